@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from wheelaudit.commands import check as check_job
+from wheelaudit.commands import describe
+from wheelaudit.commands.gate import Request
+from wheelaudit.commands.reading import Context
 from wheelaudit.config import load_settings
 from wheelaudit.errors import AuditError
 from wheelaudit.findings import Finding
-from wheelaudit.jobs import check as check_job
-from wheelaudit.jobs import describe
-from wheelaudit.jobs.gate import Request
-from wheelaudit.jobs.reading import Context
 from wheelaudit.report import Inspection, Report
 from wheelaudit.settings import Settings
 

@@ -14,7 +14,7 @@ from wheelaudit.policy.platforms import find_machine
 from wheelaudit.policy.pythons import find_python
 from wheelaudit.settings import Expectation, Settings, Target, Waiver
 from wheelaudit.sizes import parse_size
-from wheelaudit.words import Version, listed, numbers, suggestion
+from wheelaudit.words import VersionTuple, join_words, parse_version, suggestion
 
 T = TypeVar("T")
 Reader = Callable[[object], Any]
@@ -70,7 +70,7 @@ def _table(value: object, readers: Mapping[str, Reader]) -> dict[str, Any]:
     fields = {}
     for key, item in value.items():
         if key not in readers:
-            hint = suggestion(key, readers) or f"; the keys are {listed(readers, at_most=20)}"
+            hint = suggestion(key, readers) or f"; the keys are {join_words(readers, at_most=20)}"
             raise AuditError(f"unknown key {key!r}{hint}")
         try:
             fields[key.replace("-", "_")] = readers[key](item)
@@ -114,17 +114,17 @@ def _severities(value: object) -> dict[str, Severity]:
     known: dict[str, Severity] = {name: name for name in SEVERITIES}
     for level in value.values():
         if _text(level).lower() not in known:
-            raise AuditError(f"expected {listed(SEVERITIES, last='or')}, not {level!r}")
+            raise AuditError(f"expected {join_words(SEVERITIES, last='or')}, not {level!r}")
     return {rule.lower(): known[_text(level).lower()] for rule, level in value.items()}
 
 
-def find_version(text: str) -> Version:
-    if version := numbers(text.strip().lower().lstrip("rv")):
+def find_version(text: str) -> VersionTuple:
+    if version := parse_version(text.strip().lower().lstrip("rv")):
         return version
     raise AuditError(f"{text!r} is not a version such as 12.6 or 550.54")
 
 
-def find_toolkit(text: str) -> Version:
+def find_toolkit(text: str) -> VersionTuple:
     """12.6, also when written as 12.6.3, cu126 or rocm7.2."""
     spelled = re.sub(r"^(cuda|cu|rocm)[ _-]?", "", text.strip().lower())
     if re.fullmatch(r"1\d\d", spelled):

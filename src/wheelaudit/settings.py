@@ -10,7 +10,7 @@ from wheelaudit.policy import pypi
 from wheelaudit.policy.gpus import Gpu
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
-from wheelaudit.words import Version
+from wheelaudit.words import VersionTuple
 
 
 class Expectation(NamedTuple):
@@ -30,9 +30,9 @@ class Target(NamedTuple):
     python: tuple[Python, ...] = ()
     platform: tuple[Platform, ...] = ()
     gpu: tuple[Gpu, ...] = ()
-    cuda: tuple[Version, ...] = ()
-    rocm: tuple[Version, ...] = ()
-    driver: tuple[Version, ...] = ()
+    cuda: tuple[VersionTuple, ...] = ()
+    rocm: tuple[VersionTuple, ...] = ()
+    driver: tuple[VersionTuple, ...] = ()
 
 
 class Waiver(NamedTuple):

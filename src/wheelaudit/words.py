@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-Version = tuple[int, ...]
+VersionTuple = tuple[int, ...]
 
 
 def natural_key(text: str) -> tuple[str, str]:
@@ -11,11 +11,11 @@ def natural_key(text: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].rjust(12, "0"), text), text
 
 
-def in_order(texts: Iterable[str]) -> tuple[str, ...]:
+def sorted_unique(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(texts), key=natural_key))
 
 
-def listed(items: Iterable[str], at_most: int = 4, last: str = "and") -> str:
+def join_words(items: Iterable[str], at_most: int = 4, last: str = "and") -> str:
     """'a, b and c', shortened to 'a, b and 7 more' when long."""
     shown = list(items)
     if len(shown) > at_most:
@@ -35,14 +35,14 @@ def suggestion(word: str, known: Iterable[str], count: int = 1) -> str:
 
     by_folded = {name.lower(): name for name in known}
     near = difflib.get_close_matches(word.lower(), by_folded, count, cutoff=0.5)
-    return f" (did you mean {listed((by_folded[name] for name in near), last='or')}?)" if near else ""
+    return f" (did you mean {join_words((by_folded[name] for name in near), last='or')}?)" if near else ""
 
 
-def dotted(version: Iterable[int]) -> str:
+def format_version(version: Iterable[int]) -> str:
     return ".".join(map(str, version))
 
 
-def numbers(text: str) -> Version | None:
+def parse_version(text: str) -> VersionTuple | None:
     """(12, 6) for '12.6'; None for anything but dotted digits."""
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9}){0,4}", text):
         return None

@@ -1,7 +1,7 @@
 import pytest
 
 from support.host import LINUX, MAC, WINDOWS, holding, member_of, renamed, verdicts, wheel
-from support.wheels import binary
+from support.wheels import binary, make_wheel
 
 MID, LEAF = binary("elf/libmid.so.1"), binary("elf/libleaf.so.1")
 REPAIRED = {"demo.libs/libmid.so.1": MID, "demo.libs/libleaf.so.1": LEAF}
@@ -229,3 +229,21 @@ def test_libraries_named_like_the_driver(check):
         "demo/libuct_cuda.so": binary("elf/needs-libcuda.so"),
     }
     assert check(wheel(members, LINUX)).rules == {}
+
+
+def test_plain_linux_tag_does_not_excuse_the_manylinux_one(check):
+    run = check(
+        make_wheel(
+            "dist",
+            {"demo/top.so": binary("elf/top-no-path.so")},
+            tag="py3-none-linux_x86_64.manylinux_2_17_x86_64",
+        )
+    )
+    assert run.only("library-missing")["severity"] == "error"
+
+
+def test_driver_with_a_dotted_hash(check):
+    members = {"demo.libs/libcuda.1a2b3c4d.so.1": binary("elf/x86_64-plain.so")}
+    assert check(make_wheel("dist", members, tag="py3-none-manylinux_2_17_x86_64")).rules == {
+        "driver-bundled": "error"
+    }

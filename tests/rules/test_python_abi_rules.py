@@ -1,7 +1,7 @@
 import pytest
 
 from support.host import LINUX, MAC, MUSL, WINDOWS, renamed, verdicts, wheel
-from support.wheels import binary
+from support.wheels import binary, make_wheel
 
 EXTENSIONS = {
     LINUX: "elf/ext-abi3-3.8.so",
@@ -132,3 +132,45 @@ def test_bundled_libpython(check):
         "demo/libpython3.12.so.1.0": binary("elf/x86_64-plain.so"),
     }
     assert not check(wheel(members, LINUX, "cp312-cp312")).findings("links-libpython")
+
+
+@pytest.mark.parametrize(
+    ("names", "tag", "at_fault"),
+    [
+        (
+            ["a/demo.cpython-311-x86_64-linux-gnu.so", "b/demo.cpython-312-x86_64-linux-gnu.so"],
+            "cp312-cp312",
+            1,
+        ),
+        (
+            ["a/py311/demo.cpython-311-x86_64-linux-gnu.so", "a/py312/demo.cpython-312-x86_64-linux-gnu.so"],
+            "cp311.cp312-cp311.cp312",
+            0,
+        ),
+        (
+            ["a/demo.cpython-311-x86_64-linux-gnu.so", "a/demo.cpython-312-x86_64-linux-gnu.so"],
+            "cp311-abi3",
+            2,
+        ),
+        (["a/demo.pypy39-pp73-x86_64-linux-gnu.so"], "pp310-pypy310_pp73", 1),
+        (["a/demo.pypy310-pp73-x86_64-linux-gnu.so"], "pp310-pypy310_pp73", 0),
+    ],
+)
+def test_copies_of_a_module(check, names, tag, at_fault):
+    found = check(
+        make_wheel(
+            "dist", dict.fromkeys(names, binary("elf/ext-abi3-3.8.so")), tag=f"{tag}-manylinux_2_17_x86_64"
+        )
+    ).findings("extension-suffix")
+    assert [member for finding in found for member in finding["members"]] == names[:at_fault]
+
+
+def test_foreign_module_under_this_platforms_suffix(check):
+    members = {
+        "a/liba.so": binary("elf/x86_64-plain.so"),
+        "a/demo.cpython-312-x86_64-linux-gnu.so": binary("macho/ext-x86_64.so"),
+    }
+    assert (
+        check(make_wheel("dist", members, tag="cp312-cp312-manylinux_2_17_x86_64")).rules["extension-suffix"]
+        == "error"
+    )

@@ -2,7 +2,7 @@ import pytest
 
 from support.gpu import cubin
 from support.host import LINUX, MAC, WINDOWS, holding, member_of, patched, verdicts, wheel
-from support.wheels import binary
+from support.wheels import binary, make_wheel
 
 CPUS = ["x86_64", "i686", "aarch64", "armv7l", "ppc64", "ppc64le", "s390x", "riscv64"]
 WINDOWS_CPUS = {"x86": "win32", "x64": "win_amd64", "arm64": "win_arm64"}
@@ -187,3 +187,28 @@ def test_wheel_with_a_variant_label_is_inspected(check, build, fixture, rules):
     name = f"demo-1.0-{build}py3-none-{LINUX}-x86_64_v3.whl"
     path = holding(f"elf/x86_64-{fixture}.so", LINUX, filename=name, build=build.strip("-"))
     assert check(path, "--ignore", "pypi-*").rules == rules
+
+
+@pytest.mark.parametrize(
+    ("extra", "rules"),
+    [({}, {"wrong-architecture": "error"}), ({"demo/a.dll": binary("pe/x64-plain.dll")}, {})],
+)
+def test_each_tagged_system_needs_a_build(check, extra, rules):
+    members = {"demo/liba.so": binary("elf/x86_64-plain.so")} | extra
+    assert check(make_wheel("dist", members, tag="py3-none-manylinux_2_17_x86_64.win_amd64")).rules == rules
+
+
+@pytest.mark.parametrize(
+    ("requires_python", "rules"),
+    [(">=3.13", {"tag-uninstallable": "error"}), (">3.12.1,<3.12.9", {}), ("==3.12.4", {})],
+)
+def test_requires_python_against_the_tag(check, requires_python, rules):
+    members = {"a/demo.cpython-312-x86_64-linux-gnu.so": binary("elf/ext-abi3-3.8.so")}
+    assert (
+        check(
+            make_wheel(
+                "dist", members, tag="cp312-cp312-manylinux_2_17_x86_64", requires_python=requires_python
+            )
+        ).rules
+        == rules
+    )

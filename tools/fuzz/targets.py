@@ -13,24 +13,24 @@ from pathlib import Path
 from seeds import attestation_of
 
 from support.wheels import binary, make_wheel
-from wheelaudit.analysis.inspection import inspect_wheel
-from wheelaudit.analysis.listings import match_listing
-from wheelaudit.analysis.matrix import matrix_rows
-from wheelaudit.analysis.release import Release
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.binary.device_code.collector import Collected, Collector
+from wheelaudit.binary.device_code.reader import read_device_code
+from wheelaudit.binary.formats import FirstPass, read_binary
+from wheelaudit.binary.model import Binary
+from wheelaudit.binary.sections import Section
+from wheelaudit.binary.view import BytesView
 from wheelaudit.config import load_settings
+from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError, Malformed, OverLimit
-from wheelaudit.facts import Binary
+from wheelaudit.provenance.attestation_files import read_attestation
+from wheelaudit.provenance.listings import read_listings
+from wheelaudit.provenance.matching import match_listing
+from wheelaudit.release.inspection import inspect_wheel
+from wheelaudit.release.matrix import matrix_rows
+from wheelaudit.release.model import Release
 from wheelaudit.rules import engine
-from wheelaudit.scan.attestations import read_attestation
-from wheelaudit.scan.binary import FirstPass, read_binary
-from wheelaudit.scan.distributions import scan_distributions
-from wheelaudit.scan.gpu.collector import Collected, Collector
-from wheelaudit.scan.gpu.device_code import read_device_code
-from wheelaudit.scan.listings import read_listings
-from wheelaudit.scan.sections import Section
-from wheelaudit.scan.view import BytesView
 from wheelaudit.settings import Settings
+from wheelaudit.sources.distributions import scan_distributions
 
 _LINUX = "cp311-abi3-manylinux_2_17_x86_64"
 _HOMES = {  # The tag of the wheel that a fuzzed binary is judged in, and its name there.
@@ -51,7 +51,7 @@ def _scan(path):
 
 def _judge(dist, settings=None, **more):
     settings = settings or Settings()
-    wheel = Wheel(dist, settings)
+    wheel = Distribution(dist, settings)
     rows = [row for target in settings.target for row in matrix_rows([wheel], target)]
     engine.judge(Release(settings, files=[dist.file], wheels=[wheel], matrix=rows or None, **more))
     inspect_wheel(wheel)

@@ -20,7 +20,17 @@ def import_instrumented():
     with atheris.instrument_imports(
         include=["wheelaudit", "pefile", "tarfile"], enable_loader_override=False
     ):
-        for layer in ("scan", "analysis", "rules"):
+        for layer in (
+            "sources",
+            "binary",
+            "metadata",
+            "python",
+            "linking",
+            "gpu",
+            "provenance",
+            "release",
+            "rules",
+        ):
             package = importlib.import_module(f"wheelaudit.{layer}")
             for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
                 if module.name != "wheelaudit.scan.index":

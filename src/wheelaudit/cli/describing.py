@@ -39,7 +39,7 @@ def show(common: Common, paths: tuple[str, ...]) -> None:
       wheelaudit show dist/*.whl
       wheelaudit show dist --format json
     """
-    from wheelaudit.jobs import describe
+    from wheelaudit.commands import describe
     from wheelaudit.render import json, markdown, text_show
 
     targets = common.destinations()
@@ -75,8 +75,8 @@ def matrix(common: Common, paths: tuple[str, ...], **axes: tuple[str, ...]) -> N
       wheelaudit matrix dist --gpu "RTX 5090" --gpu h100 --cuda 12.8
       wheelaudit matrix dist --python 3.12 --platform win_amd64 --gpu t4 --driver 535
     """
+    from wheelaudit.commands import describe
     from wheelaudit.config import TARGET_AXES
-    from wheelaudit.jobs import describe
     from wheelaudit.render import json, markdown, text_matrix
     from wheelaudit.settings import Target
 
@@ -106,7 +106,7 @@ def diff(common: Common, old: str, new: str) -> None:
       wheelaudit diff previous dist
       wheelaudit diff previous dist --format markdown
     """
-    from wheelaudit.jobs import describe
+    from wheelaudit.commands import describe
     from wheelaudit.render import json, markdown, text_diff
 
     targets = common.destinations()
@@ -131,7 +131,7 @@ def init(common: Common, paths: tuple[str, ...]) -> None:
       wheelaudit init dist
       wheelaudit init dist --output wheelaudit.toml
     """
-    from wheelaudit.jobs.init import suggest_settings
+    from wheelaudit.commands.init import suggest_settings
     from wheelaudit.settings import Settings
 
     targets = common.destinations()

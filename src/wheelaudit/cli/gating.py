@@ -111,8 +111,8 @@ def check(
         _withdraw_manifest(manifest, [*digests, *filter(None, [common.config])])
     targets, outputs = _plan_output(common, digests, manifest)
     with common.context(_settings(common, **choices)) as context:
-        from wheelaudit.jobs import check as job
-        from wheelaudit.jobs.gate import Request
+        from wheelaudit.commands import check as job
+        from wheelaudit.commands.gate import Request
 
         asks_index = index or index_url is not None
         request = Request(paths, partial, digests, baseline, artifacts, asks_index, index_url, outputs)
@@ -148,8 +148,8 @@ def verify(
     if not choices["select"]:
         settings = dataclasses.replace(settings, select=())
     with common.context(settings) as context:
-        from wheelaudit.jobs import verify as job
-        from wheelaudit.jobs.gate import Request
+        from wheelaudit.commands import verify as job
+        from wheelaudit.commands.gate import Request
 
         asks_index = published or index_url is not None
         request = Request(

@@ -12,7 +12,7 @@ from wheelaudit.cli.output import Destination, destinations
 from wheelaudit.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from wheelaudit.jobs.reading import Context
+    from wheelaudit.commands.reading import Context
     from wheelaudit.settings import Settings
 
 Command = Callable[..., None]
@@ -41,7 +41,7 @@ class Common(NamedTuple):
 
     @contextlib.contextmanager
     def context(self, settings: "Settings | None" = None) -> "Iterator[Context]":
-        from wheelaudit.jobs.reading import Context
+        from wheelaudit.commands.reading import Context
 
         with progress_bar(wanted=self.verbosity >= 0) as progress:
             yield Context(settings or self.settings(), self.jobs, progress)

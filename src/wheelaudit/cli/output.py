@@ -12,9 +12,9 @@ import click
 
 from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.files import write_atomically
-from wheelaudit.names import DISTRIBUTION_SUFFIXES
+from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES
 from wheelaudit.render import terminal
-from wheelaudit.words import listed, suggestion
+from wheelaudit.words import join_words, suggestion
 
 T = TypeVar("T")
 
@@ -32,7 +32,7 @@ def destinations(
     for choice in dict.fromkeys(chosen):
         spelled, _, file = choice.partition("=")
         if (name := spelled.lower()) not in known:
-            hint = suggestion(name, known) or f"; the formats are {listed(known, at_most=9)}"
+            hint = suggestion(name, known) or f"; the formats are {join_words(known, at_most=9)}"
             raise AuditError(f"unknown format {spelled!r}{hint}")
         if file and file != "-":
             # A shell leaves the tilde in `json=~/report.json` alone.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from wheelaudit.errors import AuditError
 from wheelaudit.policy.platforms import Platform
-from wheelaudit.words import Version, dotted, numbers
+from wheelaudit.words import VersionTuple, format_version, parse_version
 
 
 class Policy(NamedTuple):
-    version: Version
+    version: VersionTuple
     libraries: frozenset[str]
     forbidden: Mapping[str, list[str]]  # Library to symbols.
     symbol_versions: Mapping[str, Mapping[str, list[str]]]  # CPU to family to versions.
@@ -42,7 +42,7 @@ def policies(family: str) -> list[Policy]:
     return sorted(found, key=lambda policy: policy.version)
 
 
-def policy_for(family: str, version: Version, arch: str) -> Policy:
+def policy_for(family: str, version: VersionTuple, arch: str) -> Policy:
     """The tag's own policy, else the next newer one, so that a tag between two gets the benefit of doubt."""
     known = policies(family)
     known = [policy for policy in known if arch in policy.symbol_versions] or known
@@ -50,24 +50,24 @@ def policy_for(family: str, version: Version, arch: str) -> Policy:
 
 
 @functools.cache
-def ceilings(glibc: Version, arch: str) -> dict[str, Version]:
+def ceilings(glibc: VersionTuple, arch: str) -> dict[str, VersionTuple]:
     """The newest version of each family (GLIBC, GLIBCXX, ...) that a system with this glibc has."""
     policy = policy_for("manylinux", glibc, arch)
-    newest: dict[str, Version] = {}
+    newest: dict[str, VersionTuple] = {}
     if policy.version >= glibc:  # Past the known policies, only glibc's own number is certain.
         for family, versions in policy.symbol_versions.get(arch, {}).items():
-            newest[family] = max(filter(None, map(numbers, versions)), default=())
+            newest[family] = max(filter(None, map(parse_version, versions)), default=())
     # A policy may allow more than its own number: CentOS 7 for aarch64 has GLIBC_2.18.
     return newest | {"GLIBC": max(glibc, newest["GLIBC"]) if policy.version == glibc and newest else glibc}
 
 
 @functools.lru_cache(maxsize=4096)
-def provides(glibc: Version, arch: str, symbol_version: str) -> bool:
+def provides(glibc: VersionTuple, arch: str, symbol_version: str) -> bool:
     family, _, rest = symbol_version.partition("_")
     ceiling = ceilings(glibc, arch).get(family)
     if ceiling is None:
         return True
-    if number := numbers(rest):
+    if number := parse_version(rest):
         return number <= ceiling
     # A named version, such as GLIBC_ABI_DT_RELR, comes with the first policy that lists it.
     listing = (
@@ -82,15 +82,15 @@ def provides(glibc: Version, arch: str, symbol_version: str) -> bool:
 
 def promised(platform: Platform, family: str) -> str:
     ceiling = ceilings(platform.version, platform.arches[0])[family]
-    return f"{family}_{dotted(ceiling)}" if ceiling else f"no {family}"
+    return f"{family}_{format_version(ceiling)}" if ceiling else f"no {family}"
 
 
-def oldest_glibc(arch: str, symbol_versions: set[str]) -> Version | None:
+def oldest_glibc(arch: str, symbol_versions: set[str]) -> VersionTuple | None:
     """The oldest manylinux tag that has all these versions. None if no tag does."""
     candidates = {policy.version for policy in policies("manylinux") if arch in policy.symbol_versions}
     newest_known = max(candidates, default=())
     for version in symbol_versions:
-        if (number := numbers(version.removeprefix("GLIBC_"))) and number > newest_known:
+        if (number := parse_version(version.removeprefix("GLIBC_"))) and number > newest_known:
             candidates.add((*number, 0)[:2])
     fitting = (glibc for glibc in candidates if all(provides(glibc, arch, each) for each in symbol_versions))
     return min(fitting, default=None)

@@ -5,9 +5,9 @@ import re
 from typing import Literal, NamedTuple
 
 from wheelaudit.errors import AuditError
-from wheelaudit.facts import BinaryFormat
-from wheelaudit.words import Version, suggestion
+from wheelaudit.words import VersionTuple, suggestion
 
+BinaryFormat = Literal["elf", "macho", "pe"]
 Family = Literal["any", "manylinux", "musllinux", "linux", "macos", "windows", "android", "ios", "other"]
 
 LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
@@ -47,7 +47,7 @@ _NUMBER = r"(0|[1-9][0-9]{0,3})"
 class Platform(NamedTuple):
     tag: str
     family: Family
-    version: Version = ()
+    version: VersionTuple = ()
     arches: tuple[str, ...] = ()
     cpu_label: str = ""  # As the tag spells it: universal2, armv6l.
     dead: str = ""  # Why no installer ever picks this tag.
@@ -101,7 +101,7 @@ def parse_platform(tag: str) -> Platform:
     return Platform(tag, "other", dead="" if _OTHER_SYSTEMS.fullmatch(tag) else "no system has this name")
 
 
-def _linux(tag: str, family: Family, version: Version, cpu: str) -> Platform:
+def _linux(tag: str, family: Family, version: VersionTuple, cpu: str) -> Platform:
     arch, dead = _LINUX_ALIASES.get(cpu, cpu), ""
     if cpu in ("amd64", "arm64", "x64", "x86") or (family == "manylinux" and arch not in _LINUX_CPUS):
         dead = f"installers know no Linux CPU named {cpu}"
@@ -114,7 +114,7 @@ def _linux(tag: str, family: Family, version: Version, cpu: str) -> Platform:
     return Platform(tag, family, version, (arch,) if arch in _LINUX_CPUS else (), cpu, dead)
 
 
-def _macos(tag: str, version: Version, cpu: str) -> Platform:
+def _macos(tag: str, version: VersionTuple, cpu: str) -> Platform:
     dead = ""
     if cpu not in _MACOS_CPUS:
         dead = f"installers know no Mac CPU named {cpu}"

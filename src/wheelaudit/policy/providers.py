@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from wheelaudit.names import base_name, unhashed
+from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy import linux, load_table
 from wheelaudit.policy.platforms import Platform
 
@@ -64,7 +64,7 @@ def in_group(library: str, group: str) -> bool:
 
 def is_python(library: str) -> bool:
     library = library.lower()
-    return bool(_PYTHON.fullmatch(unhashed(base_name(library))) or _PYTHON.fullmatch(library))
+    return bool(_PYTHON.fullmatch(without_repair_hash(base_name(library))) or _PYTHON.fullmatch(library))
 
 
 def is_system(library: str, platform: Platform) -> bool:

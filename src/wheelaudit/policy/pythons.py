@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wheelaudit.errors import AuditError
 from wheelaudit.policy.platforms import Platform
-from wheelaudit.words import Version
+from wheelaudit.words import VersionTuple
 
 NEWEST_KNOWN = (3, 15)  # Bounds only the defaults of `matrix`; newer tags are taken as they are.
 _OLDEST_DEFAULT = (3, 10)
@@ -16,7 +16,7 @@ _MULTIARCH = {"i686": "i386", "armv7l": "arm", "ppc64": "powerpc64", "ppc64le": 
 class Python(NamedTuple):
     """A CPython build."""
 
-    version: Version
+    version: VersionTuple
     flags: str = ""  # t: free-threaded, d: debug, m and u: before 3.8.
 
     @property
@@ -38,7 +38,7 @@ class Admitted(NamedTuple):
     and_later: bool
 
 
-def _build(version: Version, free_threaded: bool = False) -> Python:
+def _build(version: VersionTuple, free_threaded: bool = False) -> Python:
     if free_threaded:
         return Python(version, "t")
     return Python(version, "m" if version < (3, 8) else "")
@@ -118,7 +118,7 @@ def _triplets(python: Python, platform: Platform) -> list[str]:
     return [f"{cpu}-linux-{libc}{'eabihf' if cpu == 'arm' else ''}" for cpu in cpus for libc in libcs]
 
 
-def stable_since(symbol: str) -> Version | None:
+def stable_since(symbol: str) -> VersionTuple | None:
     """The Python that added a symbol to the stable ABI."""
     from abi3info import DATAS, FUNCTIONS
     from abi3info.models import Symbol

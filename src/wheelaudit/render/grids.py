@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from wheelaudit.analysis.coverage import architecture_order
+from wheelaudit.gpu.coverage import architecture_order
 from wheelaudit.names import base_name
 from wheelaudit.policy.gpus import needs_jit, runs_on
 from wheelaudit.render.phrases import python_range, stack_of
 from wheelaudit.report import BinaryInfo, GpuCode, Inspection, MatrixRow
-from wheelaudit.words import counted, listed, natural_key
+from wheelaudit.words import counted, join_words, natural_key
 
 CellState = Literal["built", "compatible", "jit", "partial", "none"]
 MARKS: dict[CellState, str] = {"built": "●", "compatible": "○", "jit": "~", "partial": "◐", "none": "·"}
@@ -74,7 +74,7 @@ def _row(group: list[tuple[BinaryInfo, GpuCode]], columns: Sequence[str]) -> Gri
     return GridRow(
         label,
         tuple(binary.member for binary, _ in group),
-        listed(code.toolkits, at_most=3),
+        join_words(code.toolkits, at_most=3),
         sum(binary.size for binary, _ in group),
         ", ".join(filter(None, (ptx, *code.other, external))),
         tuple(_cell(code, column) for column in columns),

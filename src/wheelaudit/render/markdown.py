@@ -11,7 +11,7 @@ from wheelaudit.render.grids import MARKS, MEANINGS, matrix_blocks, variant_grid
 from wheelaudit.render.terminal import clipped, without_commands
 from wheelaudit.report import Change, Inspection, MatrixRow, Outcome
 from wheelaudit.sizes import MIB, format_size
-from wheelaudit.words import counted, listed, printable
+from wheelaudit.words import counted, join_words, printable
 
 SUMMARY_LIMIT = MIB  # GitHub drops a larger summary whole.
 
@@ -93,7 +93,7 @@ def _fitted(blocks: Sequence[_Block], limit: int = SUMMARY_LIMIT) -> str:
             offer(number, "member list", block.members)
     text = "".join(kept[number] for number in sorted(kept))
     if left_out:
-        what = listed((counted(count, noun) for noun, count in left_out.items()), at_most=len(left_out))
+        what = join_words((counted(count, noun) for noun, count in left_out.items()), at_most=len(left_out))
         text += f"**Left out to stay under GitHub's 1 MiB:** {what}. The JSON report is complete."
     # With no room even to say so, one byte more would cost the whole summary.
     return text.rstrip("\n") + "\n" if len(text.encode()) < limit else ""
@@ -209,7 +209,8 @@ def _inspection(inspection: Inspection) -> Iterator[str]:
     yield from _grid_tables(inspection)
     if groups := inspection.outside_libraries:
         rows = (
-            [_prose(phrases.provider_name(each)), listed(map(_code, each.libraries), 30)] for each in groups
+            [_prose(phrases.provider_name(each)), join_words(map(_code, each.libraries), 30)]
+            for each in groups
         )
         yield _table(("Provider", "Outside libraries"), rows)
     if kinds := phrases.bytes_by_kind(inspection):

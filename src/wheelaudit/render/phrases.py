@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from wheelaudit.findings import Finding
 from wheelaudit.render.terminal import clipped
 from wheelaudit.report import Change, Inspection, MatrixRow, Outcome, OutsideLibraries, stack_words
-from wheelaudit.words import counted, listed, printable
+from wheelaudit.words import counted, join_words, printable
 
 BACKEND_NAMES = {"cuda": "CUDA", "rocm": "ROCm", "xpu": "XPU"}
 MATRIX_CAVEAT = "The answers come from the vendors' compatibility rules, not from running code."
@@ -102,7 +102,7 @@ def python_range(pythons: Sequence[str]) -> str:
     minors = [int(each[2:]) for each in pythons if each[2:].isdecimal()]
     if len(minors) == len(pythons) > 2 and minors == list(range(minors[0], minors[-1] + 1)):
         return f"{pythons[0]} to {pythons[-1]}"
-    return listed(pythons, at_most=12)
+    return join_words(pythons, at_most=12)
 
 
 def change_tally(changes: Sequence[Change]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wheelaudit import __version__
 from wheelaudit.findings import Finding
-from wheelaudit.names import project_of, split_file_name
+from wheelaudit.metadata.filenames import project_of, split_file_name
 from wheelaudit.render import phrases
 from wheelaudit.render.json import Json, dump
 from wheelaudit.render.terminal import clipped

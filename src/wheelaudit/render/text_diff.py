@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from wheelaudit.render import phrases
 from wheelaudit.render.terminal import WIDTH, joined, paint
 from wheelaudit.report import Change
-from wheelaudit.words import listed, printable
+from wheelaudit.words import join_words, printable
 
 _SIGNS = {"loss": "-", "gain": "+", "change": "~"}
 
@@ -23,7 +23,7 @@ def render_changes(changes: Sequence[Change], verbosity: int) -> str:
         sections.setdefault(tuple(dict.fromkeys(names)), []).append(change)
     lines = []
     for where in sorted(sections, key=lambda each: -len(each)):
-        lines += [paint(line, "bold") for line in textwrap.wrap(listed(where, at_most=len(where)), WIDTH)]
+        lines += [paint(line, "bold") for line in textwrap.wrap(join_words(where, at_most=len(where)), WIDTH)]
         for change in sorted(sections[where], key=lambda each: list(_SIGNS).index(each.effect)):
             first, *rest = textwrap.wrap(printable(change.text), WIDTH - 4, break_on_hyphens=False)
             lines.append(f"  {paint(_SIGNS[change.effect], change.effect)} {first}")

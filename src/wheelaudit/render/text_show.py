@@ -5,14 +5,14 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from wheelaudit.names import base_name, unhashed
+from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy.platforms import parse_platform
 from wheelaudit.render import phrases
 from wheelaudit.render.grids import MARKS, MEANINGS, Cell, Grid, variant_grids
 from wheelaudit.render.terminal import WIDTH, clipped, column_runs, joined, paint, table, without_colour
 from wheelaudit.report import Inspection, OutsideLibraries
 from wheelaudit.sizes import format_size
-from wheelaudit.words import counted, listed, printable
+from wheelaudit.words import counted, join_words, printable
 
 _LABEL_WIDTH = 16
 _TEXT_WIDTH = WIDTH - _LABEL_WIDTH - 3
@@ -53,7 +53,7 @@ def _inspection(inspection: Inspection, in_full: bool) -> Iterator[str]:
     problems = inspection.problems if in_full else inspection.problems[:_FEW_PROBLEMS]
     for problem in problems:
         yield from _labelled("UNREADABLE", problem)
-    yield from _labelled("oldest tag", listed(inspection.oldest_tags) + _tag_remark(inspection))
+    yield from _labelled("oldest tag", join_words(inspection.oldest_tags) + _tag_remark(inspection))
     for grid in variant_grids(inspection):
         yield from _grid(grid)
     with_code = {"cpu", *(each.variant for each in inspection.binaries if each.gpu)}
@@ -82,8 +82,10 @@ def _libraries(group: OutsideLibraries, in_full: bool) -> str:
         return ", ".join(names)
     names = _with_versions_merged(names)
     lines = 1 if group.kind == "system" else 3
-    shortened = (listed(names, at_most=count) for count in range(min(len(names), 24), 1, -1))
-    return next((text for text in shortened if len(text) <= lines * _TEXT_WIDTH), listed(names, at_most=2))
+    shortened = (join_words(names, at_most=count) for count in range(min(len(names), 24), 1, -1))
+    return next(
+        (text for text in shortened if len(text) <= lines * _TEXT_WIDTH), join_words(names, at_most=2)
+    )
 
 
 def _with_versions_merged(names: Sequence[str]) -> list[str]:
@@ -114,7 +116,7 @@ def _bytes(inspection: Inspection, in_full: bool) -> Iterator[str]:
         10 if in_full else 3, inspection.members, key=lambda each: each.stored_size or each.size
     )
     sized = [
-        f"{unhashed(base_name(each.member))} {(each.stored_size or each.size) / total:.0%}"
+        f"{without_repair_hash(base_name(each.member))} {(each.stored_size or each.size) / total:.0%}"
         for each in largest
     ]
     while not in_full and len(sized) > 1 and len(", ".join(sized)) > _TEXT_WIDTH:

@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.rules.registry import Fault, file_rule, problems_as_faults
+from wheelaudit.rules.faults import Fault, problems_as_faults
+from wheelaudit.rules.registry import file_rule
 
 _REBUILD = "build the file again, and do not edit it afterwards"
 _UNSAFE = re.compile(r"(^[/\\]|^[A-Za-z]:)|((?:^|[/\\])\.\.(?:[/\\]|$))|([\x00-\x1f\x7f-\x9f])")
@@ -16,7 +17,7 @@ _MOST_LINK_HOPS, _MOST_PATH_PARTS = 40, 256
 
 
 @file_rule("archive-corrupt", "error")
-def archive_corrupt(wheel: Wheel) -> Iterator[Fault]:
+def archive_corrupt(wheel: Distribution) -> Iterator[Fault]:
     """The file is not a whole archive, or a member's bytes are damaged.
 
     The finding says what the file is instead: empty, cut short, an HTML page, a Git LFS pointer. The usual
@@ -26,7 +27,7 @@ def archive_corrupt(wheel: Wheel) -> Iterator[Fault]:
 
 
 @file_rule("archive-ambiguous", "error")
-def archive_ambiguous(wheel: Wheel) -> Iterator[Fault]:
+def archive_ambiguous(wheel: Distribution) -> Iterator[Fault]:
     """Installers could disagree about what the archive holds.
 
     That covers duplicate names, local headers that differ from the directory, members that overlap, and bytes
@@ -34,13 +35,13 @@ def archive_ambiguous(wheel: Wheel) -> Iterator[Fault]:
     they are an error in wheels for those systems and a warning elsewhere.
     """
     yield from problems_as_faults(wheel, "ambiguous", _REBUILD)
-    names = [member.name for member in wheel.dist.members]
+    names = [member.name for member in wheel.contents.members]
     paths, folders = wheel.paths, wheel.folders
     counts, folded = Counter(paths), Counter(map(str.lower, set(paths)))
     folded.update(folder.lower() for folder in folders if folder not in counts)
     ignores_case = any(platform.family in ("windows", "macos") for platform in wheel.platforms)
     case_clashes: Severity = "error" if ignores_case else "warning"
-    repeats: Severity = "error" if wheel.dist.is_wheel else "warning"  # Every tar reader takes the last.
+    repeats: Severity = "error" if wheel.contents.is_wheel else "warning"  # Every tar reader takes the last.
     for name, path in zip(names, paths, strict=True):
         if counts[path] > 1:
             message = "would be written to the same path as another member"
@@ -53,28 +54,28 @@ def archive_ambiguous(wheel: Wheel) -> Iterator[Fault]:
         if "\\" in name:
             message = "have a backslash in the name, which is a folder only on Windows"
             yield Fault(message, "use / between folders", name, noun="member", severity="warning")
-    for name, count in Counter(wheel.dist.folders).items():
-        if count > 1 and wheel.dist.is_wheel:
+    for name, count in Counter(wheel.contents.folders).items():
+        if count > 1 and wheel.contents.is_wheel:
             yield Fault("are listed twice", _REBUILD, name, noun="folder")
 
 
 @file_rule("unsafe-path", "error")
-def unsafe_path(wheel: Wheel) -> Iterator[Fault]:
+def unsafe_path(wheel: Distribution) -> Iterator[Fault]:
     """A member would be written outside the installation folder.
 
     Its name is absolute, names a drive, or has `..` or a control character in it. In an sdist this also covers
     links that leave the tree, and device files.
     """
     remedy = "leave it out, or give it a plain relative path"
-    for name in (*(member.name for member in wheel.dist.members), *wheel.dist.folders):
+    for name in (*(member.name for member in wheel.contents.members), *wheel.contents.folders):
         looks_plain = name.isprintable() and name[:2].isalnum() and ".." not in name  # Much the quicker test.
         if not looks_plain and (match := _UNSAFE.search(name)):
             form = next(itertools.compress(_UNSAFE_FORMS, match.groups()))
             yield Fault("have an unsafe name", remedy, name, form, "member")
-    if wheel.dist.is_wheel:
+    if wheel.contents.is_wheel:
         return
-    links = {member.name: member.link for member in wheel.dist.members if member.link}
-    for member in wheel.dist.members:
+    links = {member.name: member.link for member in wheel.contents.members if member.link}
+    for member in wheel.contents.members:
         if member.link and _leaves_tree(member.link, member.name.partition("/")[0], links):
             message = "lead out of the source tree"
             yield Fault(message, "pack the file itself", member.name, member.link, "link")
@@ -101,7 +102,7 @@ def _leaves_tree(target: str, top: str, links: dict[str, str]) -> bool:
 
 
 @file_rule("limit-exceeded", "error")
-def limit_exceeded(wheel: Wheel) -> Iterator[Fault]:
+def limit_exceeded(wheel: Distribution) -> Iterator[Fault]:
     """The file passes one of wheelaudit's limits, so it was not fully inspected.
 
     The limits are far above real use, and stop a damaged or hostile file from using up time and memory.

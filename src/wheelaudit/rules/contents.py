@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from wheelaudit.analysis.wheel import Wheel
-from wheelaudit.facts import Member
+from wheelaudit.distribution import Distribution
 from wheelaudit.names import base_name
-from wheelaudit.rules.registry import Fault, problems_as_faults, wheel_rule
+from wheelaudit.rules.faults import Fault, problems_as_faults
+from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.sources.model import Member
 
 _LEFTOVERS = {
     "bytecode": r"\.py[co]$",
@@ -20,7 +21,7 @@ _MAY_BE_LEFTOVER = ("pyc", "pyo", ".whl", ".env", ".pypirc", ".git")
 
 
 @wheel_rule("binary-unreadable", "error")
-def binary_unreadable(wheel: Wheel) -> Iterator[Fault]:
+def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
     """A binary is cut short or malformed, or a library is empty.
 
     Malformed device code counts too. So does a symbolic link to a library, which a wheel can hold only as a
@@ -29,7 +30,7 @@ def binary_unreadable(wheel: Wheel) -> Iterator[Fault]:
     """
     remedy = "build it again, and check the step that copies it"
     yield from problems_as_faults(wheel, "binary", remedy, "cannot be read as a binary")
-    for member in wheel.dist.members:
+    for member in wheel.contents.members:
         if member.kind == "link-text":
             yield Fault(
                 "would be installed as a text file, since wheels have no symbolic links",
@@ -41,25 +42,25 @@ def binary_unreadable(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("empty-wheel", "warning")
-def empty_wheel(wheel: Wheel) -> Iterator[Fault]:
+def empty_wheel(wheel: Distribution) -> Iterator[Fault]:
     """The wheel installs nothing.
 
     It has no file outside `.dist-info`, and no requirements that would make it a meta-package.
     """
-    info = wheel.dist.info
-    only_metadata = all(member.name.startswith(info.folder + "/") for member in wheel.dist.members)
+    info = wheel.contents.info
+    only_metadata = all(member.name.startswith(info.folder + "/") for member in wheel.contents.members)
     if info.metadata and only_metadata and not wheel.fields.get("requires_dist"):
         yield Fault("it has nothing outside .dist-info", "check which packages the build back end finds")
 
 
 @wheel_rule("stray-file", "warning")
-def stray_file(wheel: Wheel) -> Iterator[Fault]:
+def stray_file(wheel: Distribution) -> Iterator[Fault]:
     """The wheel holds something that was probably packed by accident.
 
     Bytecode, version control data, `.env` and `.pypirc` files, a private key or another wheel at the top level,
     or a top-level `tests` or `build` folder.
     """
-    for member in wheel.dist.members:
+    for member in wheel.contents.members:
         if what := _leftover(member, wheel.project):
             yield Fault("look packed by accident", "exclude it from the build", member.name, what, "member")
 

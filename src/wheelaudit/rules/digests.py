@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from wheelaudit.analysis.attestations import attested_files, subject_fault
-from wheelaudit.analysis.release import Release
 from wheelaudit.findings import Severity
-from wheelaudit.names import DISTRIBUTION_SUFFIXES, is_wheel_name
+from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, is_wheel_name
 from wheelaudit.policy import pypi
+from wheelaudit.provenance.attestations import attested_files, subject_fault
+from wheelaudit.release.model import Release
 from wheelaudit.report import TrailStep
-from wheelaudit.rules.registry import Fault, release_rule
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import format_size
 
 _DO_NOT_PUBLISH = "do not publish it: fetch it again from the job that built it, and find out what changed it"

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from wheelaudit.analysis.selection import version_of
-from wheelaudit.analysis.wheel import Wheel
-from wheelaudit.names import normalised
-from wheelaudit.rules.registry import Fault, file_rule, problems_as_faults, wheel_rule
+from packaging.utils import canonicalize_name
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.filenames import version_of
+from wheelaudit.rules.faults import Fault, problems_as_faults
+from wheelaudit.rules.registry import file_rule, wheel_rule
 
 _WHEEL_FORM = "project-version[-build]-python-abi-platform.whl"
 _SCHEME_KEYS = ("purelib", "platlib", "headers", "scripts", "data")
 
 
 @file_rule("dist-info-invalid", "error")
-def dist_info_invalid(wheel: Wheel) -> Iterator[Fault]:
+def dist_info_invalid(wheel: Distribution) -> Iterator[Fault]:
     """The metadata that installers need is absent, unreadable or there twice.
 
     A wheel has exactly one `.dist-info` folder at the top, holding METADATA, WHEEL and RECORD, and its `.data`
@@ -21,9 +23,9 @@ def dist_info_invalid(wheel: Wheel) -> Iterator[Fault]:
     """
     for fault in problems_as_faults(wheel, "dist-info", "build in a clean folder", "cannot be used"):
         yield fault._replace(noun=fault.noun and "metadata file")
-    if not wheel.dist.is_wheel:
+    if not wheel.contents.is_wheel:
         return
-    for member in wheel.dist.members:
+    for member in wheel.contents.members:
         top, _, rest = member.name.partition("/")
         key, _, inner = rest.partition("/")
         if rest and top.endswith(".data") and (key not in _SCHEME_KEYS or not inner):
@@ -32,45 +34,48 @@ def dist_info_invalid(wheel: Wheel) -> Iterator[Fault]:
 
 
 @file_rule("name-mismatch", "error")
-def name_mismatch(wheel: Wheel) -> Iterator[Fault]:
+def name_mismatch(wheel: Distribution) -> Iterator[Fault]:
     """The file's name is invalid, or gives another project or version than its metadata.
 
     Differences of letter case, of `-`, `_` and `.`, and of version spelling (1.0 and 1.0.0) do not count.
     """
-    dist, parts = wheel.dist, wheel.parts
-    if not dist.opened:
+    contents, parts = wheel.contents, wheel.parts
+    if not contents.opened:
         return
     valid_project = re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", parts.project, re.ASCII)
     valid_wheel = "__" not in parts.project and re.fullmatch(r"[\w.+!-]+", wheel.name, re.ASCII)
-    if not valid_project or not version_of(parts.version) or (dist.is_wheel and not valid_wheel):
-        form = _WHEEL_FORM if dist.is_wheel else "project-version.tar.gz"
+    if not valid_project or not version_of(parts.version) or (contents.is_wheel and not valid_wheel):
+        form = _WHEEL_FORM if contents.is_wheel else "project-version.tar.gz"
         yield Fault(f"the name is not of the form {form}", "keep the name that the build gave it")
         return
     claims = []
-    if dist.info.folder:
-        project, _, version = dist.info.folder.removesuffix(".dist-info").rpartition("-")
-        claims.append((dist.info.folder, project, version))
-    if dist.info.metadata:
-        claims.append((dist.info.metadata.member, wheel.fields["name"], wheel.fields["version"]))
+    if contents.info.folder:
+        project, _, version = contents.info.folder.removesuffix(".dist-info").rpartition("-")
+        claims.append((contents.info.folder, project, version))
+    if contents.info.metadata:
+        claims.append((contents.info.metadata.member, wheel.fields["name"], wheel.fields["version"]))
     for member, project, version in claims:
-        if (normalised(project.strip()), version_of(version)) != (wheel.project, version_of(parts.version)):
+        if (canonicalize_name(project.strip()), version_of(version)) != (
+            wheel.project,
+            version_of(parts.version),
+        ):
             message = f"the file is named {parts.project} {parts.version}, but its metadata says {project} {version}"
             yield Fault(message, "set the name and version in the build, and do not rename the file", member)
 
 
 @wheel_rule("record-mismatch", "error")
-def record_mismatch(wheel: Wheel) -> Iterator[Fault]:
+def record_mismatch(wheel: Distribution) -> Iterator[Fault]:
     """RECORD does not describe the members.
 
     A digest or size is wrong, a member has no row or no digest, or a row has no member. Something changed the
     wheel after it was built.
     """
-    info = wheel.dist.info
+    info = wheel.contents.info
     if info.record is None:
         return
     remedy = "make changes before packing, or pack again with `wheel pack`, which rewrites RECORD"
     exempt = {f"{info.folder}/RECORD{suffix}" for suffix in ("", ".jws", ".p7s")}
-    members = {member.name.replace("\\", "/"): member for member in wheel.dist.members}
+    members = {member.name.replace("\\", "/"): member for member in wheel.contents.members}
     for row in info.record:
         member = members.get(row.name)
         if not member:
@@ -92,7 +97,7 @@ def record_mismatch(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("record-malformed", "error")
-def record_malformed(wheel: Wheel) -> Iterator[Fault]:
+def record_malformed(wheel: Distribution) -> Iterator[Fault]:
     """RECORD breaks the wheel format.
 
     Each row has a path, a digest and a size. The digest is SHA-256 or stronger, in URL-safe base64 with no

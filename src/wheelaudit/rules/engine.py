@@ -5,14 +5,15 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wheelaudit.analysis.release import Release
 from wheelaudit.errors import AuditError
 from wheelaudit.findings import SEVERITIES, Finding, Severity, any_fails
 from wheelaudit.names import matches, member_matches
+from wheelaudit.release.model import Release
 from wheelaudit.report import FileDigest, Report, RuleInfo
-from wheelaudit.rules.registry import NAMES, Fault, all_rules
+from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.registry import all_rules
 from wheelaudit.settings import Settings, Waiver
-from wheelaudit.words import counted, in_order, listed, natural_key, suggestion
+from wheelaudit.words import counted, join_words, natural_key, sorted_unique, suggestion
 
 # Selecting other rules must not turn a file that could not be read into a pass.
 _ALWAYS_SELECTED = ("archive-corrupt", "limit-exceeded", "binary-unreadable")
@@ -35,6 +36,7 @@ class _Cause(NamedTuple):
     severity: Severity
     file: str | None
     message: str
+    plural: str
     remedy: str
     reason: str | None
 
@@ -73,7 +75,7 @@ def _faults_by_cause(release: Release) -> dict[_Cause, list[Fault]]:
             used.update(waivers)
             severity = _severity(info, fault, settings)
             reason = waivers[0].reason if waivers else None
-            cause = _Cause(info.id, severity, fault.file, fault.message, fault.remedy, reason)
+            cause = _Cause(info.id, severity, fault.file, fault.message, fault.plural, fault.remedy, reason)
             causes.setdefault(cause, []).append(fault)
     return causes
 
@@ -128,7 +130,7 @@ def _with_slices(detail: str, slices: set[tuple[str, int]]) -> str:
     """A fat file's slices are named only where they are not all alike."""
     if all(len(slices) == total for _, total in slices):
         return detail
-    names = listed(sorted(arch for arch, _ in slices))
+    names = join_words(sorted(arch for arch, _ in slices))
     return f"{detail} ({names})" if detail else names
 
 
@@ -140,12 +142,12 @@ def _finding(cause: _Cause, faults: Sequence[Fault]) -> Finding:
             if fault.slice:
                 slices.add(fault.slice)
     members = tuple(sorted(evidence, key=natural_key))
-    message = cause.message
-    if names := in_order(name for fault in faults for name in fault.names):
-        message = message.replace(NAMES, listed(names), 1)
+    message = cause.plural if cause.plural and len(members) != 1 else cause.message
+    if names := sorted_unique(name for fault in faults for name in fault.names):
+        message = message.replace(NAMES, join_words(names), 1)
     if nouns := {fault.noun for fault in faults} - {""}:
         verb, space, rest = message.partition(" ")
-        if len(members) == 1:
+        if len(members) == 1 and not cause.plural:
             verb = _SINGULAR_VERBS.get(verb, verb + "s")
         message = f"{counted(len(members), nouns.pop() if len(nouns) == 1 else 'binary')} {verb}{space}{rest}"
     details = tuple(

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from wheelaudit.analysis.coverage import Coverage, coverage, device_code, hollow_variants, targets_of
-from wheelaudit.analysis.runtime import STACK_NAMES
-from wheelaudit.analysis.wheel import Wheel
-from wheelaudit.facts import DeviceCode, Member
+from wheelaudit.binary.device_code.model import DeviceCode
+from wheelaudit.distribution import Distribution, variants_without_code
+from wheelaudit.gpu.coverage import Coverage, coverage, device_code, targets_of
 from wheelaudit.names import member_matches
 from wheelaudit.policy.gpus import Gpu, backend_of
-from wheelaudit.rules.registry import NAMES, Fault, wheel_rule
+from wheelaudit.release.gpu_verdict import STACK_NAMES
+from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.settings import Expectation
-from wheelaudit.words import listed
+from wheelaudit.sources.model import Member
+from wheelaudit.words import join_words
 
 _NO_CODE = f"have no code for {NAMES}"
 _ADD_ARCHITECTURE = (
@@ -18,7 +20,7 @@ _ADD_ARCHITECTURE = (
 )
 
 
-def _in_scope(wheel: Wheel, block: Expectation) -> list[Member]:
+def _in_scope(wheel: Distribution, block: Expectation) -> list[Member]:
     if not block.member:
         return wheel.own_binaries
     return [
@@ -26,7 +28,7 @@ def _in_scope(wheel: Wheel, block: Expectation) -> list[Member]:
     ]
 
 
-def _codes(wheel: Wheel, block: Expectation, backend: str) -> dict[str, DeviceCode]:
+def _codes(wheel: Distribution, block: Expectation, backend: str) -> dict[str, DeviceCode]:
     return {each.name: code for each in _in_scope(wheel, block) if (code := device_code(each, backend))}
 
 
@@ -38,7 +40,9 @@ def _named_without_code(scope: list[Member], block: Expectation) -> Iterator[str
             yield from (each.name for each in named)
 
 
-def _with_coverage(wheel: Wheel, answers: tuple[str, ...]) -> Iterator[tuple[str, DeviceCode, Gpu, Coverage]]:
+def _with_coverage(
+    wheel: Distribution, answers: tuple[str, ...]
+) -> Iterator[tuple[str, DeviceCode, Gpu, Coverage]]:
     for block in wheel.expectations:
         for gpu in block.gpus:
             for member, code in _codes(wheel, block, gpu.backend).items():
@@ -47,14 +51,14 @@ def _with_coverage(wheel: Wheel, answers: tuple[str, ...]) -> Iterator[tuple[str
 
 
 @wheel_rule("gpu-not-covered", "error")
-def gpu_not_covered(wheel: Wheel) -> Iterator[Fault]:
+def gpu_not_covered(wheel: Distribution) -> Iterator[Fault]:
     """A library has no code that runs on a GPU that the settings expect.
 
     Users of that GPU get "no kernel image is available". For `gpus`, compatible code counts: sm_80 runs on
     sm_86. For `architectures`, each library must have exactly those targets among its own.
     """
     for member, code, gpu, _ in _with_coverage(wheel, ("no",)):
-        detail = f"has {listed(targets_of(code), at_most=12) or 'only intermediate code'}"
+        detail = f"has {join_words(targets_of(code), at_most=12) or 'only intermediate code'}"
         yield Fault(_NO_CODE, _ADD_ARCHITECTURE, member, detail, "library", (str(gpu),))
     for block in wheel.expectations:
         wanted = [(gpu.backend, str(gpu)) for gpu in block.gpus]
@@ -65,10 +69,12 @@ def gpu_not_covered(wheel: Wheel) -> Iterator[Fault]:
                 yield from _without_architecture(wheel, block, backend, name)
 
 
-def _without_device_code(wheel: Wheel, block: Expectation, backend: str, wanted: str) -> Iterator[Fault]:
+def _without_device_code(
+    wheel: Distribution, block: Expectation, backend: str, wanted: str
+) -> Iterator[Fault]:
     scope = _in_scope(wheel, block)
     if _codes(wheel, block, backend):
-        hollow = {*hollow_variants(wheel, backend), *_named_without_code(scope, block)}
+        hollow = {*variants_without_code(wheel, backend), *_named_without_code(scope, block)}
         for each in scope:
             if each.name in hollow:
                 yield Fault(
@@ -83,14 +89,16 @@ def _without_device_code(wheel: Wheel, block: Expectation, backend: str, wanted:
         yield fault
 
 
-def _without_architecture(wheel: Wheel, block: Expectation, backend: str, wanted: str) -> Iterator[Fault]:
+def _without_architecture(
+    wheel: Distribution, block: Expectation, backend: str, wanted: str
+) -> Iterator[Fault]:
     for member, code in _codes(wheel, block, backend).items():
         if wanted not in targets_of(code):
             yield Fault(f"lack {NAMES}", _ADD_ARCHITECTURE, member, wanted, "library", (wanted,))
 
 
 @wheel_rule("gpu-partly-covered", "warning")
-def gpu_partly_covered(wheel: Wheel) -> Iterator[Fault]:
+def gpu_partly_covered(wheel: Distribution) -> Iterator[Fault]:
     """Only part of a library runs on an expected GPU, or it runs only after the driver compiles it.
 
     The driver picks code for each source file's container, so a gap fails only when that kernel is launched.
@@ -101,7 +109,7 @@ def gpu_partly_covered(wheel: Wheel) -> Iterator[Fault]:
             message = f"run only in part on {NAMES}"
             detail = f"{found.running} of {found.total} containers on {gpu.arch}"
         elif found.answer == "jit":
-            message, detail = f"run on {NAMES} only by JIT", listed(found.targets)
+            message, detail = f"run on {NAMES} only by JIT", join_words(found.targets)
         else:
             message, detail = f"keep device code in separate files, so {NAMES} cannot be confirmed", ""
         yield Fault(message, _ADD_ARCHITECTURE, member, detail, "library", (str(gpu),))

@@ -4,14 +4,17 @@ import datetime
 import sys
 from collections.abc import Iterator, Sequence
 
-from wheelaudit.analysis.release import Release
-from wheelaudit.analysis.selection import version_of
-from wheelaudit.facts import HashedFile, IndexFile, IndexProject
+from packaging.utils import canonicalize_name
+
 from wheelaudit.findings import Severity
-from wheelaudit.names import SDIST_SUFFIXES, normalised, project_of, split_file_name
+from wheelaudit.metadata.filenames import SDIST_SUFFIXES, project_of, split_file_name, version_of
 from wheelaudit.policy import pypi
-from wheelaudit.rules.registry import Fault, release_rule
+from wheelaudit.provenance.model import IndexFile, IndexProject
+from wheelaudit.release.model import Release
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import format_size
+from wheelaudit.sources.model import HashedFile
 
 _NEW_VERSION = "publish it under a new version, or with a build tag"
 
@@ -62,7 +65,9 @@ def _project_refusals(
     if not project.files:
         message = f"the index has no file of {project.name} yet"
         yield Fault(message, "nothing for a new project; otherwise check --index-url", severity="note")
-    if not project.exists and project.name in map(normalised, sys.stdlib_module_names):
+    if not project.exists and project.name in {
+        str(canonicalize_name(name)) for name in sys.stdlib_module_names
+    }:
         message = f"a new project cannot be named {project.name}, like a standard-library module"
         yield Fault(message, "choose another name", severity=policy)
     total = sum(each.size or 0 for each in project.files) + sum(file.size for file in new)

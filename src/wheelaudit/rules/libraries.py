@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from wheelaudit.analysis.linkage import Link
-from wheelaudit.analysis.placement import Loadable
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.names import base_name, unhashed
+from wheelaudit.linking.linkage import Link
+from wheelaudit.linking.placement import Loadable
+from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy import cuda, providers
-from wheelaudit.rules.registry import NAMES, Fault, about, wheel_rule
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.registry import wheel_rule
 
 _RELOCATABLE = ("$ORIGIN", "${ORIGIN}", "@loader_path", "@executable_path", "@rpath")
 _SYSTEM_FOLDER = re.compile(r"/(usr/)?lib(32|64)?(/.*)?|/System/Library/.*")
@@ -19,16 +20,16 @@ _REPAIR_TOOLS = {"elf": "auditwheel repair", "macho": "delocate-wheel", "pe": "d
 
 def _capped(loadable: Loadable) -> Severity | None:
     """What the wheel's own platform never loads is at most a warning."""
-    return None if loadable.standing == "native" else "warning"
+    return None if loadable.fit == "native" else "warning"
 
 
 def _naming(link: Link, message: str, remedy: str, severity: Severity | None = None) -> Fault:
     name = link.need.name
-    return about(link.importer, message, remedy, name, (base_name(name),), severity)
+    return binary_fault(link.importer, message, remedy, name, (base_name(name),), severity)
 
 
 @wheel_rule("library-missing", "error")
-def library_missing(wheel: Wheel) -> Iterator[Fault]:
+def library_missing(wheel: Distribution) -> Iterator[Fault]:
     """A binary needs a library that nothing provides.
 
     It is not in the wheel, not part of every system that the tag covers, and not known to come with a driver, a
@@ -57,7 +58,7 @@ def _package_name(link: Link) -> str:
 
 
 @wheel_rule("library-undeclared", "warning")
-def library_undeclared(wheel: Wheel) -> Iterator[Fault]:
+def library_undeclared(wheel: Distribution) -> Iterator[Fault]:
     """A needed library comes from a package that Requires-Dist does not name.
 
     Installing the wheel alone leaves it unable to load. A requirement behind an extra counts, and torch counts
@@ -66,7 +67,7 @@ def library_undeclared(wheel: Wheel) -> Iterator[Fault]:
     for link in wheel.links:
         provider = link.provider
         if provider.kind == "package" and not link.declared:
-            yield about(
+            yield binary_fault(
                 link.importer,
                 f"need libraries from {NAMES}, which Requires-Dist does not name",
                 "add the requirement, or list the libraries in external-libraries",
@@ -76,11 +77,11 @@ def library_undeclared(wheel: Wheel) -> Iterator[Fault]:
         elif provider.kind in ("driver", "vendor"):
             message = f"need {provider.name or 'a GPU driver'}, which users install themselves"
             remedy = "say so in the installation guide"
-            yield about(link.importer, message, remedy, link.need.name, severity="note")
+            yield binary_fault(link.importer, message, remedy, link.need.name, severity="note")
 
 
 @wheel_rule("library-unreachable", "warning")
-def library_unreachable(wheel: Wheel) -> Iterator[Fault]:
+def library_unreachable(wheel: Distribution) -> Iterator[Fault]:
     """A needed library is in the wheel, but not where the loader looks.
 
     Loading works only if something else has loaded that library first. Search paths that are inherited from the
@@ -94,7 +95,7 @@ def library_unreachable(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("absolute-library-path", "error")
-def absolute_library_path(wheel: Wheel) -> Iterator[Fault]:
+def absolute_library_path(wheel: Distribution) -> Iterator[Fault]:
     """A binary loads a library by an absolute path outside the system's folders.
 
     The path, often Homebrew's, exists on the build machine and not on the user's.
@@ -107,7 +108,7 @@ def absolute_library_path(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("build-path-leak", "warning")
-def build_path_leak(wheel: Wheel) -> Iterator[Fault]:
+def build_path_leak(wheel: Distribution) -> Iterator[Fault]:
     """A search path points into the build machine, or is relative to the working folder.
 
     Whoever can write to that folder on a user's machine decides which library is loaded. The usual places of
@@ -116,32 +117,34 @@ def build_path_leak(wheel: Wheel) -> Iterator[Fault]:
     remedy = "set the search path at install time (CMake: INSTALL_RPATH), or remove it with patchelf"
     for each in wheel.loadables:
         image = each.image
-        if not any(image.search_path):  # glibc ignores a search path that is wholly empty.
+        if not any(image.rpath):  # glibc ignores a search path that is wholly empty.
             continue
         # dyld consults its search path only for @rpath names.
         consulted = image.format == "elf" or any(need.name.startswith("@rpath") for need in image.needs)
-        for entry in image.search_path:
+        for entry in image.rpath:
             if entry.startswith(_RELOCATABLE) or _SYSTEM_FOLDER.fullmatch(entry):
                 continue
             fix = remedy if image.format == "elf" else remedy.replace("patchelf", "install_name_tool")
             if _USUAL_PREFIX.fullmatch(entry):
-                yield about(each, "search a fixed installation folder", fix, entry, severity="note")
+                yield binary_fault(each, "search a fixed installation folder", fix, entry, severity="note")
             elif entry.startswith("/"):
-                yield about(each, "search a folder of the build machine", fix, entry)
+                yield binary_fault(each, "search a folder of the build machine", fix, entry)
             elif consulted:
-                yield about(each, "search relative to the working folder", fix, entry or "an empty entry")
+                yield binary_fault(
+                    each, "search relative to the working folder", fix, entry or "an empty entry"
+                )
 
 
 @wheel_rule("driver-bundled", "error")
-def driver_bundled(wheel: Wheel) -> Iterator[Fault]:
+def driver_bundled(wheel: Distribution) -> Iterator[Fault]:
     """The wheel holds NVIDIA's driver library, or a stub of it.
 
     `libcuda`, `nvcuda.dll` and `libnvidia-ml` must match the user's kernel module, so a bundled copy fails on
     every other driver. The copy is recognised after renaming too.
     """
     for each in wheel.loadables:
-        names = (unhashed(each.file_name.lower()), unhashed(each.image.own_name))
+        names = (without_repair_hash(each.file_name.lower()), without_repair_hash(each.image.soname))
         if any(providers.in_group(name, "nvidia-driver") for name in names):
             remedy = f"leave it out, as with {_REPAIR_TOOLS[each.image.format]} --exclude"
             message = "are part of NVIDIA's driver, which must come from the user's machine"
-            yield about(each, message, remedy, severity=_capped(each))
+            yield binary_fault(each, message, remedy, severity=_capped(each))

@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator
 
-from wheelaudit.analysis import floors
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
+from wheelaudit.linking import floors
 from wheelaudit.policy.platforms import system_name
-from wheelaudit.rules.registry import NAMES, Fault, about, wheel_rule
-from wheelaudit.words import dotted
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.words import format_version
 
 _FIRST_ARM64_SIMULATOR = (14, 0)
 
 
 @wheel_rule("macos-target-too-new", "error")
-def macos_target_too_new(wheel: Wheel) -> Iterator[Fault]:
+def macos_target_too_new(wheel: Distribution) -> Iterator[Fault]:
     """A binary needs a newer macOS than the tag promises, or is built for another Apple platform.
 
     Every slice that the tag needs is judged; arm64 may need 11.0 under any tag. A newer minor version of the
     tag's own major (14.2 under `macosx_14_0`) is a warning, because no tag can say that.
     """
-    honest = {platform: floors.oldest_tag(wheel, platform) for platform in wheel.platforms}
+    honest = {platform: floors.oldest_tag(wheel.linkage, platform) for platform in wheel.platforms}
     for each in wheel.native:
         image, platform = each.image, each.platform
         if image.format != "macho":
@@ -35,22 +36,24 @@ def macos_target_too_new(wheel: Wheel) -> Iterator[Fault]:
             )
         if image.system != platform.system:
             message = f"are built for {NAMES}, not {system}"
-            yield about(each, message, f"build it with the {system} SDK", names=(system_name(image.system),))
+            yield binary_fault(
+                each, message, f"build it with the {system} SDK", names=(system_name(image.system),)
+            )
         elif needed > promised:
             tag = honest[platform]
-            yield about(
+            yield binary_fault(
                 each,
-                f"need {system} {NAMES}, but the tag promises {dotted(platform.version)}",
-                f"build with a deployment target of {dotted(platform.version)}"
+                f"need {system} {NAMES}, but the tag promises {format_version(platform.version)}",
+                f"build with a deployment target of {format_version(platform.version)}"
                 + (f", or tag the wheel {tag}" if tag else ""),
-                dotted(needed),
-                (dotted(needed),),
+                format_version(needed),
+                (format_version(needed),),
                 "warning" if platform.family == "macos" and needed[0] == promised[0] >= 11 else "error",
             )
 
 
 @wheel_rule("code-signature", "error")
-def code_signature(wheel: Wheel) -> Iterator[Fault]:
+def code_signature(wheel: Distribution) -> Iterator[Fault]:
     """An arm64 binary has no code signature, or one that no longer matches its bytes.
 
     macOS kills the process that loads it. Every page hash is verified; an ad-hoc signature is enough. On
@@ -65,6 +68,6 @@ def code_signature(wheel: Wheel) -> Iterator[Fault]:
             consequence = ", so macOS will kill the process" if required else ""
             severity: Severity = "error" if required else "warning"
             message = f"have a stale signature{consequence}"
-            yield about(each, message, remedy, image.signature_fault, severity=severity)
+            yield binary_fault(each, message, remedy, image.signature_fault, severity=severity)
         elif required and not image.signed:
-            yield about(each, "have no signature, which arm64 Macs require", remedy)
+            yield binary_fault(each, "have no signature, which arm64 Macs require", remedy)

@@ -7,12 +7,13 @@ import urllib.parse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
-from wheelaudit.analysis.selection import version_of
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import folder_of
 from wheelaudit.policy import pypi
-from wheelaudit.rules.registry import Fault, file_rule
-from wheelaudit.words import listed, numbers, suggestion
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.registry import file_rule
+from wheelaudit.words import join_words, parse_version, suggestion
 
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
@@ -28,18 +29,20 @@ _LONGEST_RENDERED = 1_000_000  # docutils needs minutes for more.
 
 
 @file_rule("pypi-metadata", "error")
-def pypi_metadata(wheel: Wheel) -> Iterator[Fault]:
+def pypi_metadata(wheel: Distribution) -> Iterator[Fault]:
     """PyPI refuses the metadata.
 
     That covers local versions (`+cu128`), requirements given by URL, unknown classifiers, a description that
     does not render, absent licence files, invalid addresses, fields too new for the Metadata-Version, and
     malformed `entry_points.txt`. `License-File` below metadata 2.4 is a warning, because twine drops the field.
     """
-    metadata = wheel.dist.info.metadata
+    metadata = wheel.contents.info.metadata
     if not metadata:
         return
     fields = _stated(dict(metadata.fields))
-    if (numbers(fields.get("metadata_version", "")) or ()) < (2, 4) and fields.pop("license_files", None):
+    if (parse_version(fields.get("metadata_version", "")) or ()) < (2, 4) and fields.pop(
+        "license_files", None
+    ):
         message = "License-File needs Metadata-Version 2.4, so twine drops it and other uploaders are refused"
         yield Fault(message, "update the build back end", metadata.member, severity="warning")
     for key in metadata.unparsed:
@@ -47,15 +50,15 @@ def pypi_metadata(wheel: Wheel) -> Iterator[Fault]:
     for message in (*_invalid(fields), *_refused(fields), *_addresses(fields)):
         yield Fault(message, _FIX, metadata.member)
     yield from (fault._replace(member=metadata.member) for fault in _description_faults(fields))
-    home = folder_of(metadata.member) + ("/licenses" if wheel.dist.is_wheel else "")
-    names = {member.name for member in wheel.dist.members} if fields.get("license_files") else set()
+    home = folder_of(metadata.member) + ("/licenses" if wheel.contents.is_wheel else "")
+    names = {member.name for member in wheel.contents.members} if fields.get("license_files") else set()
     for path in fields.get("license_files", ()):
         if f"{home}/{path}" not in names:
             yield Fault(
                 "are named by License-File but absent", "pack the file", f"{home}/{path}", noun="file"
             )
-    for message in _entry_point_faults(wheel.dist.info.entry_points):
-        yield Fault(message, _FIX, f"{wheel.dist.info.folder}/entry_points.txt")
+    for message in _entry_point_faults(wheel.contents.info.entry_points):
+        yield Fault(message, _FIX, f"{wheel.contents.info.folder}/entry_points.txt")
 
 
 def _stated(fields: Fields) -> Fields:
@@ -100,7 +103,7 @@ def _refused(fields: Fields) -> Iterator[str]:
 
         for name in [name for name in fields["classifiers"] if name not in classifiers][:20]:
             if name in deprecated_classifiers:
-                successor = listed(deprecated_classifiers[name], last="or")
+                successor = join_words(deprecated_classifiers[name], last="or")
                 yield f"the classifier {name!r} is deprecated" + (f": use {successor}" if successor else "")
             else:
                 yield f"PyPI does not know the classifier {name!r}{suggestion(name[:200], classifiers)}"

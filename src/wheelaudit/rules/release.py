@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from wheelaudit.analysis.release import Release
-from wheelaudit.analysis.requirements import declarations
-from wheelaudit.analysis.selection import version_of
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
+from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import matches
+from wheelaudit.release.declarations import declarations
+from wheelaudit.release.model import Release
 from wheelaudit.report import stack_words
-from wheelaudit.rules.registry import NAMES, Fault, release_rule
-from wheelaudit.words import in_order, listed
+from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.registry import release_rule
+from wheelaudit.words import join_words, sorted_unique
 
 _COMPARED = ("requires_dist", "provides_extra", "requires_python")
 _TARGET_SEVERITIES: dict[str, Severity] = {
@@ -31,7 +32,7 @@ def release_incomplete(release: Release) -> Iterator[Fault]:
     """
     if release.partial or not release.wheels:
         return
-    names = [wheel.name for wheel in release.wheels if wheel.dist.is_wheel]
+    names = [wheel.name for wheel in release.wheels if wheel.contents.is_wheel]
     patterns = dict.fromkeys(pattern for block in release.settings.expect for pattern in block.wheel)
     for pattern in patterns:
         if not any(matches(name, pattern) for name in names):
@@ -58,9 +59,9 @@ def release_mixed(release: Release) -> Iterator[Fault]:
                 by_tag.setdefault(slot, set()).add(wheel.name)
     for project, found in versions.items():
         if len(found) > 1:
-            yield Fault(f"{project} is here in versions {listed(in_order(found.values()))}", remedy)
-    for names in dict.fromkeys(in_order(names) for names in by_tag.values() if len(names) > 1):
-        yield Fault(f"{listed(names)} share a tag, so installers may pick either", remedy)
+            yield Fault(f"{project} is here in versions {join_words(sorted_unique(found.values()))}", remedy)
+    for names in dict.fromkeys(sorted_unique(names) for names in by_tag.values() if len(names) > 1):
+        yield Fault(f"{join_words(names)} share a tag, so installers may pick either", remedy)
     distinct = {(file.name, file.sha256) for file in release.files}
     for name, count in Counter(name for name, _ in distinct).items():
         if count > 1 and release.wheels:
@@ -74,9 +75,9 @@ def release_metadata_differs(release: Release) -> Iterator[Fault]:
 
     Lock files read one wheel's metadata and apply it to every platform. Use environment markers instead.
     """
-    groups: dict[object, list[Wheel]] = {}
+    groups: dict[object, list[Distribution]] = {}
     for wheel in release.wheels:
-        if wheel.dist.is_wheel and wheel.dist.info.metadata:
+        if wheel.contents.is_wheel and wheel.contents.info.metadata:
             groups.setdefault((wheel.project, version_of(wheel.parts.version)), []).append(wheel)
     for wheels in groups.values():
         spelled = {str([wheel.fields.get(key) for key in _COMPARED]) for wheel in wheels}
@@ -85,8 +86,8 @@ def release_metadata_differs(release: Release) -> Iterator[Fault]:
             shared = frozenset.intersection(*declared.values())
             message = f"the wheels of {wheels[0].project} {wheels[0].parts.version} differ in their metadata"
             for name, lines in declared.items():
-                own = in_order(lines - shared)
-                detail = f"also has {listed(own)}" if own else "has only the shared lines"
+                own = sorted_unique(lines - shared)
+                detail = f"also has {join_words(own)}" if own else "has only the shared lines"
                 yield Fault(message, "declare the same everywhere, with environment markers", name, detail)
 
 
@@ -132,5 +133,7 @@ def unused_waiver(release: Release) -> Iterator[Fault]:
     if release.partial or not release.wheels:
         return
     for waiver in release.unused_waivers:
-        scope = "".join(f" in {each}" for each in (listed(waiver.member), listed(waiver.wheel)) if each)
+        scope = "".join(
+            f" in {each}" for each in (join_words(waiver.member), join_words(waiver.wheel)) if each
+        )
         yield Fault(f"the waiver of {waiver.rule}{scope} matched nothing", "remove it from the settings")

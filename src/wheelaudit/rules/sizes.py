@@ -3,12 +3,13 @@
 import heapq
 from collections.abc import Iterator, Sequence
 
-from wheelaudit.analysis.wheel import Wheel
-from wheelaudit.facts import Member
+from wheelaudit.distribution import Distribution
 from wheelaudit.names import member_matches
-from wheelaudit.rules.registry import Fault, file_rule, wheel_rule
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.registry import file_rule, wheel_rule
 from wheelaudit.settings import Expectation
 from wheelaudit.sizes import KIB, format_size
+from wheelaudit.sources.model import Member
 
 _SHRINK = "look at what grew with `wheelaudit diff`, or raise the limit"
 _NEAR_LIMIT = 0.9
@@ -35,7 +36,7 @@ def _with_largest(fault: Fault, members: Sequence[Member], unpacked: bool = Fals
 
 
 @wheel_rule("size-limit", "error")
-def size_limit(wheel: Wheel) -> Iterator[Fault]:
+def size_limit(wheel: Distribution) -> Iterator[Fault]:
     """The wheel, or a member, is outside the sizes that the settings allow.
 
     A wheel that is too large names its largest members. One that is too small has usually lost a library. In a
@@ -43,7 +44,7 @@ def size_limit(wheel: Wheel) -> Iterator[Fault]:
     """
     for block in wheel.expectations:
         if block.member:
-            yield from _member_sizes(wheel.dist.members, block)
+            yield from _member_sizes(wheel.contents.members, block)
         else:
             yield from _wheel_size(wheel, block)
 
@@ -61,33 +62,33 @@ def _member_sizes(members: Sequence[Member], block: Expectation) -> Iterator[Fau
             yield Fault(message, "check its build", each.name, _beside(each.size, block.min_size), "member")
 
 
-def _wheel_size(wheel: Wheel, block: Expectation) -> Iterator[Fault]:
-    dist = wheel.dist
+def _wheel_size(wheel: Distribution, block: Expectation) -> Iterator[Fault]:
+    contents = wheel.contents
     for size, ceiling, unpacked in (
-        (dist.file.size, block.max_size, False),
-        (dist.unpacked_size, block.max_unpacked_size, True),
+        (contents.file.size, block.max_size, False),
+        (contents.unpacked_size, block.max_unpacked_size, True),
     ):
         if ceiling is not None and size > ceiling:
             verb = "unpacks to" if unpacked else "is"
             message = f"it {verb} {_against(size, 'over the limit', ceiling)}"
-            yield from _with_largest(Fault(message, _SHRINK), dist.members, unpacked)
-    if block.min_size and dist.file.size < block.min_size:
-        message = f"it is {_against(dist.file.size, 'under the minimum', block.min_size)}"
+            yield from _with_largest(Fault(message, _SHRINK), contents.members, unpacked)
+    if block.min_size and contents.file.size < block.min_size:
+        message = f"it is {_against(contents.file.size, 'under the minimum', block.min_size)}"
         yield Fault(message, "check that every library was built and packed")
 
 
 @file_rule("pypi-size", "error")
-def pypi_size(wheel: Wheel) -> Iterator[Fault]:
+def pypi_size(wheel: Distribution) -> Iterator[Fault]:
     """The file is over PyPI's size limit, or close to it.
 
     The limit is 100 MiB unless PyPI has raised it for the project; set `pypi-size-limit` then. Above 90% of the
     limit this is a warning, since raising it takes time.
     """
-    size, limit = wheel.dist.file.size, wheel.settings.pypi_size_limit
+    size, limit = wheel.contents.file.size, wheel.settings.pypi_size_limit
     remedy = "make it smaller, or ask PyPI for a higher limit and set pypi-size-limit"
     if size > limit:
         message = "it is " + _against(size, "over PyPI's limit", limit)
-        yield from _with_largest(Fault(message, remedy), wheel.dist.members)
+        yield from _with_largest(Fault(message, remedy), wheel.contents.members)
     elif size > limit * _NEAR_LIMIT:
         yield Fault(
             f"it uses {size / limit:.0%} of PyPI's limit of {format_size(limit)}", remedy, severity="warning"
@@ -95,7 +96,7 @@ def pypi_size(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("size-waste", "note")
-def size_waste(wheel: Wheel) -> Iterator[Fault]:
+def size_waste(wheel: Distribution) -> Iterator[Fault]:
     """The wheel carries bytes that most users never need.
 
     Duplicate members, debug information and static libraries are each reported with what leaving them out would
@@ -103,7 +104,7 @@ def size_waste(wheel: Wheel) -> Iterator[Fault]:
     """
     first: dict[bytes, str] = {}
     duplicates, debug, static = {}, {}, {}
-    for member in wheel.dist.members:
+    for member in wheel.contents.members:
         if (
             member.size >= KIB
             and member.sha256

@@ -3,24 +3,25 @@
 import itertools
 from collections.abc import Iterator
 
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
 from wheelaudit.policy.platforms import parse_platform, system_name
 from wheelaudit.policy.pythons import admitted_by, why_dead
-from wheelaudit.rules.registry import NAMES, Fault, wheel_rule
-from wheelaudit.words import in_order, listed
+from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.words import join_words, sorted_unique
 
 _RETAG = "retag it with `wheel tags`, which keeps the name and WHEEL in step"
 _MOST_TAG_PARTS = 64  # No file name is long enough to hold more.
 
 
 @wheel_rule("tag-mismatch", "error")
-def tag_mismatch(wheel: Wheel) -> Iterator[Fault]:
+def tag_mismatch(wheel: Distribution) -> Iterator[Fault]:
     """The WHEEL file gives other tags, or another build number, than the file's name.
 
     The wheel was renamed by hand. pip picks it by its name, and `pip check` later judges it by WHEEL.
     """
-    fields, member = wheel.dist.info.wheel_fields, f"{wheel.dist.info.folder}/WHEEL"
-    if fields is None or not wheel.dist.parts:
+    fields, member = wheel.contents.info.wheel_fields, f"{wheel.contents.info.folder}/WHEEL"
+    if fields is None or not wheel.contents.parts:
         return
     named = {"-".join(tag) for tag in wheel.parts.tags}
     stated: set[str] = set()
@@ -29,7 +30,7 @@ def tag_mismatch(wheel: Wheel) -> Iterator[Fault]:
         expandable = len(sets) == 3 and sum(map(len, sets)) <= _MOST_TAG_PARTS
         stated.update(map("-".join, itertools.product(*sets)) if expandable else [line])
     if stated != named:
-        in_wheel, in_name = (listed(in_order(tags)) for tags in (stated, named))
+        in_wheel, in_name = (join_words(sorted_unique(tags)) for tags in (stated, named))
         yield Fault(f"the name says {in_name}, but WHEEL says {in_wheel or 'no tag'}", _RETAG, member)
     build = fields.get("build", [""])[0]
     if build != wheel.parts.build:
@@ -38,7 +39,7 @@ def tag_mismatch(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("tag-uninstallable", "error")
-def tag_uninstallable(wheel: Wheel) -> Iterator[Fault]:
+def tag_uninstallable(wheel: Distribution) -> Iterator[Fault]:
     """No installer ever picks this tag.
 
     Examples are `macosx_13_1_arm64`, `macosx_10_9_arm64`, `py3-abi3` and `cp311-cp312`. So is a tag that
@@ -68,7 +69,7 @@ def _why_dead(python: str, abi: str, platform: str) -> str:
 
 
 @wheel_rule("native-in-pure-wheel", "error")
-def native_in_pure_wheel(wheel: Wheel) -> Iterator[Fault]:
+def native_in_pure_wheel(wheel: Distribution) -> Iterator[Fault]:
     """A wheel tagged `any` holds compiled libraries.
 
     It installs on every system, and fails on all but those that the libraries were built for. Stand-alone
@@ -88,7 +89,7 @@ def native_in_pure_wheel(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("wrong-architecture", "error")
-def wrong_architecture(wheel: Wheel) -> Iterator[Fault]:
+def wrong_architecture(wheel: Distribution) -> Iterator[Fault]:
     """A binary is built for another CPU than the tag's, or lacks a slice or system that the tags promise.
 
     Word size, byte order and the ARM floating-point ABI count as part of the CPU. A spare that nothing links
@@ -96,7 +97,7 @@ def wrong_architecture(wheel: Wheel) -> Iterator[Fault]:
     """
     for each in wheel.loadables:
         if each.lacks:
-            message = f"have no code for {listed(each.lacks)}, which the tag promises"
+            message = f"have no code for {join_words(each.lacks)}, which the tag promises"
             remedy = "build it for that CPU, or tag the wheel for the CPU that it has"
             yield Fault(message, remedy, each.name, each.image.arch, each.noun)
     for platform in wheel.platforms:
@@ -107,13 +108,13 @@ def wrong_architecture(wheel: Wheel) -> Iterator[Fault]:
 
 
 @wheel_rule("foreign-binary", "warning")
-def foreign_binary(wheel: Wheel) -> Iterator[Fault]:
+def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
     """A binary is for another operating system, or is a spare for another CPU.
 
     It takes space in every download and cannot be loaded. Device code and firmware are left alone.
     """
     for each in wheel.loadables:
-        if each.standing in ("spare", "other-system"):
+        if each.fit in ("spare", "other-system"):
             image = each.image
             libc = " musl" if image.libc == "musl" else ""
             yield Fault(

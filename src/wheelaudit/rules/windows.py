@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from wheelaudit.analysis.wheel import Wheel
+from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.names import unhashed
+from wheelaudit.names import without_repair_hash
 from wheelaudit.policy import providers
-from wheelaudit.rules.registry import NAMES, Fault, about, wheel_rule
-from wheelaudit.words import dotted
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.words import format_version
 
 
 @wheel_rule("msvc-runtime", "warning")
-def msvc_runtime(wheel: Wheel) -> Iterator[Fault]:
+def msvc_runtime(wheel: Distribution) -> Iterator[Fault]:
     """The Visual C++ runtime is absent, or bundled in a way that can crash.
 
     Python brings vcruntime140 but not msvcp140, vcomp140 or concrt140. A copy under its plain name is shared
@@ -21,14 +22,14 @@ def msvc_runtime(wheel: Wheel) -> Iterator[Fault]:
     remedy = "run delvewheel repair with a current redistributable, or link the runtime statically"
     for link in wheel.links:
         importer, runtime, name = link.importer, link.target, link.need.name.lower()
-        if importer.standing != "native" or importer.image.format != "pe":
+        if importer.fit != "native" or importer.image.format != "pe":
             continue
         if link.provider.kind == "msvc":
-            yield about(
+            yield binary_fault(
                 importer, f"need {NAMES}, which neither Windows nor Python has", remedy, names=(name,)
             )
-        elif runtime and providers.in_group(unhashed(name), "msvc"):
-            if name == unhashed(name):
+        elif runtime and providers.in_group(without_repair_hash(name), "msvc"):
+            if name == without_repair_hash(name):
                 message = (
                     "keep the runtime's plain name, so another package's older copy may be loaded instead"
                 )
@@ -36,21 +37,25 @@ def msvc_runtime(wheel: Wheel) -> Iterator[Fault]:
             version = max(runtime.image.linker_version, runtime.image.file_version)
             linker = importer.image.linker_version
             if version[0] == linker[0] and version < linker:
-                message = f"were linked by a newer toolset than the bundled runtime, {dotted(version)}"
-                yield about(importer, message, remedy, dotted(linker))
+                message = (
+                    f"were linked by a newer toolset than the bundled runtime, {format_version(version)}"
+                )
+                yield binary_fault(importer, message, remedy, format_version(linker))
 
 
 @wheel_rule("debug-runtime", "error")
-def debug_runtime(wheel: Wheel) -> Iterator[Fault]:
+def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
     """A binary imports a debug C runtime, which only machines with Visual Studio have.
 
     Microsoft does not allow bundling it either.
     """
     for link in wheel.links:
         name = link.need.name.lower()
-        if link.importer.image.format == "pe" and providers.in_group(unhashed(name), "debug-runtime"):
+        if link.importer.image.format == "pe" and providers.in_group(
+            without_repair_hash(name), "debug-runtime"
+        ):
             message = f"import {NAMES}, from a debug build"
-            severity: Severity = "error" if link.importer.standing == "native" else "warning"
-            yield about(
+            severity: Severity = "error" if link.importer.fit == "native" else "warning"
+            yield binary_fault(
                 link.importer, message, "build the Release configuration", names=(name,), severity=severity
             )

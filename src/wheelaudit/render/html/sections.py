@@ -5,13 +5,15 @@ import heapq
 from collections import Counter
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from wheelaudit.findings import SEVERITIES, Finding, any_fails
-from wheelaudit.names import normalised, split_file_name
+from wheelaudit.metadata.filenames import split_file_name
 from wheelaudit.render import phrases
 from wheelaudit.render.grids import Grid, variant_grids
 from wheelaudit.render.html.treemap import Item, Placed, treemap
 from wheelaudit.report import FileDigest, Inspection, MemberSize, Outcome, TrailStep
-from wheelaudit.words import in_order, listed
+from wheelaudit.words import join_words, sorted_unique
 
 _NODES_IN_A_MAP = 250
 _NODES_ON_A_PAGE = 5000
@@ -21,7 +23,9 @@ _LARGEST_LISTED = 10
 def release_name(outcome: Outcome) -> str:
     """'demo 1.0', from the file names."""
     names = filter(None, (split_file_name(file.name) for file in outcome.report.files))
-    return listed(in_order(f"{normalised(name.project)} {name.version}" for name in names), at_most=3)
+    return join_words(
+        sorted_unique(f"{canonicalize_name(name.project)} {name.version}" for name in names), at_most=3
+    )
 
 
 class FileRow(NamedTuple):

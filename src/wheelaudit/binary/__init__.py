@@ -1,0 +1,1 @@
+"""Libraries and programs: one model, and a reader for each format."""

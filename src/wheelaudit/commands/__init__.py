@@ -1,0 +1,1 @@
+"""Each command's steps: read the inputs, draw the conclusions, run the rules."""

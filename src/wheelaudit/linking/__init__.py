@@ -1,0 +1,1 @@
+"""What the dynamic loaders would do with the installed files."""

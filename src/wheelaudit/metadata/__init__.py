@@ -1,0 +1,1 @@
+"""File names, core metadata, RECORD, requirements and entry points."""

@@ -1,0 +1,1 @@
+"""A distribution's modules, their imports and their syntax."""

@@ -1,0 +1,41 @@
+"""Everything that one run knows about a release."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.provenance.matching import Matching
+from wheelaudit.provenance.model import Artifact, Attestation, IndexProject
+from wheelaudit.report import Change, MatrixRow, TrailStep
+from wheelaudit.settings import Settings, Waiver
+from wheelaudit.sources.model import HashedFile
+
+
+@dataclass(frozen=True)
+class Release:
+    settings: Settings
+    partial: bool = False
+    files: Sequence[HashedFile] = ()
+    wheels: Sequence[Distribution] = ()  # With sdists. Empty in `verify`, which opens nothing.
+    listing: Matching | None = None
+    artifacts: Sequence[Artifact] = ()
+    trail: Sequence[TrailStep] | None = None
+    matrix: Sequence[MatrixRow] | None = None
+    changes: Sequence[Change] | None = None
+    attestations: Sequence[Attestation] = ()
+    index: Mapping[str, IndexProject] = field(default_factory=dict)
+    published: bool = False  # Whether the files should already be on the index.
+    unused_waivers: Sequence[Waiver] = ()  # Known once every other rule has run.
+
+    def can_show(self, rule_id: str) -> bool:
+        """False for a rule whose input this run was not given."""
+        inputs = {
+            "digest-mismatch": self.listing is not None,
+            "digest-missing": self.listing is not None,
+            "artifact-mismatch": self.trail is not None,
+            "release-regression": self.changes is not None,
+            "attestation-mismatch": bool(self.attestations),
+            "index-conflict": bool(self.index),
+            "index-missing": self.published,
+        }
+        return inputs.get(rule_id, True)

@@ -1,1 +1,0 @@
-"""Read bytes into facts. This layer owns the threads and all input, and judges nothing."""

@@ -1,0 +1,288 @@
+import base64
+import datetime
+import http.server
+import json
+import socket
+import threading
+from pathlib import Path
+
+import pytest
+
+from support.digests import sha256
+from support.wheels import make_sdist, make_wheel
+from wheelaudit.provenance import index as client
+
+CODE = {"demo/__init__.py": ""}
+WHEEL, SDIST, OTHER = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz", "demo-1.0-py3-none-win32.whl"
+JSON = "application/vnd.pypi.simple.v1+json"
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.seen.append((self.path, self.headers.get("Authorization")))
+        answers = self.server.answers.get(self.path, [(404, "text/plain", b"")])
+        status, kind, body = answers.pop(0) if len(answers) > 1 else answers[0]
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class FakeIndex(http.server.HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.seen, self.answers = [], {}
+        self.url = f"http://127.0.0.1:{self.server_port}/simple/"
+
+    def answer(self, *answers, path="/simple/demo/"):
+        self.answers[path] = list(answers)
+
+    def serve(self, *files, form="json", status="active"):
+        if form == "json":
+            page = {"meta": {"api-version": "1.4"}, "name": "demo", "project-status": {"status": status}}
+            self.answer((200, JSON, json.dumps(page | {"files": files}).encode()))
+            return
+        links = "".join(
+            f'<a href="{file["url"]}#sha256={file["hashes"]["sha256"]}"{" data-yanked" * file["yanked"]}>'
+            f"{file['filename']}</a>"
+            for file in files
+        )
+        self.answer(
+            (200, "text/html", f'<meta name="pypi:project-status" content="{status}">{links}'.encode())
+        )
+
+
+def served(name, digest=None, *, days_old=0, size=1, yanked=False, url=None):
+    """With the digest of the local file of that name, unless another is given."""
+    uploaded = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=days_old)
+    return {
+        "filename": name,
+        "url": url or f"/files/{name}",
+        "hashes": {"sha256": digest or sha256(Path("dist", name))},
+        "size": size,
+        "upload-time": uploaded.isoformat(),
+        "yanked": yanked,
+    }
+
+
+@pytest.fixture
+def start_index():
+    started = []
+
+    def start():
+        started.append(FakeIndex())
+        threading.Thread(target=started[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def index(start_index):
+    return start_index()
+
+
+@pytest.fixture(autouse=True)
+def release(project, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("NETRC", str(project / "netrc"))
+    monkeypatch.setattr(client, "_RETRY", client._RETRY.new(backoff_factor=0))
+    return make_wheel("dist", CODE), make_sdist("dist")
+
+
+@pytest.fixture
+def before(check, index):
+    return lambda *options: check("dist", "--index-url", index.url, *options)
+
+
+@pytest.fixture
+def after(wheelaudit, index):
+    return lambda *options: wheelaudit(
+        "verify", "dist", "--published", "--index-url", index.url, *options, "--format", "json"
+    )
+
+
+both_forms = pytest.mark.parametrize("form", ["json", "html"])
+
+
+def test_a_new_project_is_fine_and_takes_one_request(index, before):
+    assert before("--strict").status == 0
+    assert index.seen == [("/simple/demo/", None)]
+
+
+def test_a_new_project_cannot_take_a_standard_library_name(check, index):
+    wheel = make_wheel("other", CODE, name="asyncio")
+    assert check(wheel, "--index-url", index.url).rules == {"index-conflict": "error"}
+
+
+@both_forms
+def test_an_interrupted_upload_can_resume(index, before, form):
+    index.serve(served(WHEEL), served("demo-0.9.tar.gz", "0" * 64, days_old=400), form=form)
+    assert before("--strict").status == 0
+
+
+@both_forms
+def test_a_name_taken_by_other_bytes(index, before, after, form):
+    index.serve(served(WHEEL, "0" * 64), served(SDIST), form=form)
+    for result in (before(), before("--ignore", "pypi-*"), after()):
+        finding = result.json["findings"][0]
+        assert (result.status, finding["rule"], finding["file"]) == (1, "index-conflict", WHEEL)
+        assert "0" * 64 in finding["message"]
+
+
+@both_forms
+@pytest.mark.parametrize(
+    ("status", "refused"), [("active", 0), ("deprecated", 0), ("archived", 1), ("quarantined", 1)]
+)
+def test_project_statuses(index, before, form, status, refused):
+    index.serve(served("demo-0.9.tar.gz", "0" * 64), form=form, status=status)
+    result = before()
+    assert result.status == refused
+    assert [status in each["message"] for each in result.json["findings"]] == [True] * refused
+
+
+@pytest.mark.parametrize(("days_old", "closed"), [(13, []), (15, [WHEEL, SDIST])])
+def test_a_release_closes_after_14_days(index, before, days_old, closed):
+    index.serve(served(OTHER, "0" * 64, days_old=days_old), served("demo-1.0-py2-none-any.whl", "1" * 64))
+    findings = before().findings("index-conflict")
+    assert sorted(each["file"] for each in findings if "14 days" in each["message"]) == sorted(closed)
+    assert before().status == bool(closed)
+    assert before("--ignore", "pypi-*").status == 0
+
+
+def test_a_closed_release_still_takes_the_same_bytes(index, before):
+    index.serve(served(WHEEL, days_old=99), served(SDIST, days_old=99))
+    assert before("--strict").status == 0
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+def test_the_project_quota(index, before, release, configure, excess):
+    room = sum(path.stat().st_size for path in release)
+    index.serve(served("demo-0.9.tar.gz", "0" * 64, size=10 * 2**30 - room + excess))
+    result = before()
+    assert result.status == excess
+    assert ["quota" in each["message"] for each in result.json["findings"]] == [True] * excess
+    configure('[tool.wheelaudit]\npypi-project-limit = "20 GiB"')
+    assert before().status == 0
+
+
+def test_the_same_bytes_under_another_name(index, before, release):
+    index.serve(served("demo-0.9-py3-none-any.whl", sha256(release[0])))
+    finding = before().only("index-conflict")
+    assert (finding["severity"], finding["file"]) == ("error", WHEEL)
+    assert "same bytes" in finding["message"]
+
+
+def test_a_second_sdist(index, before):
+    index.serve(served("demo-1.0.0.tar.gz", "0" * 64))
+    finding = before().only("index-conflict")
+    assert (finding["severity"], finding["file"]) == ("error", SDIST)
+    assert "one sdist" in finding["message"]
+
+
+@both_forms
+def test_published_means_exactly_these_files(index, after, form):
+    index.serve(served(WHEEL), served(SDIST), served("demo-0.9.tar.gz", "0" * 64), form=form)
+    assert after().json["findings"] == []
+    index.serve(served(WHEEL), form=form)
+    assert (after("--partial").status, after().only("index-missing")["file"]) == (1, SDIST)
+    index.serve(served(WHEEL), served(SDIST), served(OTHER, "0" * 64), form=form)
+    assert (after("--partial").status, after().only("index-missing")["members"]) == (0, [OTHER])
+    index.serve(served(WHEEL, yanked=True), served(SDIST), form=form)
+    assert after().rules == {"index-missing": "warning"}
+
+
+def test_an_absent_project_is_not_published(after):
+    assert after().rules == {"index-missing": "error"}
+
+
+@pytest.mark.parametrize(("suffix", "status"), [(b"", 0), (b"!", 1)])
+def test_without_digests_the_files_are_downloaded(index, after, release, suffix, status):
+    index.serve(*(served(path.name) | {"hashes": {"md5": "0" * 32}} for path in release))
+    for path in release:
+        index.answer(
+            (200, "application/octet-stream", path.read_bytes() + suffix), path=f"/files/{path.name}"
+        )
+    assert after().status == status
+
+
+def test_a_passing_failure_is_retried(index, after):
+    index.serve(served(WHEEL), served(SDIST))
+    index.answer((503, "text/plain", b""), (429, "text/plain", b""), *index.answers["/simple/demo/"])
+    assert (after().status, len(index.seen)) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("answer", "words", "requests"),
+    [
+        ((401, "text/plain", b""), "HTTP 401: check the credentials", 1),
+        ((403, "text/plain", b""), "HTTP 403", 1),
+        ((500, "text/plain", b""), "HTTP 500", 3),
+        ((503, "text/plain", b""), "HTTP 503", 3),
+        ((200, JSON, b"{"), "not a project page", 1),
+        ((200, JSON, b'{"files": 1}'), "not a project page", 1),
+        ((200, JSON, b"[" * 100_000), "not a project page", 1),
+        ((200, "image/png", b""), "not a project page", 1),
+        ((200, "text/html", b'<a href="/login">Sign in</a>'), "not a project page", 1),
+        ((200, "text/html", b"<form><input type=password></form>"), "not a project page", 1),
+    ],
+)
+def test_an_unusable_index_stops_the_run_and_shows_no_secret(wheelaudit, index, answer, words, requests):
+    index.answer(answer)
+    url = index.url.replace("//", "//deployer:s3cret@")
+    result = wheelaudit("check", "dist", "--index-url", url, "--write-manifest", "SHA256SUMS", "-v")
+    assert (result.status, result.out, len(index.seen)) == (2, "", requests)
+    assert words in result.err
+    assert "s3cret" not in result.err
+    assert "deployer" not in result.err
+    assert not Path("SHA256SUMS").exists()
+
+
+@pytest.mark.parametrize("listens", [False, True])
+def test_a_closed_or_silent_port(wheelaudit, monkeypatch, listens):
+    monkeypatch.setattr(client, "_TIMEOUT", (0.5, 0.05))
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listens:
+            port.listen()
+        host = f"127.0.0.1:{port.getsockname()[1]}"
+        result = wheelaudit("check", "dist", "--index-url", f"http://me:s3cret@{host}/t0ken/simple/")
+    assert result.status == 2
+    assert f"cannot use the index at {host}: {'it timed out' * listens}" in result.err
+    assert "s3cret" not in result.err
+    assert "t0ken" not in result.err
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "me:s3cret@127.0.0.1:{port}/simple/",
+        "ftp://me:s3cret@127.0.0.1:{port}/",
+        "http://127.0.0.1:{port}#s3cret@127.0.0.1:{port}/simple/",
+        "http://me:s3cret@127.0.0.1:{port}/legacy/",
+    ],
+)
+def test_a_bad_address_is_refused_without_being_repeated(wheelaudit, index, url):
+    result = wheelaudit("check", "dist", "--index-url", url.format(port=index.server_port))
+    assert (result.status, index.seen) == (2, [])
+    assert "--index-url" in result.err
+    assert "s3cret" not in result.err
+
+
+def test_credentials_go_to_the_index_alone(wheelaudit, index, start_index, release):
+    storage = start_index()
+    storage.answer((200, "application/octet-stream", release[0].read_bytes()), path="/file")
+    index.serve(served(WHEEL, url=storage.url.replace("simple/", "file")) | {"hashes": {}})
+    url = index.url.replace("//", "//me:s3cret%2F@")
+    result = wheelaudit("check", "dist", "--index-url", url, "--format", "json", "-v")
+    assert result.status == 0
+    assert index.seen == [("/simple/demo/", f"Basic {base64.b64encode(b'me:s3cret/').decode()}")]
+    assert storage.seen == [("/file", None)]
+    assert "s3cret" not in result.out + result.err
