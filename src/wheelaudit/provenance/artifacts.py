@@ -5,9 +5,12 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError, Malformed, reason_of
 from wheelaudit.problems import Problem
 from wheelaudit.provenance.model import Artifact
+from wheelaudit.provenance.trail import Tracer
+from wheelaudit.report import TrailStep
 from wheelaudit.sizes import MIB
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.inputs import children, files_below
@@ -15,6 +18,20 @@ from wheelaudit.sources.member import MemberReader, Parsed
 from wheelaudit.sources.model import Member
 from wheelaudit.sources.pool import Pool, Progress
 from wheelaudit.sources.zip_scan import ZipScan, read_member
+
+
+def trace_artifacts(
+    place: Path,
+    wheels: Sequence[Distribution],
+    *,
+    excluded: Sequence[Path],
+    partial: bool,
+    workers: int | None,
+    progress: Progress | None,
+) -> tuple[list[Artifact], list[TrailStep]]:
+    """The artifacts in `place`, and the trail from them to the wheels."""
+    artifacts = scan_artifacts(place, excluded, workers, progress)
+    return artifacts, Tracer(artifacts, code_digest).trace(wheels, partial)
 
 
 def scan_artifacts(
