@@ -1,0 +1,48 @@
+"""The names that an image takes from others, and those that it offers them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+MAIN_PROGRAM = "<main program>"  # The `library` of a Mach-O import that only the host program can supply.
+
+
+class Import(NamedTuple):
+    """A symbol that the loader must find elsewhere.
+
+    The name is as the compiler mangled it, without Mach-O's leading underscore. A PE ordinal is "#12".
+    """
+
+    name: str
+    library: str = ""  # As its `Need` spells it. Empty where any loaded image may supply the symbol.
+    version: str = ""
+    weak: bool = False  # The image loads without it.
+
+
+class Forward(NamedTuple):
+    """Where an export really is."""
+
+    library: str
+    name: str
+
+
+class Exports:
+    """What an image defines. This base defines nothing; each format answers from its own tables."""
+
+    versions: frozenset[str] = frozenset()  # ELF version definitions, without the file's own name.
+
+    def defines(self, name: str, version: str = "") -> bool:
+        """Whether the loader would bind an import to this image. A forwarded name counts."""
+        return False
+
+    def starting_with(self, prefix: str) -> Iterator[str]:
+        """Each exported name with this prefix, once. It may search the whole table, so ask sparingly."""
+        return iter(())
+
+    def forwarded(self, name: str) -> Forward | None:
+        """Where a PE forwarder or a Mach-O re-exported name leads."""
+        return None
+
+
+class Symbols(NamedTuple):
+    imports: Sequence[Import] = ()
+    exports: Exports = Exports()
