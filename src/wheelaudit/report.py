@@ -7,15 +7,19 @@ from typing import Literal, NamedTuple
 from wheelaudit.findings import Finding, Severity
 
 Answer = Literal["yes", "jit", "partial", "no", "unknown"]
+Command = Literal["check", "verify", "env"]
 SignatureState = Literal["verified", "not checked", "failed"]
 TrailStatus = Literal["same", "renamed", "patched", "differs", "untraced", "dropped"]
 
 
 @dataclass(frozen=True)
 class FileDigest:
+    """A file that was read, or an installed distribution."""
+
     name: str
     size: int
     sha256: str
+    """Empty for an installed distribution, which has no archive."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class GpuCode:
 
 @dataclass(frozen=True)
 class BinaryInfo:
+    """One library or program."""
+
     member: str
     size: int
     format: str
@@ -59,6 +65,8 @@ class BinaryInfo:
 
 @dataclass(frozen=True)
 class OutsideLibraries:
+    """Libraries that a wheel needs and does not hold, with their common provider."""
+
     kind: str
     provider: str
     libraries: tuple[str, ...]
@@ -91,6 +99,8 @@ class Inspection:
 
 
 class MatrixRow(NamedTuple):
+    """One machine, and whether the release runs on it."""
+
     python: str
     platform: str
     gpu: str | None
@@ -102,6 +112,8 @@ class MatrixRow(NamedTuple):
     variant: str | None
     answer: Answer
     reason: str
+    project: str | None = None
+    """The project that the answer is about. With no `file`, nothing else names it."""
 
 
 def stack_words(row: MatrixRow) -> list[str]:
@@ -117,8 +129,10 @@ def stack_words(row: MatrixRow) -> list[str]:
 
 
 class Change(NamedTuple):
+    """One difference between two releases."""
+
     effect: Literal["loss", "gain", "change"]
-    topic: str  # platform, python, variant, gpu, os, library, requirement, binary or size
+    topic: str  # platform, python, variant, gpu, os, library, requirement, binary, module, data or size
     platform: str | None
     file: str | None
     text: str
@@ -142,6 +156,35 @@ class AttestationStatus(NamedTuple):
     repository: str | None
 
 
+class LinkTrial(NamedTuple):
+    """Whether one wheel links against one version of a dependency."""
+
+    file: str
+    dependency: str
+    version: str
+    dependency_file: str
+    links: bool
+    missing_symbols: int = 0
+    missing_libraries: int = 0
+
+
+@dataclass(frozen=True)
+class EnvironmentInfo:
+    """One installed environment that `env` read."""
+
+    path: str
+    python: str | None
+    """Such as 3.12 or 3.13t. None if the tree does not tell."""
+    platform: str | None
+    """A platform tag. None if the tree does not tell."""
+    assumed: tuple[str, ...] = ()
+    """Short sentences on what was assumed about it, and from what."""
+    distributions: tuple[str, ...] = ()
+    """The names of its entries in `Report.files`."""
+    cuda_majors: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """For each major version of CUDA, the distributions that need or bring it."""
+
+
 class RuleInfo(NamedTuple):
     id: str
     severity: Severity
@@ -154,16 +197,25 @@ class RuleInfo(NamedTuple):
 class Outcome:
     """A report, with everything that the richer formats show beside it."""
 
-    command: Literal["check", "verify"]
+    command: Command
     report: Report
     strict: bool = False
     partial: bool = False
     rules: Mapping[str, RuleInfo] = field(default_factory=dict)
-    paths: Mapping[str, str] = field(default_factory=dict)  # File name to its path as given.
+    paths: Mapping[str, str] = field(default_factory=dict)
+    """Each file's path as it was given, by its name."""
     settings_path: str = ""
     inspections: tuple[Inspection, ...] = ()
-    size_limits: Mapping[str, int] = field(default_factory=dict)  # File name to the tightest that applies.
-    matrix: tuple[MatrixRow, ...] | None = None  # These three are None unless asked for.
+    size_limits: Mapping[str, int] = field(default_factory=dict)
+    """The tightest limit that applies to each file, by its name."""
+    matrix: tuple[MatrixRow, ...] | None = None
+    """None unless asked for, like `changes` and `trail`. In `env`, a row's `file` is a distribution."""
     changes: tuple[Change, ...] | None = None
     trail: tuple[TrailStep, ...] | None = None
     attestations: tuple[AttestationStatus, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Short sentences on what was not checked. Every verdict repeats them."""
+    unconfirmed: tuple[str, ...] = ()
+    """The rules of comparisons that were asked for, but are switched off or have a fault that fails nothing."""
+    link_trials: tuple[LinkTrial, ...] = ()
+    environments: tuple[EnvironmentInfo, ...] = ()
