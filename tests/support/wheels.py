@@ -36,6 +36,8 @@ def make_wheel(
     requires_python="",
     metadata=(),
     description="",
+    entry_points=None,
+    executable=(),
     wheel_text=None,
     metadata_text=None,
     record_text=None,
@@ -50,6 +52,7 @@ def make_wheel(
 
     `members` maps archive names to bytes or text; a name that ends in "/" is a folder entry.
     `metadata` holds extra header lines, as a sequence or as one string.
+    `entry_points` is the content of entry_points.txt, and `executable` names the members with an execute bit.
 
     The remaining arguments damage the wheel or vary its form:
 
@@ -66,6 +69,8 @@ def make_wheel(
     contents = {path: _as_bytes(content) for path, content in members.items()}
     contents[f"{dist_info}/METADATA"] = _overridden(valid_metadata, metadata_text)
     contents[f"{dist_info}/WHEEL"] = _overridden(_wheel_file(tag, build), wheel_text)
+    if entry_points is not None:
+        contents[f"{dist_info}/entry_points.txt"] = _as_bytes(entry_points)
     record_path = f"{dist_info}/RECORD"
     contents[record_path] = _overridden(_record_file(contents, record_path), record_text)
     for path, content in (after_record or {}).items():
@@ -75,7 +80,8 @@ def make_wheel(
             contents[path] = content
 
     filename = filename or "-".join(filter(None, [stem, str(build), tag])) + ".whl"
-    entries = [*contents.items(), *extra_entries]
+    entries = [(_zip_info(path, compression, path in executable), data) for path, data in contents.items()]
+    entries += extra_entries
     return write_zip(Path(folder) / filename, entries, compression=compression, zip64=zip64)
 
 
@@ -155,13 +161,13 @@ def write_tar(path, entries):
     return path
 
 
-def _zip_info(name, compression):
+def _zip_info(name, compression, executable=False):
     info = zipfile.ZipInfo(name, ZIP_TIMESTAMP)
     info.create_system = 3  # Unix, so that every host writes the same bytes
     if name.endswith("/"):
         info.external_attr = (stat.S_IFDIR | 0o755) << 16
     else:
-        info.external_attr = (stat.S_IFREG | 0o644) << 16
+        info.external_attr = (stat.S_IFREG | (0o755 if executable else 0o644)) << 16
         info.compress_type = compression
     return info
 

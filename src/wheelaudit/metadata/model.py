@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from wheelaudit.metadata.entry_points import EntryPoints
+
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
 
@@ -27,4 +29,4 @@ class DistInfo(NamedTuple):
     metadata: Metadata | None = None
     wheel_fields: Mapping[str, list[str]] | None = None
     record: tuple[RecordRow, ...] | None = None
-    entry_points: bytes = b""
+    entry_points: EntryPoints = EntryPoints()

@@ -1,28 +1,33 @@
 """What was read from the inputs. Facts carry no judgement."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Literal, NamedTuple
 
 from wheelaudit.binary.model import Binary, MemberKind
-from wheelaudit.metadata.filenames import FileName, is_wheel_name
+from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.model import DistInfo
 from wheelaudit.problems import Problem
 
-if TYPE_CHECKING:
-    pass
+ContentsKind = Literal[
+    "wheel",
+    "sdist",
+    "installed",
+    "binary",  # A library or program that was given by itself, and is the only member.
+]
 
 
 class Member(NamedTuple):
+    """One file of a distribution."""
+
     name: str
     size: int
     stored_size: int
-    sha256: bytes = b""  # Empty where the bytes could not be read, and in a tar file.
+    sha256: bytes = b""  # Empty where the bytes were not or could not be read, and in a tar file.
     record_digest: bytes = b""  # By the algorithm that RECORD names.
     kind: MemberKind = ""
     binary: Binary | None = None
     link: str = ""  # Where a link in a tar file leads, from the archive's root.
+    executable: bool = False  # Whether it has an execute bit once it is installed.
 
 
 class HashedFile(NamedTuple):
@@ -36,21 +41,29 @@ class HashedFile(NamedTuple):
 
 
 class Contents(NamedTuple):
-    file: HashedFile
-    parts: FileName | None
+    """All that was read of one distribution."""
+
+    kind: ContentsKind
+    name: str  # The file's, or for an installed distribution such as `numpy-2.3.1`.
+    path: Path  # The file, or the .dist-info folder of an installed distribution.
+    parts: FileName | None  # From the file's name, or from an installed METADATA and WHEEL.
     opened: bool  # False when there is no complete list of members to judge.
+    archive: HashedFile | None = None  # None if it is installed, or was read only as a dependency.
     members: tuple[Member, ...] = ()
     folders: tuple[str, ...] = ()
     info: DistInfo = DistInfo()
     problems: tuple[Problem, ...] = ()
+    # For an installed distribution: the absolute POSIX path of the folder that its members' names start from.
+    site_packages: str = ""
 
     @property
-    def name(self) -> str:
-        return self.file.name
+    def file(self) -> HashedFile:
+        """What stands for it in a report. With no archive, that has the unpacked size and no digest."""
+        return self.archive or HashedFile(self.path, self.unpacked_size, sha256="")
 
     @property
     def is_wheel(self) -> bool:
-        return is_wheel_name(self.name)
+        return self.kind == "wheel"
 
     @property
     def unpacked_size(self) -> int:

@@ -68,8 +68,17 @@ class TarScan:
                 self._problems.append(Problem.of(error, "dist-info", self._pkg_info[0]))
         parts = split_file_name(self._source.path.name)
         listing = (tuple(self._members), tuple(self._folders)) if self._opened else ((), ())
+        path, archive = self._source.path, self._source.finish()
         return Contents(
-            self._source.finish(), parts, self._opened, *listing, self._info, tuple(self._problems)
+            "sdist",
+            path.name,
+            path,
+            parts,
+            self._opened,
+            archive,
+            *listing,
+            self._info,
+            tuple(self._problems),
         )
 
     def _read(self, pool: Pool) -> None:

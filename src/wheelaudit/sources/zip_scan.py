@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from wheelaudit import limits
 from wheelaudit.errors import Malformed, OverLimit
 from wheelaudit.metadata import dist_info
+from wheelaudit.metadata.entry_points import parse_entry_points
 from wheelaudit.metadata.filenames import is_wheel_name, split_file_name
 from wheelaudit.metadata.model import DistInfo
 from wheelaudit.problems import Problem
@@ -70,7 +71,8 @@ class ZipScan:
             fields = self._parse(f"{folder}/WHEEL", lambda _, data: dist_info.parse_wheel_fields(data))
             self._info = self._info._replace(metadata=metadata, wheel_fields=fields)
             if (name := f"{folder}/entry_points.txt") in self._by_name:
-                self._info = self._info._replace(entry_points=self._parse(name, lambda _, data: data) or b"")
+                data = self._parse(name, lambda _, data: data) or b""
+                self._info = self._info._replace(entry_points=parse_entry_points(data))
         elif not self._is_wheel:
             for name in self._by_name:
                 if name.partition("/")[2] == "PKG-INFO":
@@ -80,8 +82,11 @@ class ZipScan:
     def finish(self) -> Contents:
         read = [self._members[number] for number in range(len(self._entries or ()))]
         return Contents(
-            self._source.finish(),
-            self._parts,
+            kind="wheel" if self._is_wheel else "sdist",
+            name=self._source.path.name,
+            path=self._source.path,
+            archive=self._source.finish(),
+            parts=self._parts,
             opened=self._entries is not None,
             members=tuple(member for member in read if not member.name.endswith("/")),
             folders=tuple(member.name for member in read if member.name.endswith("/")),
@@ -93,7 +98,8 @@ class ZipScan:
         with self._source.open() as file:
             reader = MemberReader(file, pool, self._parsed, self._problems)
             for number, entry in zip(batch, (self._entries or [])[batch.start : batch.stop], strict=True):
-                self._members[number] = reader.read(entry, algorithms.get(entry.name, "sha256"))
+                member = reader.read(entry, algorithms.get(entry.name, "sha256"))
+                self._members[number] = member._replace(executable=True) if entry.executable else member
 
     def _find_dist_info(self) -> str:
         tops = {name.partition("/")[0] for name in self._by_name if ".dist-info/" in name}

@@ -4,6 +4,7 @@
 """
 
 import re
+import stat
 import struct
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -20,7 +21,7 @@ STORED, DEFLATED, BZIP2, LZMA = 0, 8, 12, 14
 _END = struct.Struct("<4s4H2IH")
 _END64 = struct.Struct("<4sQ2H2I4Q")
 _LOCATOR_SIZE = 20
-_CENTRAL = struct.Struct("<4s4x2H4x3I3H8xI")
+_CENTRAL = struct.Struct("<4s4x2H4x3I3H4x2I")
 _LOCAL = struct.Struct("<4s2x2H4x3I2H")
 _ENCRYPTED, _DESCRIPTOR, _UTF8 = 0x1, 0x8, 0x800
 _ZIP64_FIELD, _UNICODE_PATH_FIELD = 0x0001, 0x7075
@@ -38,6 +39,7 @@ class Entry:
     size: int
     offset: int
     end: int = 0  # Where the next record starts.
+    executable: bool = False
 
 
 def read_directory(file: BinaryIO, file_size: int, problems: list[Problem]) -> list[Entry]:
@@ -106,7 +108,10 @@ def _parse_directory(data: bytes, shift: int, problems: list[Problem]) -> list[E
         if not data.startswith(b"PK\1\2", at) or at + _CENTRAL.size > len(data):
             raise Malformed(f"its directory is damaged at entry {len(entries) + 1:,}")
         fields = _CENTRAL.unpack_from(data, at)
-        _, flags, method, crc, stored_size, size, name_size, extra_size, comment_size, offset = fields
+        _, flags, method, crc, stored_size, size, name_size, extra_size, comment_size, attributes, offset = (
+            fields
+        )
+        mode = attributes >> 16
         extra_at = at + _CENTRAL.size + name_size
         raw_name = data[at + _CENTRAL.size : extra_at]
         at = extra_at + extra_size + comment_size
@@ -126,6 +131,7 @@ def _parse_directory(data: bytes, shift: int, problems: list[Problem]) -> list[E
             if any(key == _UNICODE_PATH_FIELD and value[5:] != name.encode() for key, value in extras):
                 problems.append(Problem("ambiguous", "have a second, different name in an extra field", name))
         entries.append(Entry(name, raw_name, flags, method, crc, stored_size, size, offset + shift))
+        entries[-1].executable = stat.S_ISREG(mode) and bool(mode & 0o111)
         if not len(entries) % 1024:
             limits.MEMBERS.enforce(len(entries))
     if at != len(data):
