@@ -1,228 +1,233 @@
 """What users lose and gain from one release to the next."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.variants import label_of_wheel
-from wheelaudit.linking.floors import macos_version, real_floor, versions_lacking
-from wheelaudit.names import requirement_name
+from wheelaudit.linking.floors import real_floor
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import NEWEST_KNOWN
-from wheelaudit.release.declarations import declarations
+from wheelaudit.release.declarations import declaration_differences
+from wheelaudit.release.difference import Difference, Effect, set_differences
+from wheelaudit.release.floor_changes import Floors, floor_differences
 from wheelaudit.release.gpu_changes import gpu_differences
 from wheelaudit.release.inspection import outside_libraries
 from wheelaudit.report import Change
 from wheelaudit.sizes import format_size
-from wheelaudit.words import VersionTuple, format_version, join_words, sorted_unique
+from wheelaudit.words import VersionTuple, sorted_unique
 
-Effect = Literal["loss", "gain", "change"]
-Difference = tuple[Effect, str, str]  # With its topic and its text.
-Slots = dict[str, list[tuple[Distribution, Platform]]]
-
-_ANY = "any platform"
+_ANY_PLATFORM = "any platform"
+_OLDEST_PYTHON_SHOWN = (3, 5)
+_CPYTHON_TAG_PREFIXES = ("cp3", "py3", "py2")
+_SMALLEST_SIZE_CHANGE = 0.01
 _SIZE_TOLERANCE = 0.25
-_SYSTEM_NAMES = {"manylinux": "glibc", "linux": "glibc", "musllinux": "musl", "macos": "macOS"}
+
+
+class _Build(NamedTuple):
+    """A wheel, with its oldest tag for one kind of machine."""
+
+    wheel: Distribution
+    platform: Platform
 
 
 def compare(old: Sequence[Distribution], new: Sequence[Distribution], partial: bool = False) -> list[Change]:
     """With `partial`, platforms and Pythons that `new` lacks are not taken as dropped."""
-    shared = {wheel.project for wheel in old} & {wheel.project for wheel in new}
-    # With no project in common, the user compares a renamed project with its forerunner.
-    groups = [{project} for project in sorted(shared)] or [{wheel.project for wheel in (*old, *new)}]
-    return [
-        change
-        for group in groups
-        for change in _compare_project(
-            _slots(wheel for wheel in old if wheel.project in group),
-            _slots(wheel for wheel in new if wheel.project in group),
-            partial,
-        )
-    ]
+    shared_projects = {wheel.project for wheel in old} & {wheel.project for wheel in new}
+    if not shared_projects:
+        # The user compares a renamed project with its forerunner.
+        return list(_compare_project(old, new, partial))
 
-
-def _compare_project(before: Slots, after: Slots, partial: bool) -> list[Change]:
-    changes = []
-    for slot in sorted_unique([*before, *after]):
-        if slot not in after:
-            if _ANY not in after and not partial:
-                changes.append(Change("loss", "platform", slot, None, f"{slot} no longer has a wheel"))
-        elif earlier := before.get(slot) or before.get(_ANY):
-            changes += _compare_slot(slot, earlier, after[slot], partial)
-        else:
-            changes.append(
-                Change("gain", "platform", slot, after[slot][0][0].name, f"{slot} now has a wheel")
-            )
+    changes: list[Change] = []
+    for project in sorted(shared_projects):
+        old_wheels = [wheel for wheel in old if wheel.project == project]
+        new_wheels = [wheel for wheel in new if wheel.project == project]
+        changes += _compare_project(old_wheels, new_wheels, partial)
     return changes
 
 
-def _slots(wheels: Iterable[Distribution]) -> Slots:
-    """By kind of machine, whatever its age. Each wheel comes with its oldest tag for that kind."""
-    slots: Slots = {}
-    for wheel in wheels:
-        kinds: dict[str, Platform] = {}
-        for platform in sorted(wheel.platforms, key=lambda each: each.version):
-            name = _ANY if platform.family == "any" else platform.tag
-            cpus = platform.arches if platform.family == "macos" else [platform.cpu_label]
-            for cpu in cpus:
-                kinds.setdefault(f"{platform.family} {cpu}" if cpu else name, platform)
-        for slot, platform in kinds.items():
-            slots.setdefault(slot, []).append((wheel, platform))
-    return slots
-
-
-def _compare_slot(
-    slot: str,
-    before: list[tuple[Distribution, Platform]],
-    after: list[tuple[Distribution, Platform]],
-    partial: bool,
+def _compare_project(
+    old: Iterable[Distribution], new: Iterable[Distribution], partial: bool
 ) -> Iterator[Change]:
-    for topic, noun, names_of in (("python", "Python", _python_names), ("variant", "builds", _build_names)):
-        had, has = ({name for wheel, _ in side for name in names_of(wheel)} for side in (before, after))
+    before, after = _builds_by_machine(old), _builds_by_machine(new)
+    for machine in sorted_unique([*before, *after]):
+        if machine not in after:
+            if _ANY_PLATFORM not in after and not partial:
+                text = f"{machine} no longer has a wheel"
+                yield Change(effect="loss", topic="platform", platform=machine, file=None, text=text)
+            continue
+
+        earlier_builds = before.get(machine) or before.get(_ANY_PLATFORM)
+        if earlier_builds:
+            yield from _compare_coverage(machine, earlier_builds, after[machine], partial)
+            yield from _compare_builds(machine, earlier_builds, after[machine], partial)
+        else:
+            file = after[machine][0].wheel.name
+            text = f"{machine} now has a wheel"
+            yield Change(effect="gain", topic="platform", platform=machine, file=file, text=text)
+
+
+def _builds_by_machine(wheels: Iterable[Distribution]) -> dict[str, list[_Build]]:
+    """By kind of machine, such as 'manylinux x86_64', whatever its age."""
+    builds: dict[str, list[_Build]] = {}
+    for wheel in wheels:
+        oldest_tags: dict[str, Platform] = {}
+        for platform in sorted(wheel.platforms, key=lambda platform: platform.version):
+            for machine in _machines(platform):
+                oldest_tags.setdefault(machine, platform)
+        for machine, platform in oldest_tags.items():
+            builds.setdefault(machine, []).append(_Build(wheel, platform))
+    return builds
+
+
+def _machines(platform: Platform) -> list[str]:
+    if platform.family == "macos":
+        return [f"macos {cpu}" for cpu in platform.arches]
+    if platform.cpu_label:
+        return [f"{platform.family} {platform.cpu_label}"]
+    if platform.family == "any":
+        return [_ANY_PLATFORM]
+    return [platform.tag]
+
+
+def _compare_coverage(
+    machine: str, before: list[_Build], after: list[_Build], partial: bool
+) -> Iterator[Change]:
+    """The Pythons and the labelled builds that a kind of machine has a wheel for."""
+
+    def compare_names(
+        topic: str, noun: str, names_of: Callable[[Distribution], set[str]]
+    ) -> Iterator[Change]:
+        had = {name for build in before for name in names_of(build.wheel)}
+        has = {name for build in after for name in names_of(build.wheel)}
         if partial:
             had &= has
-        for effect, _, text in _sets(topic, noun, had, has):
-            yield Change(effect, topic, slot, None, text)
-    seen = set()
-    for wheel, platform in after:
-        earlier, earlier_platform = _forerunner(wheel, platform, before)
-        # Where one Python has wheels for several systems, users are bound by the oldest.
-        tags = [_oldest_tag(wheel, side) for side in (before, after)] if not partial else [(), ()]
-        promised = (tags[0] or earlier_platform.version, tags[1] or platform.version)
-        needed = (real_floor(earlier.linkage, earlier_platform), real_floor(wheel.linkage, platform))
-        arch = slot.rpartition(" ")[2]
-        for difference in (
-            *_floors(promised, needed, wheel, platform, arch),
-            *_contents(earlier, wheel, arch),
-        ):
-            key = difference[:2] if difference[1] == "size" else difference
-            if key not in seen:
-                seen.add(key)
-                yield Change(difference[0], difference[1], slot, wheel.name, difference[2])
+        for difference in set_differences(topic=topic, noun=noun, before=had, after=has):
+            yield _as_change(difference, machine, file=None)
+
+    yield from compare_names("python", "Python", _python_names)
+    yield from compare_names("variant", "builds", _build_labels)
 
 
-def _forerunner(
-    wheel: Distribution, platform: Platform, before: list[tuple[Distribution, Platform]]
-) -> tuple[Distribution, Platform]:
-    """The old wheel that is most like it, or else the one for the newest Python."""
-    return max(
-        before,
-        key=lambda pair: (
-            _build_names(pair[0]) == _build_names(wheel),
-            not set(wheel.pythons).isdisjoint(pair[0].pythons),
-            pair[1] == platform,
-            pair[0].pythons[-1:],
-        ),
-    )
-
-
-def _oldest_tag(wheel: Distribution, side: list[tuple[Distribution, Platform]]) -> VersionTuple:
-    pythons = set(wheel.pythons)
-    alike = (
-        platform.version
-        for other, platform in side
-        if pythons.intersection(other.pythons) and _build_names(other) == _build_names(wheel)
-    )
-    return min(alike, default=())
-
-
-def _build_names(wheel: Distribution) -> list[str]:
-    """Its label, where it has one such as +cu126."""
-    label = label_of_wheel(wheel.parts)
-    return [label.label] if label else []
-
-
-def _python_names(wheel: Distribution) -> list[str]:
-    others = [tag for tag in wheel.parts.pythons if not tag.startswith(("cp3", "py3", "py2"))]
-    horizon = NEWEST_KNOWN if len(wheel.pythons) > len(wheel.parts.pythons) else (4,)
-    return [*(str(python) for python in wheel.pythons if (3, 5) <= python.version <= horizon), *others]
-
-
-def _sets(
-    topic: str, noun: str, had: set[str], has: set[str], worse: str = "dropped"
-) -> Iterator[Difference]:
-    for verb, names in (("dropped", had - has), ("added", has - had)):
-        if names:
-            effect: Effect = "change"
-            if worse:
-                effect = "loss" if verb == worse else "gain"
-            yield effect, topic, f"{noun} {verb}: {join_words(sorted_unique(names), at_most=12)}"
-
-
-def _floors(
-    promised: tuple[VersionTuple, VersionTuple],
-    needed: tuple[VersionTuple | None, VersionTuple | None],
-    wheel: Distribution,
-    platform: Platform,
-    arch: str,
-) -> Iterator[Difference]:
-    system = _SYSTEM_NAMES.get(platform.family, platform.family)
-    # A real need that stays within a tag's promise costs nobody more than the tag does.
-    for subject, (before, after), harmless in (
-        (f"the tag's {system} floor", promised, ()),
-        (f"the real {system} need", needed, max(promised)),
-    ):
-        if before and after and platform.family == "macos":
-            before, after = macos_version(before, arch), macos_version(after, arch)
-        if before and after and before != after:
-            effect: Effect = "gain"
-            if after > before:
-                effect = "loss" if after > harmless else "change"
-            verb = "rises" if after > before else "falls"
-            causes = _newer_than(wheel, before) if harmless and system == "glibc" else ()
-            because = f", for {join_words(causes, at_most=3)}" if causes and after > before else ""
-            yield (
-                effect,
-                "os",
-                f"{subject} {verb} from {format_version(before)} to {format_version(after)}{because}",
+def _compare_builds(
+    machine: str, before: list[_Build], after: list[_Build], partial: bool
+) -> Iterator[Change]:
+    """Each new wheel against its forerunner. What several wheels share is told once, for the first."""
+    cpu = machine.rpartition(" ")[2]
+    told: set[Difference] = set()
+    for build in after:
+        earlier = _forerunner(build, before)
+        promised = Floors(earlier.platform.version, build.platform.version)
+        if not partial:
+            # Where one Python has wheels for several systems, users are bound by the oldest.
+            promised = Floors(
+                before=_oldest_promise(build.wheel, before) or promised.before,
+                after=_oldest_promise(build.wheel, after) or promised.after,
             )
+        needed = Floors(before=_real_need(earlier), after=_real_need(build))
+
+        differences = [
+            *floor_differences(build.wheel, build.platform, cpu, promised=promised, needed=needed),
+            *_content_differences(earlier.wheel, build.wheel, cpu),
+        ]
+        for difference in differences:
+            # Sizes differ a little from wheel to wheel, so one of them stands for the rest.
+            gist = difference._replace(text="") if difference.topic == "size" else difference
+            if gist not in told:
+                told.add(gist)
+                yield _as_change(difference, machine, file=build.wheel.name)
 
 
-def _newer_than(wheel: Distribution, glibc: VersionTuple) -> tuple[str, ...]:
-    return sorted_unique(
-        each.file_name for each in wheel.native if versions_lacking(wheel.linkage, each, glibc)
+def _as_change(difference: Difference, machine: str, *, file: str | None) -> Change:
+    return Change(
+        effect=difference.effect, topic=difference.topic, platform=machine, file=file, text=difference.text
     )
 
 
-def _contents(old: Distribution, new: Distribution, arch: str) -> Iterator[Difference]:
-    yield from _sets("variant", "variants", set(old.variant_labels), set(new.variant_labels))
-    yield from gpu_differences(old, new, arch)
-    yield from _sets("library", "outside libraries", _needed(old, new), _needed(new, old), worse="added")
-    yield from _requirements(old, new)
-    before, after = old.contents.file.size, new.contents.file.size
-    if before and abs(after - before) > before / 100:
-        effect: Effect = "loss" if abs(after - before) > before * _SIZE_TOLERANCE else "change"
-        sizes = f"{format_size(before)} to {format_size(after)} ({(after - before) / before:+.0%})"
-        yield effect, "size", f"the size goes from {sizes}"
+def _forerunner(build: _Build, before: list[_Build]) -> _Build:
+    """The old wheel that is most like it, or else the one for the newest Python."""
+
+    def likeness(earlier: _Build) -> tuple[object, ...]:
+        return (
+            _build_labels(earlier.wheel) == _build_labels(build.wheel),
+            _share_a_python(earlier.wheel, build.wheel),
+            earlier.platform == build.platform,
+            earlier.wheel.pythons[-1:],
+        )
+
+    return max(before, key=likeness)
 
 
-def _needed(wheel: Distribution, other: Distribution) -> set[str]:
-    """Its outside libraries, less those that merely come and go with a variant."""
-    apart = {name for name, variant in wheel.variants.items() if variant.label not in other.variant_labels}
-    groups = outside_libraries(wheel, leave_out=apart)
-    return {name for group in groups if group.kind not in ("system", "python") for name in group.libraries}
+def _oldest_promise(wheel: Distribution, builds: list[_Build]) -> VersionTuple:
+    """The oldest system version in the tags of the builds that could stand in for this wheel."""
+    versions = []
+    for build in builds:
+        if _share_a_python(build.wheel, wheel) and _build_labels(build.wheel) == _build_labels(wheel):
+            versions.append(build.platform.version)
+    return min(versions, default=())
 
 
-def _requirements(old: Distribution, new: Distribution) -> Iterator[Difference]:
-    had, has = declarations(old), declarations(new)
-    by_subject: dict[str, tuple[list[str], list[str]]] = {}
-    extras = set()
-    for line in sorted_unique(had ^ has):
-        field, _, value = line.partition(": ")
-        name = requirement_name(value) if field == "Requires-Dist" else ""
-        if name and re.search(r"\bextra\b", value.partition(";")[2]):
-            extras.add(name)
-        else:
-            by_subject.setdefault(f"{field} {name}", ([], []))[line in has].append(value)
-    for subject, (before, after) in by_subject.items():
-        field, was, now = subject.partition(" ")[0], join_words(before), join_words(after)
-        if was and now:
-            how = f"goes from {was} to {now}"
-        elif was:
-            how = f"loses {was}"
-        else:
-            how = f"gains {now}"
-        yield "change", "requirement", f"{field} {how}"
-    if extras:
-        yield "change", "requirement", f"extras change in {join_words(sorted_unique(extras), at_most=8)}"
+def _real_need(build: _Build) -> VersionTuple:
+    return real_floor(build.wheel.linkage, build.platform) or ()
+
+
+def _share_a_python(wheel: Distribution, other: Distribution) -> bool:
+    return not set(wheel.pythons).isdisjoint(other.pythons)
+
+
+def _build_labels(wheel: Distribution) -> set[str]:
+    """Its label, where it has one such as +cu126."""
+    variant = label_of_wheel(wheel.parts)
+    return {variant.label} if variant else set()
+
+
+def _python_names(wheel: Distribution) -> set[str]:
+    """Such as '3.13t' for CPython, and the tag itself for other interpreters."""
+    names = {tag for tag in wheel.parts.pythons if not tag.startswith(_CPYTHON_TAG_PREFIXES)}
+    is_open_ended = len(wheel.pythons) > len(wheel.parts.pythons)
+    for python in wheel.pythons:
+        if python.version < _OLDEST_PYTHON_SHOWN or (is_open_ended and python.version > NEWEST_KNOWN):
+            continue
+        names.add(str(python))
+    return names
+
+
+def _content_differences(old: Distribution, new: Distribution, cpu: str) -> Iterator[Difference]:
+    yield from set_differences(
+        topic="variant", noun="variants", before=set(old.variant_labels), after=set(new.variant_labels)
+    )
+    for effect, topic, text in gpu_differences(old, new, cpu):
+        yield Difference(effect, topic, text)
+    yield from set_differences(
+        topic="library",
+        noun="outside libraries",
+        before=_outside_libraries(old, compared_with=new),
+        after=_outside_libraries(new, compared_with=old),
+        more_is_better=False,
+    )
+    yield from declaration_differences(old, new)
+    yield from _size_differences(old.contents.file.size, new.contents.file.size)
+
+
+def _outside_libraries(wheel: Distribution, *, compared_with: Distribution) -> set[str]:
+    """Less those that merely come and go with a variant."""
+    unshared_variants = {
+        member
+        for member, variant in wheel.variants.items()
+        if variant.label not in compared_with.variant_labels
+    }
+    libraries: set[str] = set()
+    for group in outside_libraries(wheel, leave_out=unshared_variants):
+        if group.kind not in ("system", "python"):
+            libraries.update(group.libraries)
+    return libraries
+
+
+def _size_differences(before: int, after: int) -> Iterator[Difference]:
+    if not before:
+        return
+    growth = (after - before) / before
+    if abs(growth) > _SMALLEST_SIZE_CHANGE:
+        effect: Effect = "loss" if abs(growth) > _SIZE_TOLERANCE else "change"
+        text = f"the size goes from {format_size(before)} to {format_size(after)} ({growth:+.0%})"
+        yield Difference(effect, "size", text)

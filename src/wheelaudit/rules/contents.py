@@ -1,6 +1,5 @@
 """Whether the members are the ones that a wheel should have."""
 
-import re
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
@@ -9,15 +8,8 @@ from wheelaudit.rules.faults import Fault, problems_as_faults
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sources.model import Member
 
-_LEFTOVERS = {
-    "bytecode": r"\.py[co]$",
-    "version control data": r"(?:^|/)\.(?:git|hg|svn)/|(?:^|/)\.git$",
-    "an environment file": r"(?:^|/)\.env$",
-    "upload credentials": r"(?:^|/)\.pypirc$",
-    "a wheel inside the wheel": r"^[^/]*\.whl$",
-    "a top-level folder that other projects also install": r"^(?:tests?|build)/",
-}
-_MAY_BE_LEFTOVER = ("pyc", "pyo", ".whl", ".env", ".pypirc", ".git")
+_VERSION_CONTROL_FOLDERS = frozenset({".git", ".hg", ".svn"})
+_COMMON_TOP_FOLDERS = frozenset({"test", "tests", "build"})
 
 
 @wheel_rule("binary-unreadable", "error")
@@ -31,14 +23,17 @@ def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
     remedy = "build it again, and check the step that copies it"
     yield from problems_as_faults(wheel, "binary", remedy, "cannot be read as a binary")
     for member in wheel.contents.members:
-        if member.kind == "link-text":
-            yield Fault(
-                "would be installed as a text file, since wheels have no symbolic links",
-                "pack the library itself under the name that is loaded",
-                member.name,
-                noun="library link",
-                severity="error" if base_name(member.name).lower() in wheel.linked_names else "warning",
-            )
+        if member.kind != "link-text":
+            continue
+        is_linked = base_name(member.name).lower() in wheel.linked_names
+        yield Fault(
+            message="would be installed as a text file, since wheels have no symbolic links",
+            plural="would be installed as a text file, since wheels have no symbolic links",
+            remedy="pack the library itself under the name that is loaded",
+            member=member.name,
+            noun="library link",
+            severity="error" if is_linked else "warning",
+        )
 
 
 @wheel_rule("empty-wheel", "warning")
@@ -48,9 +43,13 @@ def empty_wheel(wheel: Distribution) -> Iterator[Fault]:
     It has no file outside `.dist-info`, and no requirements that would make it a meta-package.
     """
     info = wheel.contents.info
-    only_metadata = all(member.name.startswith(info.folder + "/") for member in wheel.contents.members)
-    if info.metadata and only_metadata and not wheel.fields.get("requires_dist"):
-        yield Fault("it has nothing outside .dist-info", "check which packages the build back end finds")
+    if not info.metadata or wheel.fields.get("requires_dist"):
+        return
+    if all(member.name.startswith(f"{info.folder}/") for member in wheel.contents.members):
+        yield Fault(
+            message="it has nothing outside .dist-info",
+            remedy="check which packages the build back end finds",
+        )
 
 
 @wheel_rule("stray-file", "warning")
@@ -61,15 +60,35 @@ def stray_file(wheel: Distribution) -> Iterator[Fault]:
     or a top-level `tests` or `build` folder.
     """
     for member in wheel.contents.members:
-        if what := _leftover(member, wheel.project):
-            yield Fault("look packed by accident", "exclude it from the build", member.name, what, "member")
+        if leftover := _leftover_kind(member, wheel.project):
+            yield Fault(
+                message="looks packed by accident",
+                plural="look packed by accident",
+                remedy="exclude it from the build",
+                member=member.name,
+                detail=leftover,
+                noun="member",
+            )
 
 
-def _leftover(member: Member, project: str) -> str:
-    name = member.name
-    if member.kind == "private-key" and "/" not in name:
+def _leftover_kind(member: Member, project: str) -> str | None:
+    """What a member is, if it is something that a wheel seldom holds on purpose."""
+    *folders, file_name = member.name.split("/")
+    top_folder = folders[0] if folders else None
+    if top_folder == project and project in _COMMON_TOP_FOLDERS:
+        return None
+    if member.kind == "private-key" and not folders:
         return "a private key"
-    suspect = name.endswith(_MAY_BE_LEFTOVER) or name.startswith((".", "test", "build/")) or "/." in name
-    if not suspect or (name.startswith(project + "/") and project in ("build", "test", "tests")):
-        return ""
-    return next((what for what, pattern in _LEFTOVERS.items() if re.search(pattern, name)), "")
+    if file_name.endswith((".pyc", ".pyo")):
+        return "bytecode"
+    if file_name == ".git" or not _VERSION_CONTROL_FOLDERS.isdisjoint(folders):
+        return "version control data"
+    if file_name == ".env":
+        return "an environment file"
+    if file_name == ".pypirc":
+        return "upload credentials"
+    if file_name.endswith(".whl") and not folders:
+        return "a wheel inside the wheel"
+    if top_folder in _COMMON_TOP_FOLDERS:
+        return "a top-level folder that other projects also install"
+    return None
