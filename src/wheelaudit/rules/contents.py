@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.names import base_name
-from wheelaudit.rules.faults import Fault, problems_as_faults
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.problems import unreadable_binaries
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sources.model import Member
 
@@ -20,8 +21,7 @@ def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
     text file: an error if something links to that name, otherwise a warning. Static and import libraries,
     object files, linker scripts and Java classes are left alone.
     """
-    remedy = "build it again, and check the step that copies it"
-    yield from problems_as_faults(wheel, "binary", remedy, "cannot be read as a binary")
+    yield from unreadable_binaries(wheel)
     for member in wheel.contents.members:
         if member.kind != "link-text":
             continue
