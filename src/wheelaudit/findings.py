@@ -23,8 +23,11 @@ class Finding:
     """The evidence for each of `members`, in the same order. An entry may be empty."""
     reason: str | None = None
     """Why the finding is waived, if it is."""
+    lines: tuple[int | None, ...] = ()
+    """The line of each of `members` at which the fault is, in the same order. None where it has no line."""
 
 
 def any_fails(findings: Iterable[Finding], strict: bool) -> bool:
+    """Whether there is an error, or with `strict` a warning."""
     failing = ("error", "warning") if strict else ("error",)
     return any(finding.severity in failing for finding in findings)

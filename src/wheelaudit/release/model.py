@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.provenance.matching import Matching
@@ -9,6 +10,9 @@ from wheelaudit.provenance.model import Artifact, Attestation, IndexProject
 from wheelaudit.report import Change, MatrixRow, TrailStep
 from wheelaudit.settings import Settings, Waiver
 from wheelaudit.sources.model import HashedFile
+
+# What a run may be asked to compare its files with.
+Need = Literal["digests", "artifacts", "attestations", "index", "published", "baseline"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,20 @@ class Release:
     attestations: Sequence[Attestation] = ()
     index: Mapping[str, IndexProject] = field(default_factory=dict)
     published: bool = False  # Whether the files should already be on the index.
+    installed: bool = False  # Whether `wheels` are the distributions of an installed environment.
     unused_waivers: Sequence[Waiver] = ()  # Known once every other rule has run.
+
+    def has(self, need: Need) -> bool:
+        """Whether this run was given that input."""
+        given: dict[Need, bool] = {
+            "digests": self.listing is not None,
+            "artifacts": self.trail is not None,
+            "attestations": bool(self.attestations or self.settings.repository),
+            "index": bool(self.index),
+            "published": self.published,
+            "baseline": self.changes is not None,
+        }
+        return given[need]
 
     def can_show(self, rule_id: str) -> bool:
         """False for a rule whose input this run was not given."""
@@ -33,7 +50,6 @@ class Release:
             "digest-mismatch": self.listing is not None,
             "digest-missing": self.listing is not None,
             "artifact-mismatch": self.trail is not None,
-            "release-regression": self.changes is not None,
             "attestation-mismatch": bool(self.attestations),
             "index-conflict": bool(self.index),
             "index-missing": self.published,

@@ -1,44 +1,23 @@
 """Run the rules, and apply the settings to what they find: selection, severities and waivers."""
 
 import dataclasses
-import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from wheelaudit.errors import AuditError
 from wheelaudit.findings import SEVERITIES, Finding, Severity, any_fails
-from wheelaudit.names import matches, member_matches
+from wheelaudit.names import matches
 from wheelaudit.release.model import Release
 from wheelaudit.report import FileDigest, Report, RuleInfo
-from wheelaudit.rules.faults import NAMES, Fault
-from wheelaudit.rules.registry import all_rules
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.merging import Cause, merge_faults
+from wheelaudit.rules.registry import Rule, all_rules
+from wheelaudit.rules.waivers import WaiverIndex
 from wheelaudit.settings import Settings, Waiver
-from wheelaudit.words import counted, join_words, natural_key, sorted_unique, suggestion
+from wheelaudit.words import suggestion
 
 # Selecting other rules must not turn a file that could not be read into a pass.
 _ALWAYS_SELECTED = ("archive-corrupt", "limit-exceeded", "binary-unreadable")
 _UNUSED_WAIVER = "unused-waiver"
-_SINGULAR_VERBS = {
-    "are": "is",
-    "have": "has",
-    "were": "was",
-    "do": "does",
-    "match": "matches",
-    "search": "searches",
-    "flush": "flushes",
-    "cannot": "cannot",
-    "would": "would",
-}
-
-
-class _Cause(NamedTuple):
-    rule: str
-    severity: Severity
-    file: str | None
-    message: str
-    plural: str
-    remedy: str
-    reason: str | None
 
 
 def describe_rules() -> dict[str, RuleInfo]:
@@ -46,114 +25,104 @@ def describe_rules() -> dict[str, RuleInfo]:
 
 
 def require_known_rules(settings: Settings) -> None:
+    """Refuse an id or glob in the settings that matches no rule."""
     known = all_rules()
     waived = [waiver.rule for waiver in settings.waive]
-    for pattern in (*settings.select, *settings.ignore, *settings.severity, *waived):
+    for pattern in dict.fromkeys([*settings.select, *settings.ignore, *settings.severity, *waived]):
         if not any(matches(rule_id, pattern) for rule_id in known):
             hint = suggestion(pattern, known) or "; `wheelaudit explain` lists the rules"
             raise AuditError(f"unknown rule {pattern!r}{hint}")
 
 
-def is_enabled(rule_id: str, settings: Settings) -> bool:
-    selected = not settings.select or any(matches(rule_id, pattern) for pattern in settings.select)
-    return (selected or rule_id in _ALWAYS_SELECTED) and not settings.ignores(rule_id)
-
-
-def _faults_by_cause(release: Release) -> dict[_Cause, list[Fault]]:
-    settings = release.settings
-    causes: dict[_Cause, list[Fault]] = {}
-    used: set[Waiver] = set()
-    # Which waivers are unused is known only after every other rule has run.
-    for info, rule in sorted(all_rules().values(), key=lambda each: each.info.id == _UNUSED_WAIVER):
-        if not is_enabled(info.id, settings):
-            continue
-        if info.id == _UNUSED_WAIVER:
-            release = _with_unused_waivers(release, used)
-        own_waivers = [waiver for waiver in settings.waive if matches(info.id, waiver.rule)]
-        for fault in rule(release):
-            waivers = [waiver for waiver in own_waivers if _covers(waiver, fault)]
-            used.update(waivers)
-            severity = _severity(info, fault, settings)
-            reason = waivers[0].reason if waivers else None
-            cause = _Cause(info.id, severity, fault.file, fault.message, fault.plural, fault.remedy, reason)
-            causes.setdefault(cause, []).append(fault)
-    return causes
+def is_enabled(rule: Rule, settings: Settings) -> bool:
+    """Whether `select` and `ignore` leave the rule on."""
+    if settings.ignores(rule.info.id):
+        return False
+    if not settings.select or rule.reports_unread or rule.info.id in _ALWAYS_SELECTED:
+        return True
+    return any(matches(rule.info.id, pattern) for pattern in settings.select)
 
 
 def judge(release: Release) -> Report:
-    causes = _faults_by_cause(release)
-    place = {file.name: number for number, file in enumerate(release.files)}
-    findings = sorted(
-        (_finding(cause, faults) for cause, faults in causes.items()),
-        key=lambda each: (
-            place.get(each.file or "", len(place)),
-            each.file or "",
-            SEVERITIES.index(each.severity),
-        ),
-    )
-    standing = tuple(finding for finding in findings if finding.reason is None)
+    """Run every rule that is enabled and has its input."""
+    settings = release.settings
+    rules = [rule for rule in all_rules().values() if rule.can_run(release) and is_enabled(rule, settings)]
+    findings: list[Finding] = []
+    used: set[Waiver] = set()
+    # Which waivers are unused is known only after every other rule has run.
+    for rule in sorted(rules, key=lambda rule: rule.info.id == _UNUSED_WAIVER):
+        if rule.info.id == _UNUSED_WAIVER:
+            shown = [rule for rule in rules if release.can_show(rule.info.id)]
+            release = dataclasses.replace(release, unused_waivers=_unused_waivers(settings, shown, used))
+        rule_findings, rule_waivers = _run(rule, release)
+        findings += rule_findings
+        used.update(rule_waivers)
+    findings = _in_report_order(findings, release)
+    unwaived = tuple(finding for finding in findings if finding.reason is None)
     return Report(
-        passed=not any_fails(standing, release.settings.strict),
+        passed=not any_fails(unwaived, settings.strict),
         files=tuple(FileDigest(file.name, file.size, file.sha256) for file in release.files),
-        findings=standing,
+        findings=unwaived,
         waived=tuple(finding for finding in findings if finding.reason is not None),
     )
 
 
-def _covers(waiver: Waiver, fault: Fault) -> bool:
-    if waiver.wheel and not any(matches(fault.file or "", glob) for glob in waiver.wheel):
-        return False
-    if not waiver.member:
-        return True
-    return any(fault.member and member_matches(fault.member, glob) for glob in waiver.member)
+def _run(rule: Rule, release: Release) -> tuple[list[Finding], list[Waiver]]:
+    """The rule's findings, and the waivers that covered some of them."""
+    settings = release.settings
+    waivers = [waiver for waiver in settings.waive if matches(rule.info.id, waiver.rule)]
+    index = WaiverIndex(waivers)
+    configured = _configured_severity(rule, settings)
+    causes: dict[Cause, list[Fault]] = {}
+    used: set[int] = set()
+    for fault in rule.judge(release):
+        covering = index.covering(fault)
+        used.update(covering)
+        cause = Cause(
+            rule=rule.info.id,
+            severity=_severity(rule, fault, configured),
+            file=fault.file,
+            message=fault.message,
+            plural=fault.plural,
+            remedy=fault.remedy,
+            reason=waivers[covering[0]].reason if covering else None,
+        )
+        causes.setdefault(cause, []).append(fault)
+    findings = [merge_faults(cause, faults) for cause, faults in causes.items()]
+    return findings, [waivers[position] for position in used]
 
 
-def _severity(info: RuleInfo, fault: Fault, settings: Settings) -> Severity:
-    severity = fault.severity or info.severity
-    if severity == "note" and info.severity != "note":
-        return severity  # A harmless form of the fault stays harmless when the rule is made stricter.
-    chosen = [level for pattern, level in settings.severity.items() if matches(info.id, pattern)]
-    return settings.severity.get(info.id) or (chosen[-1] if chosen else severity)
+def _configured_severity(rule: Rule, settings: Settings) -> Severity | None:
+    """The rule's own entry in `severity`, or else the last glob that matches it."""
+    if rule.info.id in settings.severity:
+        return settings.severity[rule.info.id]
+    for pattern, severity in reversed(list(settings.severity.items())):
+        if matches(rule.info.id, pattern):
+            return severity
+    return None
 
 
-def _with_unused_waivers(release: Release, used: set[Waiver]) -> Release:
-    ran = [each for each in all_rules() if is_enabled(each, release.settings) and release.can_show(each)]
-    unused = [
+def _severity(rule: Rule, fault: Fault, configured: Severity | None) -> Severity:
+    if fault.severity == "note" and rule.info.severity != "note":
+        return "note"  # A harmless form of the fault stays harmless when the rule is made stricter.
+    return configured or fault.severity or rule.info.severity
+
+
+def _unused_waivers(settings: Settings, rules: Sequence[Rule], used: set[Waiver]) -> list[Waiver]:
+    """A waiver of a rule that did not run may still be needed."""
+    return [
         waiver
-        for waiver in release.settings.waive
-        if waiver not in used and any(matches(rule_id, waiver.rule) for rule_id in ran)
+        for waiver in settings.waive
+        if waiver not in used and any(matches(rule.info.id, waiver.rule) for rule in rules)
     ]
-    return dataclasses.replace(release, unused_waivers=unused)
 
 
-def _with_slices(detail: str, slices: set[tuple[str, int]]) -> str:
-    """A fat file's slices are named only where they are not all alike."""
-    if all(len(slices) == total for _, total in slices):
-        return detail
-    names = join_words(sorted(arch for arch, _ in slices))
-    return f"{detail} ({names})" if detail else names
+def _in_report_order(findings: Iterable[Finding], release: Release) -> list[Finding]:
+    """By file, as the files were given, and then by severity. Findings about the whole release come last."""
+    positions = {file.name: position for position, file in enumerate(release.files)}
 
+    def order(finding: Finding) -> tuple[int, str, int]:
+        file = finding.file or ""
+        return positions.get(file, len(positions)), file, SEVERITIES.index(finding.severity)
 
-def _finding(cause: _Cause, faults: Sequence[Fault]) -> Finding:
-    evidence: dict[str, dict[str, set[tuple[str, int]]]] = {}
-    for fault in faults:
-        if fault.member is not None:
-            slices = evidence.setdefault(fault.member, {}).setdefault(fault.detail, set())
-            if fault.slice:
-                slices.add(fault.slice)
-    members = tuple(sorted(evidence, key=natural_key))
-    message = cause.plural if cause.plural and len(members) != 1 else cause.message
-    if names := sorted_unique(name for fault in faults for name in fault.names):
-        message = message.replace(NAMES, join_words(names), 1)
-    if nouns := {fault.noun for fault in faults} - {""}:
-        verb, space, rest = message.partition(" ")
-        if len(members) == 1 and not cause.plural:
-            verb = _SINGULAR_VERBS.get(verb, verb + "s")
-        message = f"{counted(len(members), nouns.pop() if len(nouns) == 1 else 'binary')} {verb}{space}{rest}"
-    details = tuple(
-        ", ".join(filter(None, itertools.starmap(_with_slices, evidence[member].items())))
-        for member in members
-    )
-    return Finding(
-        cause.rule, cause.severity, cause.file, members, message, cause.remedy, details, cause.reason
-    )
+    return sorted(findings, key=order)

@@ -1,7 +1,9 @@
 """What a rule yields: one fault for each piece of evidence."""
 
+import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
@@ -11,7 +13,15 @@ from wheelaudit.problems import ProblemKind
 NAMES = "{names}"
 
 
-class Fault(NamedTuple):
+class Slice(NamedTuple):
+    """One image of a binary, which has several if it is a fat file."""
+
+    arch: str
+    out_of: int
+
+
+@dataclass(frozen=True)
+class Fault:
     """One piece of evidence. After waivers, faults that share a message become one finding.
 
     With a `noun`, the count of members is put in front: `message` is what one of them does ("needs
@@ -27,8 +37,12 @@ class Fault(NamedTuple):
     names: tuple[str, ...] = ()
     severity: Severity | None = None  # Where it differs from the rule's.
     file: str | None = None
-    slice: tuple[str, int] | None = None  # The CPU of a fat file's slice, and how many slices the file has.
+    slice: Slice | None = None
     plural: str = ""
+    line: int | None = None  # In `member`, counted from 1.
+
+    def _replace(self, **changes: Any) -> "Fault":
+        return dataclasses.replace(self, **changes)
 
 
 def binary_fault(
@@ -52,7 +66,7 @@ def binary_fault(
         noun=loadable.noun,
         names=names,
         severity=severity,
-        slice=(loadable.image.arch, slice_count),
+        slice=Slice(arch=loadable.image.arch, out_of=slice_count),
     )
 
 

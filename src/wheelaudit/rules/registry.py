@@ -1,89 +1,159 @@
-"""How a rule is declared. Its docstring is what `explain`, the rules page and SARIF show."""
+"""How a rule is declared. Its docstring is what `explain`, the rules page and SARIF show.
 
+Every module in this package is searched for rules. One that `_SECTIONS` does not place names its section in
+a constant, as in `SECTION = "Libraries"`, and comes last in it.
+"""
+
+import dataclasses
+import functools
 import importlib
 import inspect
+import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from wheelaudit import rules
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.release.model import Release
+from wheelaudit.release.model import Need, Release
 from wheelaudit.report import RuleInfo
 from wheelaudit.rules.faults import Fault
 
-_SECTIONS = {
-    "archive": "Archive and contents",
-    "dist_info": "Archive and contents",
-    "contents": "Archive and contents",
-    "tags": "Tags and Python ABI",
-    "python_abi": "Tags and Python ABI",
-    "libraries": "Libraries",
-    "linux": "Linux",
-    "macos": "macOS",
-    "windows": "Windows",
-    "variants": "GPU variants",
-    "gpu": "GPU variants",
-    "sizes": "Sizes",
-    "release": "The release as a whole",
-    "digests": "Digests and provenance",
-    "index": "The index",
-    "pypi": "What PyPI refuses",
-    "pypi_metadata": "What PyPI refuses",
+# Findings and the documentation follow this order.
+_SECTIONS: dict[str, tuple[str, ...]] = {
+    "Archive and contents": ("archive", "dist_info", "contents"),
+    "Tags and Python ABI": ("tags", "python_abi"),
+    "Python modules": (),
+    "Libraries": ("libraries",),
+    "Linux": ("linux",),
+    "macOS": ("macos",),
+    "Windows": ("windows",),
+    "GPU variants": ("variants", "gpu"),
+    "Sizes": ("sizes",),
+    "The release as a whole": ("release",),
+    "Digests and provenance": ("digests",),
+    "The index": ("index",),
+    "What PyPI refuses": ("pypi", "pypi_metadata"),
+    "Installed environments": (),
 }
-
+_NO_DOCSTRING = "Python's -OO option has removed this description.\n\nRun without -OO to read it."
 
 ReleaseJudge = Callable[[Release], Iterable[Fault]]
-WheelJudge = Callable[[Distribution], Iterable[Fault]]
+FileJudge = Callable[[Distribution], Iterable[Fault]]
+Installed = bool | Literal["only"]
 
 
 class Rule(NamedTuple):
     info: RuleInfo
     judge: ReleaseJudge
+    module: str
+    needs: Need | None  # The input without which it has nothing to judge.
+    installed: Installed  # Whether `env` runs it too, or only `env` does.
+    reports_unread: bool  # It reports what could not be read, so `select` never leaves it out.
+
+    def can_run(self, release: Release) -> bool:
+        """Whether this is its kind of run, and the input that it needs was given."""
+        if release.installed and not self.installed:
+            return False
+        if self.installed == "only" and not release.installed:
+            return False
+        return self.needs is None or release.has(self.needs)
 
 
-_declared: dict[str, dict[str, Rule]] = {module: {} for module in _SECTIONS}
+_declared: dict[str, Rule] = {}
 
 
-def _declare(rule_id: str, severity: Severity, source: Callable[..., object], judge: ReleaseJudge) -> None:
-    summary, _, explanation = inspect.cleandoc(source.__doc__ or "").partition("\n\n")
-    module = source.__module__.rpartition(".")[2]
-    _declared[module][rule_id] = Rule(
-        RuleInfo(rule_id, severity, _SECTIONS[module], summary, explanation), judge
-    )
-
-
-def release_rule(rule_id: str, severity: Severity) -> Callable[[ReleaseJudge], ReleaseJudge]:
-    """Once for the whole run."""
+def release_rule(
+    rule_id: str,
+    severity: Severity,
+    *,
+    needs: Need | None = None,
+    installed: Installed = False,
+    reports_unread: bool = False,
+) -> Callable[[ReleaseJudge], ReleaseJudge]:
+    """Declare a rule that runs once for the whole release. `Rule` explains the keywords."""
 
     def declare(judge: ReleaseJudge) -> ReleaseJudge:
-        _declare(rule_id, severity, judge, judge)
+        module = judge.__module__.rpartition(".")[2]
+        summary, _, explanation = inspect.cleandoc(judge.__doc__ or _NO_DOCSTRING).partition("\n\n")
+        section = _listed_section(module) or sys.modules[judge.__module__].SECTION
+        _declared[rule_id] = Rule(
+            info=RuleInfo(rule_id, severity, section, summary, explanation),
+            judge=judge,
+            module=module,
+            needs=needs,
+            installed=installed,
+            reports_unread=reports_unread,
+        )
         return judge
 
     return declare
 
 
 def file_rule(
-    rule_id: str, severity: Severity, applies: Callable[[Distribution], bool] = lambda wheel: True
-) -> Callable[[WheelJudge], WheelJudge]:
-    """For each wheel and sdist, even one that could not be opened."""
+    rule_id: str,
+    severity: Severity,
+    applies: Callable[[Distribution], bool] | None = None,
+    *,
+    needs: Need | None = None,
+    installed: Installed = False,
+    reports_unread: bool = False,
+) -> Callable[[FileJudge], FileJudge]:
+    """Declare a rule that runs for each wheel and sdist, even one that could not be opened."""
+    declare_for_release = release_rule(
+        rule_id, severity, needs=needs, installed=installed, reports_unread=reports_unread
+    )
 
-    def declare(judge: WheelJudge) -> WheelJudge:
-        def judge_each(release: Release) -> Iterator[Fault]:
-            for wheel in filter(applies, release.wheels):
-                yield from (fault._replace(file=wheel.name) for fault in judge(wheel))
+    def declare(judge: FileJudge) -> FileJudge:
+        @functools.wraps(judge, assigned=("__module__", "__doc__"))
+        def judge_every_file(release: Release) -> Iterator[Fault]:
+            for distribution in release.wheels:
+                if applies is None or applies(distribution):
+                    for fault in judge(distribution):
+                        yield dataclasses.replace(fault, file=distribution.name)
 
-        _declare(rule_id, severity, judge, judge_each)
+        declare_for_release(judge_every_file)
         return judge
 
     return declare
 
 
-def wheel_rule(rule_id: str, severity: Severity) -> Callable[[WheelJudge], WheelJudge]:
-    """For each wheel that could be opened."""
-    return file_rule(rule_id, severity, lambda wheel: wheel.contents.is_wheel and wheel.contents.opened)
+def wheel_rule(
+    rule_id: str,
+    severity: Severity,
+    *,
+    needs: Need | None = None,
+    installed: Installed = False,
+    reports_unread: bool = False,
+) -> Callable[[FileJudge], FileJudge]:
+    """Declare a rule that runs for each wheel that could be opened, or in `env` for each distribution."""
+    return file_rule(
+        rule_id, severity, _is_opened_wheel, needs=needs, installed=installed, reports_unread=reports_unread
+    )
 
 
+def _is_opened_wheel(distribution: Distribution) -> bool:
+    contents = distribution.contents
+    return contents.opened and (contents.is_wheel or getattr(contents, "kind", None) == "installed")
+
+
+@functools.cache
 def all_rules() -> dict[str, Rule]:
-    for module in _SECTIONS:
-        importlib.import_module(f"{__package__}.{module}")
-    return {rule_id: rule for rules in _declared.values() for rule_id, rule in rules.items()}
+    """Every rule by its id, in the order of the documentation."""
+    for module in pkgutil.iter_modules(rules.__path__):
+        importlib.import_module(f"{rules.__name__}.{module.name}")
+    return {rule.info.id: rule for rule in sorted(_declared.values(), key=_position)}
+
+
+def _listed_section(module: str) -> str | None:
+    for section, modules in _SECTIONS.items():
+        if module in modules:
+            return section
+    return None
+
+
+def _position(rule: Rule) -> tuple[int, int, str]:
+    listed = _SECTIONS[rule.info.section]
+    within_section = listed.index(rule.module) if rule.module in listed else len(listed)
+    return list(_SECTIONS).index(rule.info.section), within_section, rule.module

@@ -110,7 +110,7 @@ def target_not_covered(release: Release) -> Iterator[Fault]:
             )
 
 
-@release_rule("release-regression", "warning")
+@release_rule("release-regression", "warning", needs="baseline")
 def release_regression(release: Release) -> Iterator[Fault]:
     """Users lose something that the baseline gave them.
 
