@@ -1,8 +1,11 @@
 """Reading text as people save it, and writing output atomically."""
 
 import codecs
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from wheelaudit import limits
 from wheelaudit.errors import AuditError, OverLimit, reason_of
@@ -41,17 +44,24 @@ def read_text(path: Path) -> str:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    data = text.encode("utf-8", "backslashreplace")
+    with atomic_file(path) as file:
+        file.write(text.encode("utf-8", "backslashreplace"))
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` only if the block ends without an exception."""
     try:
         if path.exists() and not path.is_file():  # A device or pipe must not be replaced.
-            path.write_bytes(data)
+            with path.open("wb") as device:
+                yield device
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".wheelaudit-{os.urandom(6).hex()}.part")
         try:
             with partial.open("xb") as file:
-                file.write(data)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(target)

@@ -40,11 +40,16 @@ def _trace(
 ) -> tuple[list[Artifact], list[TrailStep] | None]:
     if not request.artifacts:
         return [], None
-    from wheelaudit.provenance.artifacts import code_digest, scan_artifacts
-    from wheelaudit.provenance.trail import Tracer
+    from wheelaudit.provenance.artifacts import trace_artifacts
 
-    artifacts = scan_artifacts(request.artifacts, request.excluded, context.workers, context.progress)
-    return artifacts, Tracer(artifacts, code_digest).trace(wheels, request.partial)
+    return trace_artifacts(
+        request.artifacts,
+        wheels,
+        excluded=request.excluded,
+        partial=request.partial,
+        workers=context.workers,
+        progress=context.progress,
+    )
 
 
 def _target_rows(wheels: list[Distribution], context: Context) -> list[MatrixRow]:

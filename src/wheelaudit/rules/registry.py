@@ -135,7 +135,7 @@ def wheel_rule(
 
 def _is_opened_wheel(distribution: Distribution) -> bool:
     contents = distribution.contents
-    return contents.opened and (contents.is_wheel or getattr(contents, "kind", None) == "installed")
+    return contents.opened and contents.kind in ("wheel", "installed")
 
 
 @functools.cache
