@@ -8,8 +8,9 @@ from pathlib import Path
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError, Malformed, reason_of
 from wheelaudit.problems import Problem
+from wheelaudit.provenance.builds import Builds
 from wheelaudit.provenance.model import Artifact
-from wheelaudit.provenance.trail import Tracer
+from wheelaudit.provenance.trail import StoredBinary, Tracer
 from wheelaudit.report import TrailStep
 from wheelaudit.sizes import MIB
 from wheelaudit.sources.input_file import InputFile
@@ -31,7 +32,9 @@ def trace_artifacts(
 ) -> tuple[list[Artifact], list[TrailStep]]:
     """The artifacts in `place`, and the trail from them to the wheels."""
     artifacts = scan_artifacts(place, excluded, workers, progress)
-    return artifacts, Tracer(artifacts, code_digest).trace(wheels, partial)
+    tracer = Tracer(Builds(artifacts), wheels)
+    code_digests = {key: _code_digest(binaries) for key, binaries in tracer.code_to_read().items()}
+    return artifacts, tracer.trace(code_digests, partial)
 
 
 def scan_artifacts(
@@ -110,7 +113,7 @@ class _LooseArtifact:
         return Artifact(self._path.name, self._path, file, members, tuple(sorted(self._problems)))
 
 
-def code_digest(binaries: Sequence[tuple[Path, Member]]) -> bytes:
+def _code_digest(binaries: Sequence[StoredBinary]) -> bytes:
     """One hash of the parts of these binaries that repair tools leave alone. This reads them again."""
     digest = hashlib.sha256()
     for place, member in binaries:

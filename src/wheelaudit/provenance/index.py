@@ -89,7 +89,7 @@ class Index:
         if not lists_files and (page.packages or b"<form" in response.content.lower()):
             raise ValueError  # A sign-in page must not read as a project with no files.
         files = tuple(self._file(package, sizes.get(package.filename)) for package in page.packages)
-        return IndexProject(name, True, now, page.status.value if page.status else "", files)
+        return IndexProject(name, True, now, page.status.value if page.status else None, files)
 
     def _file(self, package: pypi_simple.DistributionPackage, local_size: int | None) -> IndexFile:
         sha256 = package.digests.get("sha256", "").lower()

@@ -1,7 +1,7 @@
 """Match files to the rows of digest listings."""
 
-import itertools
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,54 +12,91 @@ from wheelaudit.sources.model import HashedFile
 
 
 class Matching(NamedTuple):
+    """Which row speaks for which file, and what is left over on either side."""
+
     pairs: list[tuple[HashedFile, ListingRow]]
     unlisted: list[HashedFile]
     absent: list[ListingRow]
     unpacked: list[ListingRow]  # Artifacts that are here only as folders.
 
 
+class _RowTree:
+    """Rows by their paths, read backwards from the file name. A node has all the rows whose paths end so."""
+
+    def __init__(self) -> None:
+        self.rows: list[ListingRow] = []
+        self.by_digest: dict[str, list[ListingRow]] = {}
+        self._parents: defaultdict[str, _RowTree] = defaultdict(_RowTree)
+
+    def add(self, path: Sequence[str], row: ListingRow) -> None:
+        node = self
+        for part in reversed(path):
+            node = node._parents[part]
+            node.rows.append(row)
+            node.by_digest.setdefault(row.sha256, []).append(row)
+
+    def closest(self, path: Sequence[str]) -> "_RowTree":
+        """The rows of this file name that share most of its folders."""
+        node = self
+        for part in reversed(path):
+            if part not in node._parents:
+                break
+            node = node._parents[part]
+        return node
+
+
 def match_listing(
     files: Sequence[HashedFile], folders: Sequence[Path], rows: Sequence[ListingRow]
 ) -> Matching:
-    by_name: dict[str, list[ListingRow]] = {}
+    """Pair by file name. Where several rows have that name, by the folders above it, and then by digest."""
+    tree = _RowTree()
     for row in rows:
-        for name in _file_names(row):
-            by_name.setdefault(name, []).append(row)
-    pairs, unlisted = [], []
+        for path in _paths_of(row):
+            tree.add(path, row)
+
+    pairs = []
+    unlisted = []
     for file in files:
-        candidates = by_name.get(_folded(file.name), [])
-        closest = max((_shared_folders(file, row) for row in candidates), default=0)
-        candidates = [row for row in candidates if _shared_folders(file, row) == closest]
-        # Files of several folders may share a name.
-        chosen = [row for row in candidates if row.sha256 == file.sha256] or candidates
-        pairs += [(file, row) for row in chosen]
-        if not chosen:
+        closest = tree.closest([*file.path.parent.parts, _composed(file.name)])
+        if not closest.rows:
             unlisted.append(file)
-    matched = {(_folded(base_name(row.name)), row.sha256) for _, row in pairs}
-    artifacts_here = {row.name for _, row in pairs if row.is_artifact}
-    left = [
-        row
-        for row in rows
-        if (_folded(base_name(row.name)), row.sha256) not in matched and row.name not in artifacts_here
-    ]
-    left = list({row.name: row for row in left}.values())
-    folder_names = {_folded(folder.name) for folder in folders}
-    unpacked = [row for row in left if row.is_artifact and _folded(row.name) in folder_names]
-    accounted_for = set(unpacked)
-    return Matching(pairs, unlisted, [row for row in left if row not in accounted_for], unpacked)
+        for row in closest.by_digest.get(file.sha256) or closest.rows:
+            pairs.append((file, row))
+
+    folder_names = {_composed(folder.name) for folder in folders}
+    absent = []
+    unpacked = []
+    for row in _unmatched(rows, matched=[row for _, row in pairs]):
+        if row.is_artifact and _composed(row.name) in folder_names:
+            unpacked.append(row)
+        else:
+            absent.append(row)
+    return Matching(pairs=pairs, unlisted=unlisted, absent=absent, unpacked=unpacked)
 
 
-def _folded(name: str) -> str:
+def _paths_of(row: ListingRow) -> Iterator[list[str]]:
+    """Where the row's file may be. An artifact is saved under its name, with or without ".zip"."""
+    *folders, name = row.name.split("/")
+    yield [*folders, _composed(name)]
+    if row.is_artifact and not folders:
+        yield [f"{_composed(name)}.zip"]
+
+
+def _unmatched(rows: Sequence[ListingRow], matched: Sequence[ListingRow]) -> list[ListingRow]:
+    """One file accounts for every row that has its name and digest."""
+    files_here = {_name_and_digest(row) for row in matched}
+    artifacts_here = {row.name for row in matched if row.is_artifact}
+    by_name = {}
+    for row in rows:
+        if _name_and_digest(row) not in files_here and row.name not in artifacts_here:
+            by_name[row.name] = row
+    return list(by_name.values())
+
+
+def _name_and_digest(row: ListingRow) -> tuple[str, str]:
+    return _composed(base_name(row.name)), row.sha256
+
+
+def _composed(name: str) -> str:
     """macOS stores an accent apart from its letter."""
     return unicodedata.normalize("NFC", name)
-
-
-def _file_names(row: ListingRow) -> Iterator[str]:
-    yield _folded(base_name(row.name))
-    if row.is_artifact:
-        yield _folded(row.name) + ".zip"
-
-
-def _shared_folders(file: HashedFile, row: ListingRow) -> int:
-    pairs = zip(reversed(file.path.parts[:-1]), reversed(row.name.split("/")[:-1]), strict=False)
-    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))

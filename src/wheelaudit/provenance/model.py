@@ -1,15 +1,24 @@
 """What listings, attestations, indexes and build artifacts say about a release."""
 
-from __future__ import annotations
-
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wheelaudit.problems import Problem
 from wheelaudit.sources.model import HashedFile, Member
 
-if TYPE_CHECKING:
-    from datetime import datetime
+
+class SizeRange(NamedTuple):
+    """The sizes in bytes that a stated size may stand for, since tables round them."""
+
+    least: int
+    most: int
+
+    def admits(self, size: int) -> bool:
+        return self.least <= size <= self.most
+
+    def overlaps(self, other: "SizeRange") -> bool:
+        return self.least <= other.most and other.least <= self.most
 
 
 class ListingRow(NamedTuple):
@@ -18,18 +27,20 @@ class ListingRow(NamedTuple):
     name: str  # With its folders, if the listing has any.
     sha256: str  # Empty where GitHub recorded none.
     source: str  # "file:line"
-    sizes: tuple[int, int] | None = None  # Least and most: tables show rounded sizes.
+    sizes: SizeRange | None = None
     is_artifact: bool = False
 
 
 class Attestation(NamedTuple):
+    """A PEP 740 file. If it is malformed, only `name` and `fault` are known."""
+
     name: str
-    fault: str = ""
+    fault: str | None = None
     subject: str = ""
     sha256: str = ""
-    predicate: str = ""
-    signature_fault: str = ""
-    verified_for: str = ""  # The repository whose signature was verified, if any.
+    predicate_type: str = ""
+    signature_fault: str | None = None
+    verified_for: str | None = None  # The repository whose signature was verified.
 
 
 class IndexFile(NamedTuple):
@@ -41,10 +52,12 @@ class IndexFile(NamedTuple):
 
 
 class IndexProject(NamedTuple):
+    """What an index's page says of a project."""
+
     name: str
     exists: bool
     read_at: datetime
-    status: str = ""
+    status: str | None = None
     files: tuple[IndexFile, ...] = ()
 
 

@@ -1,31 +1,57 @@
 """Whether these are the very bytes that were built, listed and attested."""
 
-from collections import Counter
+import dataclasses
+from collections import defaultdict
 from collections.abc import Iterator
 
 from wheelaudit.findings import Severity
 from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, is_wheel_name
 from wheelaudit.policy import pypi
 from wheelaudit.provenance.attestations import attested_files, subject_fault
+from wheelaudit.provenance.matching import Matching
+from wheelaudit.provenance.model import Attestation, SizeRange
 from wheelaudit.release.model import Release
 from wheelaudit.report import TrailStep
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import format_size
+from wheelaudit.sources.model import HashedFile
 
 _DO_NOT_PUBLISH = "do not publish it: fetch it again from the job that built it, and find out what changed it"
 _WRAPPING_ZIP = "GitHub's digest is that of the zip that wraps an artifact, not of the files inside"
 _GATHER = "check the step that gathers the artifacts, and start it from an empty folder"
 _ATTEST = "attest the final files, in the job that publishes them"
-_TRAIL_FINDINGS: dict[str, tuple[str, str, Severity]] = {
-    "differs": ("differ from what was built for this name and platform", _GATHER, "error"),
-    "untraced": ("are in no artifact", "nothing, if the wheel's own job built or bundled it", "note"),
-    "renamed": ("were renamed after the build", "nothing, if a repair tool ran", "note"),
-    "patched": ("were patched after the build", "nothing, if a repair tool ran", "note"),
+_REPAIRED = "nothing, if a repair tool ran"
+
+_LIBRARY_FAULTS = {
+    "differs": Fault(
+        message="differs from what was built for this name and platform",
+        plural="differ from what was built for this name and platform",
+        remedy=_GATHER,
+        severity="error",
+    ),
+    "untraced": Fault(
+        message="is in no artifact",
+        plural="are in no artifact",
+        remedy="nothing, if the wheel's own job built or bundled it",
+        severity="note",
+    ),
+    "renamed": Fault(
+        message="was renamed after the build",
+        plural="were renamed after the build",
+        remedy=_REPAIRED,
+        severity="note",
+    ),
+    "patched": Fault(
+        message="was patched after the build",
+        plural="were patched after the build",
+        remedy=_REPAIRED,
+        severity="note",
+    ),
 }
 
 
-@release_rule("digest-mismatch", "error")
+@release_rule("digest-mismatch", "error", needs="digests")
 def digest_mismatch(release: Release) -> Iterator[Fault]:
     """A file's SHA-256 or size differs from the listing.
 
@@ -37,85 +63,140 @@ def digest_mismatch(release: Release) -> Iterator[Fault]:
     for file, row in release.listing.pairs:
         if row.sha256 and row.sha256 != file.sha256:
             message = f"its SHA-256 is {file.sha256}, but {row.source} says {row.sha256}"
-            yield Fault(message, _DO_NOT_PUBLISH, file=file.name)
-        elif row.sizes and not row.sizes[0] <= file.size <= row.sizes[1]:
-            least, most = row.sizes
-            stated = f"{least:,} bytes" if least == most else format_size((least + most) / 2)
-            message = f"it has {file.size:,} bytes, but {row.source} says {stated}"
-            yield Fault(message, _DO_NOT_PUBLISH, file=file.name)
+            yield Fault(message=message, remedy=_DO_NOT_PUBLISH, file=file.name)
+        elif row.sizes and not row.sizes.admits(file.size):
+            message = f"it has {file.size:,} bytes, but {row.source} says {_stated_size(row.sizes)}"
+            yield Fault(message=message, remedy=_DO_NOT_PUBLISH, file=file.name)
 
 
-@release_rule("digest-missing", "error")
+def _stated_size(sizes: SizeRange) -> str:
+    if sizes.least == sizes.most:
+        return f"{sizes.least:,} bytes"
+    return format_size((sizes.least + sizes.most) / 2)
+
+
+@release_rule("digest-missing", "error", needs="digests")
 def digest_missing(release: Release) -> Iterator[Fault]:
     """A file is not in the listing, or a listed file is not here.
 
     An artifact that is here only as an unpacked folder cannot be confirmed, because GitHub hashes the zip around
     it. With `--partial`, listed files may be absent.
     """
-    listing = release.listing
-    if not listing:
+    if not release.listing:
         return
-    rows = [*(row for _, row in listing.pairs), *listing.absent, *listing.unpacked]
-    only_artifacts = all(row.is_artifact for row in rows)
-    for file in listing.unlisted:
-        if only_artifacts and file.name.lower().endswith((".whl", ".tar.gz")):
-            remedy = "download the artifacts' zips, and give their folder to `check --artifacts`"
-            yield Fault(f"it is not in the listing: {_WRAPPING_ZIP}", remedy, file=file.name)
-        else:
-            yield Fault("it is not in the listing", "remove it, or audit it with the others", file=file.name)
-    for file, row in listing.pairs:
-        if not row.sha256:
-            remedy = "upload it with actions/upload-artifact v4 or later"
-            yield Fault(f"{row.source} has no digest for it", remedy, file=file.name)
-    for row in listing.unpacked:
-        remedy = "download the zip itself: gh api repos/OWNER/REPO/actions/artifacts/ID/zip"
-        message = f"cannot be confirmed from an unpacked folder: {_WRAPPING_ZIP}"
-        yield Fault(message, remedy, row.name, noun="artifact")
+    yield from _unlisted(release.listing)
+    yield from _unconfirmed(release.listing)
     if release.partial:
         return
-    for row in listing.absent:
-        remedy = "fetch it, or pass --partial if this job sees only some of the files"
-        noun = "artifact" if row.is_artifact else "file"
-        yield Fault("are listed but not here", remedy, row.name, row.source, noun)
+    for row in release.listing.absent:
+        yield Fault(
+            message="is listed but not here",
+            plural="are listed but not here",
+            remedy="fetch it, or pass --partial if this job sees only some of the files",
+            member=row.name,
+            detail=row.source,
+            noun="artifact" if row.is_artifact else "file",
+        )
 
 
-@release_rule("artifact-mismatch", "error")
+def _unlisted(listing: Matching) -> Iterator[Fault]:
+    matched_rows = [row for _, row in listing.pairs]
+    lists_only_artifacts = all(row.is_artifact for row in (*matched_rows, *listing.absent, *listing.unpacked))
+    for file in listing.unlisted:
+        if lists_only_artifacts and file.name.lower().endswith((".whl", ".tar.gz")):
+            message = f"it is not in the listing: {_WRAPPING_ZIP}"
+            remedy = "download the artifacts' zips, and give their folder to `check --artifacts`"
+        else:
+            message = "it is not in the listing"
+            remedy = "remove it, or audit it with the others"
+        yield Fault(message=message, remedy=remedy, file=file.name)
+
+
+def _unconfirmed(listing: Matching) -> Iterator[Fault]:
+    for file, row in listing.pairs:
+        if not row.sha256:
+            yield Fault(
+                message=f"{row.source} has no digest for it",
+                remedy="upload it with actions/upload-artifact v4 or later",
+                file=file.name,
+            )
+    message = f"cannot be confirmed from an unpacked folder: {_WRAPPING_ZIP}"
+    for row in listing.unpacked:
+        yield Fault(
+            message=message,
+            plural=message,
+            remedy="download the zip itself: gh api repos/OWNER/REPO/actions/artifacts/ID/zip",
+            member=row.name,
+            noun="artifact",
+        )
+
+
+@release_rule("artifact-mismatch", "error", needs="artifacts")
 def artifact_mismatch(release: Release) -> Iterator[Fault]:
     """A wheel or library is not the one that its build job made, or a built library reached no wheel.
 
     Libraries are matched by name and platform. One that a repair tool renamed or patched is recognised by its
     build id and its code, and only noted, as is one that is in no artifact. It needs `--artifacts`.
     """
+    if release.trail is None:
+        return
     for artifact in release.artifacts:
         for problem in artifact.problems:
-            yield Fault("cannot be read", "download it again", artifact.name, str(problem), "artifact")
-    if release.trail is not None and not any(step.artifact for step in release.trail):
-        message = "no wheel or library could be traced to these artifacts"
-        yield Fault(message, "give --artifacts the folder of the build jobs' artifacts", severity="warning")
-    for step in release.trail or ():
-        yield from _trail_faults(step)
-
-
-def _trail_faults(step: TrailStep) -> Iterator[Fault]:
-    if step.status == "dropped":
-        if is_wheel_name(step.member or ""):
             yield Fault(
-                "are not in the release", _GATHER, step.artifact, noun="built wheel", severity="warning"
+                message="cannot be read",
+                plural="cannot be read",
+                remedy="download it again",
+                member=artifact.name,
+                detail=str(problem),
+                noun="artifact",
             )
-        else:
-            yield Fault("are in no wheel", _GATHER, step.artifact, noun="built library", severity="error")
-    elif step.member is None:
-        if step.status == "differs":
-            yield Fault(f"it differs from the artifact {step.artifact}", _DO_NOT_PUBLISH, file=step.file)
-        elif step.status == "untraced":
-            yield Fault("it is in no artifact", _GATHER, severity="warning", file=step.file)
-    elif step.status != "same":
-        message, remedy, severity = _TRAIL_FINDINGS[step.status]
-        origin = f"{step.detail}: {step.artifact}" if step.detail else step.artifact or ""
-        yield Fault(message, remedy, step.member, origin, "library", severity=severity, file=step.file)
+    if not any(step.artifact for step in release.trail):
+        yield Fault(
+            message="no wheel or library could be traced to these artifacts",
+            remedy="give --artifacts the folder of the build jobs' artifacts",
+            severity="warning",
+        )
+    for step in release.trail:
+        if step.status == "dropped":
+            yield _dropped(step)
+        elif step.member is None:
+            yield from _whole_file_faults(step)
+        elif step.status != "same":
+            origin = ": ".join(filter(None, [step.detail, step.artifact]))
+            fault = _LIBRARY_FAULTS[step.status]
+            yield dataclasses.replace(
+                fault, member=step.member, detail=origin, noun="library", file=step.file
+            )
 
 
-@release_rule("attestation-mismatch", "error")
+def _dropped(step: TrailStep) -> Fault:
+    if is_wheel_name(step.member or ""):
+        return Fault(
+            message="is not in the release",
+            plural="are not in the release",
+            remedy=_GATHER,
+            member=step.artifact,
+            noun="built wheel",
+            severity="warning",
+        )
+    return Fault(
+        message="is in no wheel",
+        plural="are in no wheel",
+        remedy=_GATHER,
+        member=step.artifact,
+        noun="built library",
+    )
+
+
+def _whole_file_faults(step: TrailStep) -> Iterator[Fault]:
+    if step.status == "differs":
+        message = f"it differs from the artifact {step.artifact}"
+        yield Fault(message=message, remedy=_DO_NOT_PUBLISH, file=step.file)
+    elif step.status == "untraced":
+        yield Fault(message="it is in no artifact", remedy=_GATHER, severity="warning", file=step.file)
+
+
+@release_rule("attestation-mismatch", "error", needs="attestations")
 def attestation_mismatch(release: Release) -> Iterator[Fault]:
     """An attestation is malformed or names other bytes, or its signature fails.
 
@@ -123,34 +204,65 @@ def attestation_mismatch(release: Release) -> Iterator[Fault]:
     the `attestations` extra, and a note says when it was not. Every file needs one with `--repository`, or
     where `verify` has nothing else to compare it with.
     """
-    kinds: Counter[tuple[str, str]] = Counter()
+    types_by_file: dict[str, set[str]] = defaultdict(set)
     for attestation, file in attested_files(release.attestations, release.files):
-        name = attestation.name
-        if not file:
-            if not release.partial:
-                yield Fault(
-                    "have no file beside them", "remove it, or add its file", name, noun="attestation"
-                )
-            continue
-        kinds[file.name, attestation.predicate] += 1
-        fault = attestation.fault or subject_fault(attestation, file) or attestation.signature_fault
-        if not fault and not pypi.ATTESTATION_TYPES.fullmatch(attestation.predicate):
-            fault = f"PyPI does not know its type, {attestation.predicate}"
-        if not fault and kinds[file.name, attestation.predicate] > 1:
-            fault = "PyPI takes one attestation of each type"
-        if fault:
-            yield Fault("do not vouch for this file", _ATTEST, name, fault, "attestation", file=file.name)
-        elif not attestation.verified_for:
-            message = "match this file's digest, but the signature was not checked"
-            advice = "install wheelaudit[attestations] and pass --repository"
-            yield Fault(message, advice, name, noun="attestation", severity="note", file=file.name)
-    if release.settings.repository or release.attestations:
-        yield from _unattested(release, attested={name for name, _ in kinds})
+        if file:
+            yield from _attestation_faults(attestation, file, earlier_types=types_by_file[file.name])
+            types_by_file[file.name].add(attestation.predicate_type)
+        elif not release.partial:
+            yield Fault(
+                message="has no file beside them",
+                plural="have no file beside them",
+                remedy="remove it, or add its file",
+                member=attestation.name,
+                noun="attestation",
+            )
+    yield from _unattested(release, attested=set(types_by_file))
+
+
+def _attestation_faults(
+    attestation: Attestation, file: HashedFile, earlier_types: set[str]
+) -> Iterator[Fault]:
+    reason = (
+        subject_fault(attestation, file)
+        or attestation.signature_fault
+        or _type_fault(attestation.predicate_type, earlier_types)
+    )
+    if reason:
+        yield Fault(
+            message="does not vouch for this file",
+            plural="do not vouch for this file",
+            remedy=_ATTEST,
+            member=attestation.name,
+            detail=reason,
+            noun="attestation",
+            file=file.name,
+        )
+    elif not attestation.verified_for:
+        yield Fault(
+            message="matches this file's digest, but the signature was not checked",
+            plural="match this file's digest, but the signature was not checked",
+            remedy="install wheelaudit[attestations] and pass --repository",
+            member=attestation.name,
+            noun="attestation",
+            severity="note",
+            file=file.name,
+        )
+
+
+def _type_fault(predicate_type: str, earlier_types: set[str]) -> str | None:
+    if not pypi.ATTESTATION_TYPES.fullmatch(predicate_type):
+        return f"PyPI does not know its type, {predicate_type}"
+    if predicate_type in earlier_types:
+        return "PyPI takes one attestation of each type"
+    return None
 
 
 def _unattested(release: Release, attested: set[str]) -> Iterator[Fault]:
-    sole_evidence = not (release.wheels or release.listing or release.index)
-    severity: Severity = "error" if release.settings.repository or sole_evidence else "warning"
+    is_sole_evidence = not (release.wheels or release.listing or release.index)
+    severity: Severity = "error" if release.settings.repository or is_sole_evidence else "warning"
     for file in release.files:
-        if file.name not in attested and (sole_evidence or file.name.lower().endswith(DISTRIBUTION_SUFFIXES)):
-            yield Fault("it has no attestation beside it", _ATTEST, severity=severity, file=file.name)
+        needs_one = is_sole_evidence or file.name.lower().endswith(DISTRIBUTION_SUFFIXES)
+        if needs_one and file.name not in attested:
+            message = "it has no attestation beside it"
+            yield Fault(message=message, remedy=_ATTEST, severity=severity, file=file.name)

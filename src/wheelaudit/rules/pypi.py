@@ -1,21 +1,27 @@
 """What PyPI refuses in a file's name, tags and archive."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
+
+from packaging.version import Version
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.policy import pypi
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import NAMES, Fault, problems_as_faults
+from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.problems import packing_that_pypi_refuses
 from wheelaudit.rules.registry import file_rule, release_rule
 from wheelaudit.sizes import format_size
+from wheelaudit.sources.model import Contents
 
 _UPDATE = "build it with a current version of the build back end"
+_FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\]")
 
 
-def _is_opened(wheel: Distribution) -> bool:
-    return wheel.contents.opened
+def _is_opened(distribution: Distribution) -> bool:
+    return distribution.contents.opened
 
 
 @release_rule("pypi-filename", "error")
@@ -26,33 +32,48 @@ def pypi_filename(release: Release) -> Iterator[Fault]:
     `project-version.tar.gz`, and the name must fit in 246 bytes. PyPI does not take variant labels yet, or a
     second sdist for one release.
     """
-    sdists: dict[object, str] = {}
-    for wheel in filter(_is_opened, release.wheels):
-        yield from (fault._replace(file=wheel.name) for fault in _name_faults(wheel))
-        if not wheel.contents.is_wheel and (version := version_of(wheel.parts.version)):
-            first = sdists.setdefault((wheel.project, version), wheel.name)
-            if first != wheel.name:
-                message = f"PyPI takes one sdist for a release, and there is also {first}"
-                yield Fault(message, "keep one of them", file=wheel.name)
+    first_sdists: dict[tuple[str, Version], str] = {}
+    for distribution in filter(_is_opened, release.wheels):
+        for fault in _name_faults(distribution):
+            yield dataclasses.replace(fault, file=distribution.name)
+        version = version_of(distribution.parts.version)
+        if distribution.contents.is_wheel or not version:
+            continue
+        first = first_sdists.setdefault((distribution.project, version), distribution.name)
+        if first != distribution.name:
+            yield Fault(
+                message=f"PyPI takes one sdist for a release, and there is also {first}",
+                remedy="keep one of them",
+                file=distribution.name,
+            )
 
 
-def _name_faults(wheel: Distribution) -> Iterator[Fault]:
-    name, parts = wheel.name, wheel.parts
-    project, version = wheel.project.replace("-", "_"), version_of(parts.version)
-    if re.search(r"[\x00-\x1f\x7f\\]", name) or len(name.encode(errors="replace")) > pypi.NAME_LIMIT:
-        yield Fault(f"PyPI takes names of up to {pypi.NAME_LIMIT} bytes, with no control characters", _UPDATE)
+def _name_faults(distribution: Distribution) -> Iterator[Fault]:
+    name, parts = distribution.name, distribution.parts
+    if _FORBIDDEN_CHARACTER.search(name) or len(name.encode(errors="replace")) > pypi.NAME_LIMIT:
+        message = f"PyPI takes names of up to {pypi.NAME_LIMIT} bytes, with no control characters"
+        yield Fault(message=message, remedy=_UPDATE)
+    version = version_of(parts.version)
     if not version:
-        return
-    if not wheel.contents.is_wheel:
-        wanted = f"{project}-{version_of(wheel.fields.get('version', '')) or version}.tar.gz"
-    else:
-        wanted = f"{project}{name[len(parts.project) : -4]}.whl"
-    if name != wanted:
-        yield Fault(f"PyPI takes it only under the name {wanted}", _UPDATE)
+        return  # name-mismatch reports it.
+    normalised = _normalised_name(distribution, version)
+    if name != normalised:
+        yield Fault(message=f"PyPI takes it only under the name {normalised}", remedy=_UPDATE)
     if parts.variant_label:
         yield Fault(
-            f"PyPI does not take the variant label {parts.variant_label}", "publish it to another index"
+            message=f"PyPI does not take the variant label {parts.variant_label}",
+            remedy="publish it to another index",
         )
+
+
+def _normalised_name(distribution: Distribution, version: Version) -> str:
+    project = distribution.project.replace("-", "_")
+    if distribution.contents.is_wheel:
+        stem = distribution.name.rpartition(".")[0]
+        version_and_tags = stem.partition("-")[2]
+        return f"{project}-{version_and_tags}.whl"
+    stated_version = version_of(distribution.fields.get("version", ""))
+    return f"{project}-{stated_version or version}.tar.gz"
 
 
 @file_rule("pypi-tag", "error", _is_opened)
@@ -64,35 +85,52 @@ def pypi_tag(wheel: Distribution) -> Iterator[Fault]:
     for tag in wheel.parts.platforms:
         if not pypi.accepts_platform(tag):
             remedy = "run auditwheel repair" if tag.startswith("linux_") else "retag it with `wheel tags`"
-            yield Fault(f"PyPI refuses the platform tag {NAMES}", remedy, names=(tag,))
+            yield Fault(message=f"PyPI refuses the platform tag {NAMES}", remedy=remedy, names=(tag,))
 
 
 @file_rule("pypi-archive", "error", _is_opened)
-def pypi_archive(wheel: Distribution) -> Iterator[Fault]:
+def pypi_archive(distribution: Distribution) -> Iterator[Fault]:
     """PyPI refuses how the archive is put together.
 
     In a wheel: data descriptors, member comments, compression other than deflate, unpacking to over 50 times its
     size, or a `.dist-info` spelled differently from the file's name. In an sdist: sparse members, or anything
     but one top folder with PKG-INFO in it.
     """
-    contents = wheel.contents
-    for fault in problems_as_faults(wheel, "pypi-archive", "pack it with a standard tool, writing to a file"):
-        yield fault._replace(message=f"{fault.message}, which PyPI refuses")
-    unpacked = contents.unpacked_size
-    if not contents.name.endswith(".tar.gz") and unpacked > max(
-        pypi.RATIO_APPLIES_ABOVE, pypi.RATIO_LIMIT * contents.file.size
-    ):
-        message = f"it unpacks to {format_size(unpacked)}, over the {pypi.RATIO_LIMIT} times its size that PyPI allows"
-        yield Fault(message, "leave out the large, repetitive files")
+    contents = distribution.contents
+    yield from packing_that_pypi_refuses(distribution)
+    if not contents.name.endswith(".tar.gz"):
+        yield from _ratio_faults(contents)
     if contents.is_wheel:
-        wanted = f"{wheel.parts.project}-{wheel.parts.version}.dist-info"
-        if contents.parts and contents.info.folder and contents.info.folder != wanted:
-            yield Fault(f"PyPI looks for {wanted}, but the folder is {contents.info.folder}", _UPDATE)
-        return
-    names = [*(member.name for member in contents.members), *contents.folders]
-    tops = {name.partition("/")[0] for name in names} - {"."}
-    files = {member.name for member in contents.members if not member.link}
-    if len(tops) != 1 or f"{min(tops)}/PKG-INFO" not in files:
+        yield from _wheel_layout_faults(contents)
+    else:
+        yield from _sdist_layout_faults(contents)
+
+
+def _ratio_faults(contents: Contents) -> Iterator[Fault]:
+    unpacked = contents.unpacked_size
+    if unpacked > pypi.RATIO_APPLIES_ABOVE and unpacked > pypi.RATIO_LIMIT * contents.file.size:
+        allowed = f"the {pypi.RATIO_LIMIT} times its size that PyPI allows"
         yield Fault(
-            "PyPI needs an sdist to be one folder with PKG-INFO in it", "build it with `python -m build`"
+            message=f"it unpacks to {format_size(unpacked)}, over {allowed}",
+            remedy="leave out the large, repetitive files",
+        )
+
+
+def _wheel_layout_faults(contents: Contents) -> Iterator[Fault]:
+    folder = contents.info.folder
+    if not contents.parts or not folder:
+        return
+    wanted = f"{contents.parts.project}-{contents.parts.version}.dist-info"
+    if folder != wanted:
+        yield Fault(message=f"PyPI looks for {wanted}, but the folder is {folder}", remedy=_UPDATE)
+
+
+def _sdist_layout_faults(contents: Contents) -> Iterator[Fault]:
+    names = [member.name for member in contents.members] + list(contents.folders)
+    top_folders = {name.partition("/")[0] for name in names} - {"."}
+    regular_files = {member.name for member in contents.members if not member.link}
+    if len(top_folders) != 1 or f"{top_folders.pop()}/PKG-INFO" not in regular_files:
+        yield Fault(
+            message="PyPI needs an sdist to be one folder with PKG-INFO in it",
+            remedy="build it with `python -m build`",
         )

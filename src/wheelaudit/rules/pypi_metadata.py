@@ -1,4 +1,4 @@
-"""What PyPI refuses in a file's metadata. Libraries that are slow to import load only for the fields that need them."""
+"""What PyPI refuses in a file's metadata."""
 
 import email.utils
 import io
@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.metadata.filenames import version_of
+from wheelaudit.metadata.requirements import parse_requirement
 from wheelaudit.names import folder_of
 from wheelaudit.policy import pypi
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import file_rule
+from wheelaudit.sources.model import Contents
 from wheelaudit.words import join_words, parse_version, suggestion
 
 if TYPE_CHECKING:
@@ -20,71 +22,85 @@ if TYPE_CHECKING:
 
 Fields = dict[str, Any]
 
-# Most addresses are plainly valid, and the validator takes a tenth of a small wheel's check to import.
-_PLAIN_ADDRESS = re.compile(
+_PLAIN_EMAIL = re.compile(
     r"[a-zA-Z0-9_+-]{1,30}(\.[a-zA-Z0-9_+-]{1,30})?@([a-z0-9]{1,30}\.){1,3}(com|org|net|edu|io|ai)"
 )
+_SCRIPT_NAME = re.compile(r"[\w.-]+")
 _FIX = "correct it in the project's metadata, and build again"
 _LONGEST_RENDERED = 1_000_000  # docutils needs minutes for more.
+_MOST_CLASSIFIERS_REPORTED = 20
+_FIRST_WITH_LICENSE_FILE = (2, 4)
 
 
 @file_rule("pypi-metadata", "error")
-def pypi_metadata(wheel: Distribution) -> Iterator[Fault]:
+def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
     """PyPI refuses the metadata.
 
     That covers local versions (`+cu128`), requirements given by URL, unknown classifiers, a description that
     does not render, absent licence files, invalid addresses, fields too new for the Metadata-Version, and
     malformed `entry_points.txt`. `License-File` below metadata 2.4 is a warning, because twine drops the field.
     """
-    metadata = wheel.contents.info.metadata
+    contents = distribution.contents
+    metadata = contents.info.metadata
     if not metadata:
         return
     fields = _stated(dict(metadata.fields))
-    if (parse_version(fields.get("metadata_version", "")) or ()) < (2, 4) and fields.pop(
-        "license_files", None
-    ):
-        message = "License-File needs Metadata-Version 2.4, so twine drops it and other uploaders are refused"
-        yield Fault(message, "update the build back end", metadata.member, severity="warning")
+    metadata_version = parse_version(fields.get("metadata_version", "")) or ()
+    if metadata_version < _FIRST_WITH_LICENSE_FILE and "license_files" in fields:
+        del fields["license_files"]
+        yield Fault(
+            message="License-File needs Metadata-Version 2.4, so twine drops it and other uploaders are refused",
+            remedy="update the build back end",
+            member=metadata.member,
+            severity="warning",
+        )
     for key in metadata.unparsed:
-        yield Fault(f"the field {key} is unknown, repeated or malformed", _FIX, metadata.member)
-    for message in (*_invalid(fields), *_refused(fields), *_addresses(fields)):
-        yield Fault(message, _FIX, metadata.member)
-    yield from (fault._replace(member=metadata.member) for fault in _description_faults(fields))
-    home = folder_of(metadata.member) + ("/licenses" if wheel.contents.is_wheel else "")
-    names = {member.name for member in wheel.contents.members} if fields.get("license_files") else set()
-    for path in fields.get("license_files", ()):
-        if f"{home}/{path}" not in names:
-            yield Fault(
-                "are named by License-File but absent", "pack the file", f"{home}/{path}", noun="file"
-            )
-    for message in _entry_point_faults(wheel.contents.info.entry_points):
-        yield Fault(message, _FIX, f"{wheel.contents.info.folder}/entry_points.txt")
+        message = f"the field {key} is unknown, repeated or malformed"
+        yield Fault(message=message, remedy=_FIX, member=metadata.member)
+    for find_faults in (
+        _invalid,
+        _refused,
+        _requirement_faults,
+        _classifier_faults,
+        _url_faults,
+        _email_faults,
+    ):
+        for message in find_faults(fields):
+            yield Fault(message=message, remedy=_FIX, member=metadata.member)
+    yield from _description_faults(fields, metadata.member)
+    yield from _absent_licences(fields, contents, folder_of(metadata.member))
+    yield from _entry_point_faults(contents)
 
 
 def _stated(fields: Fields) -> Fields:
     """PyPI takes an empty value, or UNKNOWN, for no value."""
+    stated = {}
     for key, value in fields.items():
         if isinstance(value, list):
-            fields[key] = [item for item in value if item not in ("", "UNKNOWN")]
-    return {key: value for key, value in fields.items() if value and value != "UNKNOWN"}
+            value = [item for item in value if item not in ("", "UNKNOWN")]
+        if value and value != "UNKNOWN":
+            stated[key] = value
+    return stated
 
 
 def _invalid(fields: Fields) -> Iterator[str]:
-    from packaging.metadata import Metadata
+    from packaging.metadata import Metadata  # 30 ms, which `verify` is spared.
 
-    if (version := fields.get("metadata_version")) not in pypi.METADATA_VERSIONS:
+    version = fields.get("metadata_version")
+    if version not in pypi.METADATA_VERSIONS:
         yield f"PyPI does not take Metadata-Version {version}" if version else "it has no Metadata-Version"
         fields = fields | {"metadata_version": pypi.METADATA_VERSIONS[-1]}
     try:
         Metadata.from_raw(cast("RawMetadata", fields))
     except ExceptionGroup as group:
-        yield from sorted(str(error).partition("\n")[0] for error in group.exceptions)
+        yield from sorted(_first_line(str(error)) for error in group.exceptions)
     except (ValueError, LookupError, RecursionError) as error:
         yield f"its fields cannot be parsed: {error}"
 
 
 def _refused(fields: Fields) -> Iterator[str]:
-    if (version := version_of(fields.get("version", ""))) and version.local:
+    version = version_of(fields.get("version", ""))
+    if version and version.local:
         yield f"PyPI does not take the local version +{version.local}"
     if len(fields.get("summary", "")) > pypi.SUMMARY_LIMIT:
         yield f"Summary is longer than {pypi.SUMMARY_LIMIT} characters"
@@ -92,80 +108,91 @@ def _refused(fields: Fields) -> Iterator[str]:
         yield "License and License-Expression cannot both be given"
     if "dynamic" in map(str.lower, fields.get("dynamic", ())):
         yield "Dynamic cannot name itself"
+
+
+def _requirement_faults(fields: Fields) -> Iterator[str]:
     for key in ("requires_dist", "provides_dist", "obsoletes_dist"):
         for line in fields.get(key, ()):
-            if "@" in line.partition(";")[0]:
+            requirement = parse_requirement(line)
+            if requirement and requirement.url:
                 yield f"PyPI does not take a requirement by URL: {line.partition('@')[0].strip()}"
-            elif key != "requires_dist" and not _is_requirement(line):
+            elif not requirement and key != "requires_dist":  # packaging has judged those.
                 yield f"{line!r} is not a valid requirement"
-    if fields.get("classifiers"):
-        from trove_classifiers import classifiers, deprecated_classifiers
-
-        for name in [name for name in fields["classifiers"] if name not in classifiers][:20]:
-            if name in deprecated_classifiers:
-                successor = join_words(deprecated_classifiers[name], last="or")
-                yield f"the classifier {name!r} is deprecated" + (f": use {successor}" if successor else "")
-            else:
-                yield f"PyPI does not know the classifier {name!r}{suggestion(name[:200], classifiers)}"
 
 
-def _is_requirement(line: str) -> bool:
-    from packaging.requirements import Requirement
+def _classifier_faults(fields: Fields) -> Iterator[str]:
+    if "classifiers" not in fields:
+        return
+    from trove_classifiers import classifiers, deprecated_classifiers  # 3 ms.
 
-    try:
-        Requirement(line)
-    except (ValueError, RecursionError):
-        return False
-    return True
+    refused = [name for name in fields["classifiers"] if name not in classifiers]
+    for name in refused[:_MOST_CLASSIFIERS_REPORTED]:
+        if name not in deprecated_classifiers:
+            yield f"PyPI does not know the classifier {name!r}{suggestion(name[:200], classifiers)}"
+        elif successors := deprecated_classifiers[name]:
+            yield f"the classifier {name!r} is deprecated: use {join_words(successors, last='or')}"
+        else:
+            yield f"the classifier {name!r} is deprecated"
 
 
-def _addresses(fields: Fields) -> Iterator[str]:
+def _url_faults(fields: Fields) -> Iterator[str]:
     labelled = fields.get("project_urls", {})
     for label in labelled:
         if not 0 < len(label) <= pypi.URL_LABEL_LIMIT:
             yield f"the Project-URL label {label!r} must have 1 to {pypi.URL_LABEL_LIMIT} characters"
-    for url in (*labelled.values(), *(fields[key] for key in ("home_page", "download_url") if key in fields)):
+    unlabelled = [fields[key] for key in ("home_page", "download_url") if key in fields]
+    for url in (*labelled.values(), *unlabelled):
         if not _is_web_address(url):
             yield f"{url!r} is not an http or https address"
-    for key in ("author_email", "maintainer_email"):
-        address = email.utils.parseaddr(fields.get(key, ""))[1]
-        if address and not _PLAIN_ADDRESS.fullmatch(address):
-            import email_validator
-
-            try:
-                email_validator.validate_email(address, check_deliverability=False)
-            except email_validator.EmailNotValidError as error:
-                yield f"{address!r} is not a valid e-mail address: {error}"
 
 
 def _is_web_address(url: str) -> bool:
     try:
         parts = urllib.parse.urlsplit(url)
-        return (
-            parts.scheme in ("http", "https")
-            and bool(parts.hostname)
-            and " " not in parts.netloc
-            and parts.port != 0
-        )
+        has_host = bool(parts.hostname) and " " not in parts.netloc
+        return parts.scheme in ("http", "https") and has_host and parts.port != 0
     except ValueError:
         return False
 
 
-def _description_faults(fields: Fields) -> Iterator[Fault]:
+def _email_faults(fields: Fields) -> Iterator[str]:
+    for key in ("author_email", "maintainer_email"):
+        _, address = email.utils.parseaddr(fields.get(key, ""))
+        if not address or _PLAIN_EMAIL.fullmatch(address):
+            continue
+        import email_validator  # 90 ms, and most addresses are plainly valid.
+
+        try:
+            email_validator.validate_email(address, check_deliverability=False)
+        except email_validator.EmailNotValidError as error:
+            yield f"{address!r} is not a valid e-mail address: {error}"
+
+
+def _description_faults(fields: Fields, member: str) -> Iterator[Fault]:
     """Markdown and plain text always render."""
-    description, content_type = fields.get("description", "").strip(), fields.get("description_content_type")
-    if description in ("", "UNKNOWN") or not (content_type or "text/x-rst").lower().startswith("text/x-rst"):
+    description = fields.get("description", "")
+    content_type = fields.get("description_content_type", "text/x-rst")
+    if description.strip() in ("", "UNKNOWN") or not content_type.lower().startswith("text/x-rst"):
         return
-    if len(description) > _LONGEST_RENDERED:
-        message = f"the description has over {_LONGEST_RENDERED:,} characters, so it was not rendered"
-        yield Fault(message, "shorten it, or try it with `twine check`", severity="warning")
-    elif (complaint := _rst_complaint(fields["description"])) is not None:
-        hint = "" if content_type else " (the default with no Description-Content-Type)"
-        yield Fault(f"the description does not render as reStructuredText{hint}: {complaint}", _FIX)
+    if len(description.strip()) > _LONGEST_RENDERED:
+        yield Fault(
+            message=f"the description has over {_LONGEST_RENDERED:,} characters, so it was not rendered",
+            remedy="shorten it, or try it with `twine check`",
+            member=member,
+            severity="warning",
+        )
+        return
+    complaint = _rst_complaint(description)
+    if complaint is not None:
+        hint = (
+            "" if "description_content_type" in fields else " (the default with no Description-Content-Type)"
+        )
+        message = f"the description does not render as reStructuredText{hint}: {complaint}"
+        yield Fault(message=message, remedy=_FIX, member=member)
 
 
 def _rst_complaint(description: str) -> str | None:
-    from readme_renderer import rst
+    from readme_renderer import rst  # 300 ms.
 
     complaints = io.StringIO()
     try:
@@ -173,24 +200,38 @@ def _rst_complaint(description: str) -> str | None:
             return None
     except Exception as error:  # Whatever stops docutils here stops it on PyPI.
         return f"docutils fails with {type(error).__name__}"
-    return complaints.getvalue().partition("\n")[0].replace("<string>:", "line ")
+    return _first_line(complaints.getvalue()).replace("<string>:", "line ")
 
 
-def _entry_point_faults(data: bytes) -> Iterator[str]:
-    if not data:
+def _absent_licences(fields: Fields, contents: Contents, metadata_folder: str) -> Iterator[Fault]:
+    if "license_files" not in fields:
         return
-    import configparser
+    folder = f"{metadata_folder}/licenses" if contents.is_wheel else metadata_folder
+    names = {member.name for member in contents.members}
+    for path in fields["license_files"]:
+        if f"{folder}/{path}" not in names:
+            yield Fault(
+                message="is named by License-File but absent",
+                plural="are named by License-File but absent",
+                remedy="pack the file",
+                member=f"{folder}/{path}",
+                noun="file",
+            )
 
-    parser = configparser.ConfigParser(delimiters=("=",), interpolation=None)
-    vars(parser)["optionxform"] = str  # Names are case-sensitive.
-    try:
-        parser.read_string(data.decode("utf-8"), "entry_points.txt")
-    except (configparser.Error, UnicodeDecodeError, AttributeError) as error:
-        yield f"entry_points.txt is malformed: {' '.join(str(error).split())[:200]}"
+
+def _entry_point_faults(contents: Contents) -> Iterator[Fault]:
+    entry_points = contents.info.entry_points
+    member = f"{contents.info.folder}/entry_points.txt"
+    if entry_points.ini_error:
+        yield Fault(
+            message=f"entry_points.txt is malformed: {entry_points.ini_error}", remedy=_FIX, member=member
+        )
         return
-    for section in ("console_scripts", "gui_scripts"):
-        if not parser.has_section(section):
-            continue
-        for name in parser[section]:
-            if not re.fullmatch(r"[\w.-]+", name):
-                yield f"the script name {name!r} may have only letters, digits, '_', '.' and '-'"
+    for entry in entry_points.entries:
+        if entry.is_script and not _SCRIPT_NAME.fullmatch(entry.name):
+            message = f"the script name {entry.name!r} may have only letters, digits, '_', '.' and '-'"
+            yield Fault(message=message, remedy=_FIX, member=member)
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]
