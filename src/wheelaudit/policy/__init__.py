@@ -5,7 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+DATA = Path(__file__).parent / "data"
+
 
 @functools.cache
 def load_table(name: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text("utf-8"))
+    """The content of data/NAME.toml. Callers share it, and must not change it."""
+    return tomllib.loads((DATA / f"{name}.toml").read_text("utf-8"))

@@ -33,41 +33,62 @@ class Provider(NamedTuple):
     packages: tuple[str, ...] = ()  # Globs for the requirements that bring it.
 
 
-_PYTHON = re.compile(
-    r"libpython\d[\d.]*[dmut]*\.(so[\d.]*|dylib)|python\d+t?(_d)?\.dll|libpypy[\d.]*-c\.(so|dylib|dll)"
-    r"|.*python3?t?\.framework/.*python3?t?"
+class _Group(NamedTuple):
+    names: frozenset[str]
+    globs: tuple[str, ...]
+
+
+_PYTHON_LIBRARY = re.compile(
+    r"""
+      libpython\d[\d.]*[dmut]*\.(so[\d.]*|dylib)  # libpython3.12.so.1.0
+    | python\d+t?(_d)?\.dll                       # python312.dll, python3.dll
+    | libpypy[\d.]*-c\.(so|dylib|dll)
+    | .*python3?t?\.framework/.*python3?t?        # Python.framework/Versions/3.12/Python
+    """,
+    re.VERBOSE,
 )
+# What differs between the Linux, macOS and Windows names of one library: libc10.so, libc10.dylib, c10.dll.
+_PREFIX_AND_SUFFIX = re.compile(r"^lib|(\.\d+)*\.(so|dylib|dll)(\.[\d.]+)?$")
 
 
 def any_matches(name: str, patterns: Iterable[str]) -> bool:
-    """For patterns in lower case. Compiling a glob is slow, so its plain beginning is compared first."""
+    """Whether a name, in any letter case, matches one of these lower-case globs."""
     name = name.lower()
-    return any(name.startswith(_beginning(each)) and fnmatch.fnmatchcase(name, each) for each in patterns)
+    for pattern in patterns:
+        # Compiling a glob is slow, so its plain beginning is compared first.
+        if name.startswith(_plain_beginning(pattern)) and fnmatch.fnmatchcase(name, pattern):
+            return True
+    return False
 
 
 @functools.cache
-def _beginning(pattern: str) -> str:
-    return pattern.partition("*")[0].partition("[")[0]
+def _plain_beginning(pattern: str) -> str:
+    return re.split(r"[*\[]", pattern, maxsplit=1)[0]
 
 
 @functools.cache
-def _group(name: str) -> tuple[frozenset[str], tuple[str, ...]]:
-    names = load_table("providers")["groups"][name].lower().split()
-    return frozenset(names), tuple(name for name in names if _beginning(name) != name)
+def _group(name: str) -> _Group:
+    patterns = load_table("providers")["groups"][name].lower().split()
+    globs = tuple(pattern for pattern in patterns if _plain_beginning(pattern) != pattern)
+    return _Group(names=frozenset(patterns), globs=globs)
 
 
 @functools.lru_cache(maxsize=4096)
 def in_group(library: str, group: str) -> bool:
-    plain, globs = _group(group)
-    return library.lower() in plain or any_matches(library, globs)
+    """Whether a library is in one of the [groups] of providers.toml."""
+    members = _group(group)
+    return library.lower() in members.names or any_matches(library, members.globs)
 
 
 def is_python(library: str) -> bool:
-    library = library.lower()
-    return bool(_PYTHON.fullmatch(without_repair_hash(base_name(library))) or _PYTHON.fullmatch(library))
+    """Whether a needed library, given by name or by path, is the interpreter's own."""
+    path = library.lower()
+    name = without_repair_hash(base_name(path))
+    return bool(_PYTHON_LIBRARY.fullmatch(name) or _PYTHON_LIBRARY.fullmatch(path))
 
 
 def is_system(library: str, platform: Platform) -> bool:
+    """Whether every machine that the tag admits has this library."""
     if platform.family == "windows":
         return in_group(library, "windows")
     if platform.format == "macho":
@@ -76,14 +97,17 @@ def is_system(library: str, platform: Platform) -> bool:
         return in_group(library, "android")
     if in_group(library, "linux"):
         return True
+
     family = "musllinux" if platform.family == "musllinux" else "manylinux"
-    return library in linux.policy_for(family, platform.version, "".join(platform.arches)).libraries
+    arch = platform.arches[0] if platform.arches else ""
+    return library in linux.policy_for(family, platform.version, arch).libraries
 
 
 def _is_apple(library: str) -> bool:
-    if library.startswith(("/usr/lib/lib", "/System/Library/")):  # Nearly all; spares a slow import.
+    if library.startswith(("/usr/lib/lib", "/System/Library/")):
         return True
-    from delocate.delocating import filter_system_libs
+
+    from delocate.delocating import filter_system_libs  # Slow to import, and seldom needed.
 
     return not filter_system_libs(library)
 
@@ -91,24 +115,22 @@ def _is_apple(library: str) -> bool:
 @functools.lru_cache(maxsize=4096)
 def known_providers(library: str) -> tuple[Provider, ...]:
     """The packages and vendor stacks that have a library of this name, likeliest first."""
-    table = load_table("providers")
+    stem = _PREFIX_AND_SUFFIX.sub("", base_name(library).lower())
     kinds: tuple[ProviderKind, ...] = ("package", "vendor")
-    # Linux, macOS and Windows names of one library share a stem: libc10.so, libc10.dylib, c10.dll.
-    stem = re.sub(r"^lib|(\.\d+)*\.(so|dylib|dll)(\.[\d.]+)?$", "", base_name(library).lower())
-    return tuple(
-        Provider(kind, entry["name"], tuple(entry.get("packages", "").split()))
-        for kind in kinds
-        for entry in table[kind]
-        if any_matches(stem, entry["libraries"].split())
-    )
+
+    found = []
+    for kind in kinds:
+        for entry in load_table("providers")[kind]:
+            if any_matches(stem, entry["libraries"].split()):
+                packages = tuple(entry.get("packages", "").split())
+                found.append(Provider(kind, name=entry["name"], packages=packages))
+    return tuple(found)
 
 
 def brought_along(library: str, package: str) -> bool:
     """Whether a package that is not this library's home ships it too, as torch does CUDA's."""
-    carriers = load_table("providers")["carriers"]
-    return any(
-        provider.name in carried
-        for pattern, carried in carriers.items()
-        if fnmatch.fnmatchcase(package, pattern)
-        for provider in known_providers(library)
-    )
+    homes = {provider.name for provider in known_providers(library)}
+    for pattern, carried in load_table("providers")["carriers"].items():
+        if homes.intersection(carried) and fnmatch.fnmatchcase(package, pattern):
+            return True
+    return False

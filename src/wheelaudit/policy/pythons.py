@@ -5,12 +5,29 @@ from typing import NamedTuple
 
 from wheelaudit.errors import AuditError
 from wheelaudit.policy.platforms import Platform
-from wheelaudit.words import VersionTuple
+from wheelaudit.words import VersionTuple, format_version
 
 NEWEST_KNOWN = (3, 15)  # Bounds only the defaults of `matrix`; newer tags are taken as they are.
 _OLDEST_DEFAULT = (3, 10)
+
+# The Python that brought each change.
+_STABLE_ABI = (3, 2)
+_PLATFORM_IN_SUFFIX = (3, 5)
+_NO_PYMALLOC_FLAG = (3, 8)
+_MUSL_IN_SUFFIX = (3, 11)
+_FREE_THREADING = (3, 13)
+_FREE_THREADED_STABLE_ABI = (3, 15)  # Also brings stable suffixes that name the platform.
+
 _STABLE_ABIS = ("abi3", "abi3t")
-_MULTIARCH = {"i686": "i386", "armv7l": "arm", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
+_MULTIARCH_CPUS = {"i686": "i386", "armv7l": "arm", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
+
+_PYTHON_TAG = re.compile(
+    r"(?P<interpreter>py|cp|pp|ip|jy|graalpy|pyston|rustpython)_?(?P<major>[234])(?P<minor>\d*)(_\w+)?"
+)
+_CPYTHON_3_TAG = re.compile(r"(?P<interpreter>cp|py)3(?P<minor>\d{0,2})")
+_PYTHON_AS_TYPED = re.compile(
+    r"(cp|py|python ?)?(?P<major>[23])\.?(?P<minor>\d{1,2})(\.\d+)?(?P<threading>t?)"
+)
 
 
 class Python(NamedTuple):
@@ -21,6 +38,7 @@ class Python(NamedTuple):
 
     @property
     def digits(self) -> str:
+        """The version as tags spell it: 312."""
         return "".join(map(str, self.version))
 
     @property
@@ -28,7 +46,7 @@ class Python(NamedTuple):
         return "t" if "t" in self.flags else ""
 
     def __str__(self) -> str:
-        return f"{self.version[0]}.{self.version[1]}{self.threading_flag}"
+        return format_version(self.version) + self.threading_flag
 
 
 class Admitted(NamedTuple):
@@ -38,21 +56,29 @@ class Admitted(NamedTuple):
     and_later: bool
 
 
-def _build(version: VersionTuple, free_threaded: bool = False) -> Python:
+def usual_build(version: VersionTuple, *, free_threaded: bool = False) -> Python:
+    """The release build of a version, with the flags that it has by default."""
     if free_threaded:
-        return Python(version, "t")
-    return Python(version, "m" if version < (3, 8) else "")
+        return Python(version, flags="t")
+    if version < _NO_PYMALLOC_FLAG:
+        return Python(version, flags="m")
+    return Python(version)
 
 
-def default_pythons() -> list[Python]:
-    return [Python((3, minor)) for minor in range(_OLDEST_DEFAULT[1], NEWEST_KNOWN[1] + 1)]
+def default_pythons(oldest: VersionTuple = _OLDEST_DEFAULT) -> list[Python]:
+    """Each Python 3 from `oldest` to the newest known."""
+    _, oldest_minor = oldest
+    _, newest_minor = NEWEST_KNOWN
+    return [usual_build((3, minor)) for minor in range(oldest_minor, newest_minor + 1)]
 
 
 def find_python(text: str) -> Python:
-    match = re.fullmatch(r"(?:cp|py|python ?)?([23])\.?(\d{1,2})(?:\.\d+)?(t?)", text.strip().lower())
-    if not match:
+    """The build that a user means by 3.12, 3.12.4, cp312 or 3.13t."""
+    match = _PYTHON_AS_TYPED.fullmatch(text.strip().lower())
+    if match is None:
         raise AuditError(f"unknown Python {text!r}: write it as 3.12, or 3.13t for a free-threaded build")
-    return _build((int(match[1]), int(match[2])), bool(match[3]))
+    version = (int(match["major"]), int(match["minor"]))
+    return usual_build(version, free_threaded=bool(match["threading"]))
 
 
 def is_stable_abi(abi: str) -> bool:
@@ -60,68 +86,104 @@ def is_stable_abi(abi: str) -> bool:
 
 
 def admitted_by(python: str, abi: str) -> Admitted | None:
-    """None for other interpreters, Python 2 and dead tags."""
-    match = re.fullmatch(r"(cp|py)3(\d{0,2})", python)
-    if not match or why_dead(python, abi):
+    """The builds that a tag pair admits. None for other interpreters, Python 2 and dead tags."""
+    match = _CPYTHON_3_TAG.fullmatch(python)
+    if match is None or why_dead(python, abi):
         return None
-    version = (3, int(match[2] or 0))
+
+    version = (3, int(match["minor"] or 0))
     if abi.startswith("cp"):
-        return Admitted(Python(version, abi.lstrip("cp0123456789")), and_later=False)
-    return Admitted(_build(version, abi == "abi3t"), and_later=match[1] == "py" or is_stable_abi(abi))
+        return Admitted(oldest=Python(version, flags=abi.removeprefix(python)), and_later=False)
+    return Admitted(
+        oldest=usual_build(version, free_threaded=abi == "abi3t"),
+        and_later=match["interpreter"] == "py" or is_stable_abi(abi),
+    )
 
 
 def why_dead(python: str, abi: str) -> str:
     """Why no installer picks this pair, or nothing if one may."""
-    match = re.fullmatch(r"(py|cp|pp|ip|jy|graalpy|pyston|rustpython)_?(\d)(\d*)(_\w+)?", python)
-    if not match or match[2] not in "234":
+    match = _PYTHON_TAG.fullmatch(python)
+    if match is None:
         return f"no interpreter is called {python}"
-    if match[1] == "py":
-        return "" if abi == "none" else f"{python} goes only with the ABI tag none"
-    if match[1] != "cp":
-        return f"{abi} is an ABI of CPython only" if re.match(r"abi3|cp\d", abi) else ""
-    if not match[3]:
+
+    if match["interpreter"] == "py":
+        if abi != "none":
+            return f"{python} goes only with the ABI tag none"
+    elif match["interpreter"] != "cp":
+        if re.match(r"abi3|cp\d", abi):
+            return f"{abi} is an ABI of CPython only"
+    elif not match["minor"]:
         return f"{python} lacks a minor version"
-    version = (int(match[2]), int(match[3]))
-    if abi == "none" or (is_stable_abi(abi) and version >= (3, 2)):
-        return ""
-    if version < (3, 8):
+    elif not _cpython_has_abi(python, (int(match["major"]), int(match["minor"])), abi):
+        return f"no {python} has the ABI {abi}"
+    return ""
+
+
+def _cpython_has_abi(python: str, version: VersionTuple, abi: str) -> bool:
+    if abi == "none":
+        return True
+    if is_stable_abi(abi):
+        return version >= _STABLE_ABI
+
+    if version < _NO_PYMALLOC_FLAG:
         flags = "d?m?u?"
-    elif version < (3, 13):
+    elif version < _FREE_THREADING:
         flags = "d?"
     else:
         flags = "t?d?"
-    return "" if re.fullmatch(python + flags, abi) else f"no {python} has the ABI {abi}"
+    return bool(re.fullmatch(python + flags, abi))
 
 
 def can_import(python: Python, platform: Platform, suffix: str) -> bool:
     """Whether this Python imports a module file that ends in `suffix`, such as '.abi3.so'."""
     if platform.family == "windows":
-        own = f".cp{python.digits}{python.threading_flag}-{platform.tag}.pyd"
-        return suffix.lower() in (".pyd", own)
-    triplets = "|".join(_triplets(python, platform))
-    # Python 3.15 adds suffixes of the stable ABI that name the platform.
-    named = f"(-({triplets}))?" if python.version >= (3, 15) else ""
-    stable = ["abi3t"] if python.version >= (3, 15) else []
-    if "t" not in python.flags or python.version < (3, 15):
-        stable.append("abi3")
-    own = f"cpython-{python.digits}{python.flags}" + (f"-({triplets})" if python.version >= (3, 5) else "")
-    return bool(re.fullmatch(rf"(\.({own}|({'|'.join(stable)}){named}))?\.so", suffix))
+        own_suffix = f".cp{python.digits}{python.threading_flag}-{platform.tag}.pyd"
+        return suffix.lower() in (".pyd", own_suffix)
+    if suffix == ".so":
+        return True
+    return any(re.fullmatch(rf"\.{pattern}\.so", suffix) for pattern in _abi_patterns(python, platform))
 
 
-def _triplets(python: Python, platform: Platform) -> list[str]:
+def _abi_patterns(python: Python, platform: Platform) -> list[str]:
+    """Regular expressions for what may stand between a module's name and its .so."""
+    triplet = "|".join(_triplet_patterns(python, platform))
+
+    own_abi = f"cpython-{python.digits}{python.flags}"
+    if python.version >= _PLATFORM_IN_SUFFIX:
+        own_abi += f"-({triplet})"
+    if python.version < _FREE_THREADED_STABLE_ABI:
+        return [own_abi, "abi3"]
+
+    stable_abis = ["abi3t"] if python.threading_flag else _STABLE_ABIS
+    return [own_abi, *(f"{abi}(-({triplet}))?" for abi in stable_abis)]
+
+
+def _triplet_patterns(python: Python, platform: Platform) -> list[str]:
     if platform.family == "macos":
         return ["darwin"]
-    libcs = {"manylinux": ["gnu"], "musllinux": ["musl"]}.get(platform.family, ["gnu", "musl"])
-    if python.version < (3, 11):  # Until then CPython called musl "gnu", unless a distribution patched it.
+
+    libcs = []
+    if platform.family != "manylinux":
+        libcs.append("musl")
+    # At first CPython called musl "gnu", unless a distribution patched it.
+    if platform.family != "musllinux" or python.version < _MUSL_IN_SUFFIX:
         libcs.append("gnu")
-    cpus = [_MULTIARCH.get(arch, arch) for arch in platform.arches] or [r"\w+"]
-    return [f"{cpu}-linux-{libc}{'eabihf' if cpu == 'arm' else ''}" for cpu in cpus for libc in libcs]
+
+    if not platform.arches:
+        return [rf"\w+-linux-{libc}" for libc in libcs]
+    [arch] = platform.arches
+    cpu = _MULTIARCH_CPUS.get(arch, arch)
+    float_abi = "eabihf" if cpu == "arm" else ""
+    return [f"{cpu}-linux-{libc}{float_abi}" for libc in libcs]
 
 
 def stable_since(symbol: str) -> VersionTuple | None:
     """The Python that added a symbol to the stable ABI."""
+    # Slow to import, and only abi3 wheels need it.
     from abi3info import DATAS, FUNCTIONS
     from abi3info.models import Symbol
 
     entry = FUNCTIONS.get(Symbol(symbol)) or DATAS.get(Symbol(symbol))
-    return (entry.added.major, entry.added.minor) if entry else None
+    if entry is None:
+        return None
+    return entry.added.major, entry.added.minor
