@@ -13,7 +13,7 @@ _VERSION_CONTROL_FOLDERS = frozenset({".git", ".hg", ".svn"})
 _COMMON_TOP_FOLDERS = frozenset({"test", "tests", "build"})
 
 
-@wheel_rule("binary-unreadable", "error")
+@wheel_rule("binary-unreadable", "error", installed=True, reports_unread=True)
 def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
     """A binary is cut short or malformed, or a library is empty.
 
