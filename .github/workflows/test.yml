@@ -65,7 +65,7 @@ jobs:
           ruff format --check .
           mypy
           lint-imports
-          pytest tests/ci/test_workflows.py
+          pytest tests/project/test_workflows.py
 
   action:
     name: The action on ${{ matrix.os }}

@@ -1,19 +1,22 @@
-"""Whether a library's device code runs on a GPU."""
+"""What a library's device code is built for, and whether it runs on a GPU."""
 
+import string
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import Container, DeviceCode
-from wheelaudit.policy.gpus import needs_jit, runs_on
+from wheelaudit.policy.gpus import GPU_BACKENDS, needs_jit, runs_on
 from wheelaudit.report import Answer, GpuCode
 from wheelaudit.sources.model import Member
 from wheelaudit.words import sorted_unique
 
 
 class Coverage(NamedTuple):
+    """How one library fares on one GPU."""
+
     answer: Answer
-    running: int = 0
+    running: int = 0  # Containers, as is `total`.
     total: int = 0
     targets: tuple[str, ...] = ()  # The code that would be used.
     native: tuple[Container, ...] = ()
@@ -21,121 +24,166 @@ class Coverage(NamedTuple):
 
 
 def device_code(member: Member, backend: str) -> DeviceCode | None:
-    """None also where there are only link stubs."""
+    """A member's code for one back end. None also where there are only link stubs."""
     if not member.binary:
         return None
     for code in member.binary.device_code:
-        if code.backend == backend and (code.external or any(each.has_code for each in code.containers)):
+        if code.backend != backend:
+            continue
+        if code.external or any(container.has_code for container in code.containers):
             return code
     return None
 
 
-def _counted(code: DeviceCode, relocatable: bool) -> list[Container]:
+def _counted_containers(code: DeviceCode, *, relocatable: bool) -> list[Container]:
     """Without empty containers and, where the rest differ, without link stubs."""
-    containers = [each for each in code.containers if each.targets and each.relocatable == relocatable]
-    if len({each.targets for each in containers}) > 1:
-        return [each for each in containers if each.has_code] or containers
-    return containers
+    containers = [
+        container
+        for container in code.containers
+        if container.targets and container.relocatable == relocatable
+    ]
+    if len({container.targets for container in containers}) <= 1:
+        return containers
+    return [container for container in containers if container.has_code] or containers
+
+
+def _machine_code(container: Container, arch: str) -> list[str]:
+    return [target for target in container.targets if not needs_jit(target) and runs_on(target, arch)]
+
+
+def _compilable_code(container: Container, arch: str) -> list[str]:
+    return [target for target in container.targets if needs_jit(target) and runs_on(target, arch)]
 
 
 def coverage(code: DeviceCode, arch: str) -> Coverage:
+    """Test each container against a GPU, as the driver picks code from each on its own."""
     if code.external:
         return Coverage("unknown")
-    containers, relocatable = _counted(code, False), _counted(code, True)
-
-    def usable(container: Container, by_jit: bool) -> list[str]:
-        return [each for each in container.targets if needs_jit(each) == by_jit and runs_on(each, arch)]
-
+    containers = _counted_containers(code, relocatable=False)
+    relocatable = _counted_containers(code, relocatable=True)
     # The driver has to compile and link every relocatable container, or none is of use.
-    can_relink = bool(relocatable) and all(usable(each, by_jit=True) for each in relocatable)
-    native, compiled, running = [], [], 0
+    can_relink = bool(relocatable) and all(_compilable_code(container, arch) for container in relocatable)
+
+    native: list[Container] = []
+    compiled: list[Container] = []
     targets: set[str] = set()
+    running = 0
     for container, count in Counter(containers).items():
-        if found := usable(container, by_jit=False):
+        if usable := _machine_code(container, arch):
             native.append(container)
-        elif found := usable(container, by_jit=True):
+        elif usable := _compilable_code(container, arch):
             compiled.append(container)
         elif can_relink:
-            found = usable(relocatable[0], by_jit=True)
-            compiled += set(relocatable)
-        if found:
-            targets.add(_best(found))
-            running += count
-    answer: Answer
+            usable = _compilable_code(relocatable[0], arch)
+            compiled.extend(set(relocatable))
+        else:
+            continue
+        targets.add(_best_target(usable))
+        running += count
+
+    return Coverage(
+        answer=_answer(running=running, total=len(containers), needs_compiling=bool(compiled)),
+        running=running,
+        total=len(containers),
+        targets=sorted_unique(targets),
+        native=tuple(native),
+        compiled=tuple(compiled),
+    )
+
+
+def _answer(*, running: int, total: int, needs_compiling: bool) -> Answer:
     if not running:
-        answer = "no"
-    elif running < len(containers):
-        answer = "partial"
-    else:
-        answer = "jit" if compiled else "yes"
-    return Coverage(answer, running, len(containers), sorted_unique(targets), tuple(native), tuple(compiled))
+        return "no"
+    if running < total:
+        return "partial"
+    return "jit" if needs_compiling else "yes"
 
 
-def _best(usable: list[str]) -> str:
+def _best_target(usable: list[str]) -> str:
     """The newest target, with only those AMD features that leave no choice: xnack+ beside xnack- is none."""
-    features = set.intersection(*(set(target.split(":")[1:]) for target in usable))
-    return ":".join([sorted_unique(usable)[-1].partition(":")[0], *sorted(features)])
+    newest = sorted_unique(usable)[-1]
+    processor, *features = newest.split(":")
+    required = [feature for feature in features if all(feature in target.split(":") for target in usable)]
+    return ":".join([processor, *sorted(set(required))])
 
 
 def overall(answers: Iterable[Answer]) -> Answer:
-    """For a set of libraries that are all in use."""
-    found = set(answers)
-    if found <= {"no"}:
+    """The answer for a set of libraries that are all in use."""
+    given = set(answers)
+    if given <= {"no"}:
         return "no"
-    if found & {"no", "partial"}:
+    if "no" in given or "partial" in given:
         return "partial"
-    if "unknown" in found:
+    if "unknown" in given:
         return "unknown"
-    return "jit" if "jit" in found else "yes"
+    return "jit" if "jit" in given else "yes"
 
 
 def toolkits(code: DeviceCode) -> tuple[str, ...]:
-    found = [each for each in code.containers if each.toolkit]
-    built = [each.toolkit for each in [each for each in found if each.has_code] or found]
-    return sorted_unique([code.version] if code.version else built)
+    """The versions that built it, oldest first. Link stubs count only where nothing else says."""
+    if code.version:
+        return (code.version,)
+    of_code = [container.toolkit for container in code.containers if container.toolkit and container.has_code]
+    of_any = [container.toolkit for container in code.containers if container.toolkit]
+    return sorted_unique(of_code or of_any)
 
 
 def architecture_order(target: str) -> tuple[str, int, str]:
-    """sm_90a before sm_100, and gfx90a before gfx942 before gfx1030."""
-    name = target.partition(":")[0]
-    digits = name.lstrip("abcdefghijklmnopqrstuvwxyz_")
-    width = len(digits) if name.startswith("gfx") else len(digits.rstrip("af"))
-    return name.removesuffix(digits), width, target
+    """A sort key: sm_90a before sm_100, and gfx90a before gfx942 before gfx1030."""
+    processor = target.partition(":")[0]
+    number = processor.lstrip(string.ascii_lowercase + "_")
+    prefix = processor.removesuffix(number)
+    if not processor.startswith("gfx"):  # There a final letter is a hexadecimal digit, not a suffix.
+        number = number.rstrip("af")
+    return prefix, len(number), target
 
 
 def summarise(code: DeviceCode) -> GpuCode:
-    loadable, relocatable = _counted(code, False), _counted(code, True)
-    per_container = [{target.partition(":")[0] for target in each.targets} for each in loadable]
-    counts = Counter(target for targets in per_container for target in targets)
+    """Its targets by kind, and how many containers have each."""
+    loadable = _counted_containers(code, relocatable=False)
+    relocatable = _counted_containers(code, relocatable=True)
+
+    counts: Counter[str] = Counter()
+    for container in loadable:
+        counts.update({target.partition(":")[0] for target in container.targets})
     partial = [target for target, count in counts.items() if count < len(loadable)]
-    extra = Counter(target for each in relocatable for target in each.targets if not target.startswith("sm_"))
-    partial += [
-        target for target, count in extra.items() if count < len(relocatable) and target not in counts
-    ]
-    names = sorted(counts | extra, key=architecture_order)
-    sass, ptx, gfx = (
-        tuple(name for name in names if name.startswith(prefix))
-        for prefix in ("sm_", "compute_", ("gfx", "amdgcn"))
-    )
-    other = (*(name for name in names if name not in sass + ptx + gfx), *code.kinds)
+
+    relocatable_counts = Counter(target for container in relocatable for target in container.targets)
+    for target, count in relocatable_counts.items():
+        if target in counts or target.startswith("sm_"):
+            continue
+        counts[target] = count
+        if count < len(relocatable):
+            partial.append(target)
+
+    targets = sorted(counts, key=architecture_order)
+    sass = tuple(target for target in targets if target.startswith("sm_"))
+    ptx = tuple(target for target in targets if target.startswith("compute_"))
+    gfx = tuple(target for target in targets if target.startswith(("gfx", "amdgcn")))
+    other = tuple(target for target in targets if target not in sass + ptx + gfx)
     return GpuCode(
-        code.backend,
-        toolkits(code),
-        sass,
-        ptx,
-        gfx,
-        other,
-        tuple(sorted(partial, key=architecture_order)),
-        {name: counts[name] or extra[name] for name in names},
-        code.external,
+        backend=code.backend,
+        toolkits=toolkits(code),
+        sass=sass,
+        ptx=ptx,
+        gfx=gfx,
+        other=other + code.kinds,
+        partial=tuple(sorted(partial, key=architecture_order)),
+        containers={target: counts[target] for target in targets},
+        external=code.external,
     )
 
 
 def targets_of(code: DeviceCode) -> tuple[str, ...]:
+    """The targets that can run on some GPU: no LTO IR, and no entry of an unknown kind."""
     summary = summarise(code)
     return summary.sass + summary.ptx + summary.gfx
 
 
 def targets_in(member: Member) -> tuple[str, ...]:
-    codes = filter(None, (device_code(member, backend) for backend in ("cuda", "rocm")))
-    return tuple(target for code in codes for target in targets_of(code))
+    """`targets_of` a member's code, for both vendors."""
+    targets: list[str] = []
+    for backend in GPU_BACKENDS:
+        if code := device_code(member, backend):
+            targets.extend(targets_of(code))
+    return tuple(targets)

@@ -2,108 +2,152 @@
 
 import functools
 import re
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from wheelaudit.errors import AuditError
 from wheelaudit.policy import load_table
 from wheelaudit.words import suggestion
 
-_CUDA_TARGET = re.compile(r"(sm|compute)_(\d+)([af]?)")
-_BRAND_WORDS = re.compile(r"\b(nvidia|amd|geforce|tesla|radeon|instinct)\b")
-_BOARD_WORDS = re.compile(
-    r"[ -](sxm\d?|pcie|nvl|oam|hbm\de?|\d+ ?gb|laptop|gpu|graphics|generation|max-q|\w+ edition)\b"
-)
+GpuBackend = Literal["cuda", "rocm"]
+GPU_BACKENDS: tuple[GpuBackend, ...] = ("cuda", "rocm")
 
 DEFAULT_GPUS = {
     "cuda": ("V100", "T4", "A100", "A10", "L4", "H100", "B200", "RTX 5090"),
     "rocm": ("MI250X", "MI300X", "MI355X", "RX 7900 XTX", "RX 9070 XT"),
 }
 
+_AMD_SPIRV = "amdgcnspirv"
+_CUDA_TARGET = re.compile(r"(?P<kind>sm|compute)_(?P<capability>\d+)(?P<suffix>[af]?)")
+
+# How people and tools spell a GPU.
+_CAPABILITY = re.compile(r"(?:sm|compute|cc)?[ _-]?(?P<major>[1-9]\d?)\.?(?P<minor>\d)[af]?")
+_AMD_PROCESSOR = re.compile(r"gfx\d{1,3}[0-9a-f]{2}")
+_BRAND_WORDS = re.compile(r"\b(nvidia|amd|geforce|tesla|radeon|instinct)\b")
+_BOARD_WORDS = re.compile(
+    r"[ -](sxm\d?|pcie|nvl|oam|hbm\de?|\d+ ?gb|laptop|gpu|graphics|generation|max-q|\w+ edition)\b"
+)
+_SERIES_PREFIX = re.compile(r"^(rtx|gtx|rx)(?=\d)")
+
 
 class Gpu(NamedTuple):
     name: str
-    backend: Literal["cuda", "rocm"]
+    backend: GpuBackend
     arch: str  # sm_90 or gfx942
 
     def __str__(self) -> str:
         return self.name if self.name == self.arch else f"{self.name} ({self.arch})"
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", _BOARD_WORDS.sub("", _BRAND_WORDS.sub("", name.lower())))
-
-
-@functools.cache
-def _models() -> dict[str, Gpu]:
-    table = load_table("gpus")
-    found = [Gpu(model, "cuda", f"sm_{sm}") for sm, row in table["cuda"].items() for model in row["models"]]
-    found += [Gpu(model, "rocm", gfx) for gfx, row in table["rocm"].items() for model in row["models"]]
-    by_number = {re.sub(r"^(rtx|gtx|rx)(?=\d)", "", _key(gpu.name)): gpu for gpu in found}
-    return by_number | {_key(gpu.name): gpu for gpu in found}
-
-
 def find_gpu(text: str) -> Gpu:
     """A GPU from its model name or architecture, including architectures newer than the table."""
-    spelled = text.strip().lower().partition(":")[0]  # As rocminfo prints it: gfx90a:xnack-
-    if match := re.fullmatch(r"(?:sm|compute|cc)?[ _-]?([1-9]\d?)\.?(\d)[af]?", spelled):
-        arch = f"sm_{match[1]}{match[2]}"
-        if _key(text) not in _models():
-            return Gpu(arch, "cuda", arch)
-    if re.fullmatch(r"gfx\d{1,3}[0-9a-f]{2}", spelled):
-        return Gpu(spelled, "rocm", spelled)
-    if gpu := _models().get(_key(text)):
+    if gpu := _models().get(_model_key(text)):
         return gpu
+    spelled = text.strip().lower().partition(":")[0]  # As rocminfo prints it: gfx90a:xnack-
+    if match := _CAPABILITY.fullmatch(spelled):
+        arch = f"sm_{match['major']}{match['minor']}"
+        return Gpu(name=arch, backend="cuda", arch=arch)
+    if _AMD_PROCESSOR.fullmatch(spelled):
+        return Gpu(name=spelled, backend="rocm", arch=spelled)
     near = suggestion(text, (gpu.name for gpu in _models().values()), 3)
     raise AuditError(f"unknown GPU {text!r}{near}; an architecture such as sm_90, 9.0 or gfx942 also works")
 
 
-def known_architectures() -> list[str]:
+def _model_key(name: str) -> str:
+    """rtx4090 for "NVIDIA GeForce RTX 4090 Laptop GPU"."""
+    without_brand = _BRAND_WORDS.sub("", name.lower())
+    without_board = _BOARD_WORDS.sub("", without_brand)
+    return re.sub(r"[^a-z0-9]", "", without_board)
+
+
+@functools.cache
+def _models() -> dict[str, Gpu]:
+    """By `_model_key`, and also by number alone: 4090."""
+    by_key = {}
+    for arch, row in _architectures().items():
+        for model in row["models"]:
+            by_key[_model_key(model)] = Gpu(name=model, backend=backend_of(arch), arch=arch)
+    by_number = {_SERIES_PREFIX.sub("", key): gpu for key, gpu in by_key.items()}
+    return by_number | by_key
+
+
+@functools.cache
+def _architectures() -> dict[str, dict[str, Any]]:
+    """The rows of the table, by sm_90 or gfx942."""
     table = load_table("gpus")
-    return [*(f"sm_{number}" for number in table["cuda"]), *table["rocm"]]
+    nvidia = {f"sm_{capability}": row for capability, row in table["cuda"].items()}
+    return {**nvidia, **table["rocm"]}
 
 
-def backend_of(target: str) -> Literal["cuda", "rocm"]:
+def known_architectures() -> list[str]:
+    return list(_architectures())
+
+
+def backend_of(target: str) -> GpuBackend:
     return "rocm" if target.startswith(("gfx", "amdgcn")) else "cuda"
+
+
+def architecture_of(target: str) -> str:
+    """sm_90 for sm_90a and compute_90, and gfx90a for gfx90a:xnack-."""
+    if match := _CUDA_TARGET.fullmatch(target):
+        return f"sm_{match['capability']}"
+    return target.partition(":")[0]
 
 
 def is_embedded(arch: str) -> bool:
     """Whether it is a Jetson module, which comes only with an Arm CPU."""
-    return bool(load_table("gpus")["cuda"].get(arch.removeprefix("sm_"), {}).get("embedded"))
+    row = _architectures().get(arch, {})
+    return bool(row.get("embedded"))
 
 
 def model_of(target: str) -> str:
-    """The best-known GPU of a target's architecture, or nothing."""
-    table = load_table("gpus")
-    match = _CUDA_TARGET.fullmatch(target)
-    row = table["cuda"].get(match[2]) if match else table["rocm"].get(target)
+    """The best-known GPU of a target's architecture, as a label: empty if the table has none."""
+    row = _architectures().get(architecture_of(target))
     return str(row["models"][0]) if row else ""
 
 
-def first_toolkit(gpu: Gpu) -> str:
-    return str(load_table("gpus")["cuda"].get(gpu.arch.removeprefix("sm_"), {}).get("first-toolkit", ""))
+def first_toolkit(gpu: Gpu) -> str | None:
+    """The first CUDA toolkit that could build for it, if the table knows."""
+    row = _architectures().get(gpu.arch, {})
+    return row.get("first-toolkit")
 
 
 def needs_jit(target: str) -> bool:
-    return target.startswith("compute_") or target == "amdgcnspirv"
+    """Whether the driver has to compile it first."""
+    return target.startswith("compute_") or target == _AMD_SPIRV
 
 
 @functools.lru_cache(maxsize=65536)
 def runs_on(target: str, arch: str) -> bool:
     """Whether code for `target` runs on a GPU of `arch`, directly or after the driver compiles it."""
-    table = load_table("gpus")
     if arch.startswith("gfx"):
-        processor = target.partition(":")[0]
-        return processor in (arch, "amdgcnspirv") or arch in table["rocm-generic"].get(processor, ())
+        return _runs_on_amd(target, arch)
+    return _runs_on_nvidia(target, arch)
+
+
+def _runs_on_amd(target: str, arch: str) -> bool:
+    processor = target.partition(":")[0]
+    if processor in (arch, _AMD_SPIRV):
+        return True
+    return arch in load_table("gpus")["rocm-generic"].get(processor, ())
+
+
+def _runs_on_nvidia(target: str, arch: str) -> bool:
     match = _CUDA_TARGET.fullmatch(target)
     if not match:
         return False
-    built, device = int(match[2]), int(arch.removeprefix("sm_"))
-    same_major = built // 10 == device // 10 and built <= device
-    if built == device or match[3] == "a":
-        return built == device
-    if match[3] == "f":
-        family = table["cuda-families"].get(str(built))
-        return device in family if family and str(device) in table["cuda"] else same_major
-    if match[1] == "compute":
-        return built <= device
+    built = int(match["capability"])
+    device = int(arch.removeprefix("sm_"))
+    if built == device:
+        return True
+    if built > device or match["suffix"] == "a":
+        return False
+
+    same_major = built // 10 == device // 10
+    if match["suffix"] == "f":
+        family = load_table("gpus")["cuda-families"].get(str(built))
+        if family and arch in _architectures():
+            return device in family
+        return same_major
+    if match["kind"] == "compute":
+        return True
     return same_major and not is_embedded(arch)

@@ -2,18 +2,30 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.coverage import architecture_order, coverage, device_code, overall, targets_in
-from wheelaudit.policy.gpus import backend_of, is_embedded, known_architectures, model_of
+from wheelaudit.policy.gpus import (
+    GPU_BACKENDS,
+    architecture_of,
+    backend_of,
+    is_embedded,
+    known_architectures,
+    model_of,
+)
 from wheelaudit.release.gpu_verdict import BEST_FIRST
 from wheelaudit.report import Answer
 from wheelaudit.words import join_words
 
+Effect = Literal["loss", "gain"]
+_Support = dict[str, dict[str, Answer]]  # By variant, or for the whole wheel, then by architecture.
+
 _WHOLE_WHEEL = "the wheel"
-_NOW = {
+_MACHINE_CODE = re.compile(r"sm_\d+[af]?|gfx[0-9a-f]+")
+_MOST_MODELS_NAMED = 8
+_NEW_STATE = {
     "yes": "now has machine code for",
     "jit": "now runs by JIT only on",
     "partial": "now runs only in part on",
@@ -22,55 +34,100 @@ _NOW = {
 }
 
 
-def gpu_differences(
-    old: Distribution, new: Distribution, cpu: str
-) -> Iterator[tuple[Literal["loss", "gain"], str, str]]:
+class GpuDifference(NamedTuple):
+    effect: Effect
+    topic: str
+    text: str
+
+
+def gpu_differences(old: Distribution, new: Distribution, cpu: str) -> Iterator[GpuDifference]:
     """What holds for the whole wheel is not repeated for each variant."""
-    built = {target for wheel in (old, new) for member in wheel.own_binaries for target in targets_in(member)}
-    if not built:
+    arches = _architectures_to_compare([old, new], cpu)
+    if not arches:
         return
-    unlisted = filter(None, (re.fullmatch(r"(sm_\d+)[af]?|(gfx[0-9a-f]+)", target) for target in built))
-    arches = sorted(
-        {*known_architectures(), *(match[1] or match[2] for match in unlisted)}, key=architecture_order
-    )
-    arches = [arch for arch in arches if cpu == "aarch64" or not is_embedded(arch)]
-    before, after = _support(old, arches), _support(new, arches)
-    told: set[str] = set()
-    for label in (label for label in after if label in before):
-        moved: dict[tuple[bool, Answer], list[str]] = {}
-        for arch in arches:
-            was, now = before[label][arch], after[label][arch]
-            if was != now and arch not in told:
-                moved.setdefault((BEST_FIRST.index(now) > BEST_FIRST.index(was), now), []).append(arch)
-        for (worse, answer), own in moved.items():
-            names = [
-                f"{arch} ({model_of(arch)})" if model_of(arch) and len(own) <= 8 else arch for arch in own
-            ]
-            yield (
-                "loss" if worse else "gain",
-                "gpu",
-                f"{label} {_NOW[answer]} {join_words(names, at_most=12)}",
-            )
-            told.update(own if label == _WHOLE_WHEEL else ())
+    before = _support(old, arches)
+    after = _support(new, arches)
+    for label in after:
+        if label not in before:
+            continue
+        changed = [arch for arch in arches if before[label][arch] != after[label][arch]]
+        yield from _describe(label, changed, before[label], after[label])
+        if label == _WHOLE_WHEEL:
+            arches = [arch for arch in arches if arch not in changed]
 
 
-def _support(wheel: Distribution, arches: Sequence[str]) -> dict[str, dict[str, Answer]]:
-    """Each GPU's answer for the wheel at its best, then for each variant with the libraries that all share."""
-    support: dict[str, dict[str, Answer]] = {label: {} for label in (_WHOLE_WHEEL, *wheel.variant_labels)}
-    for backend in ("cuda", "rocm"):
-        shared: list[DeviceCode] = []
-        own: dict[str, list[DeviceCode]] = {}
+def _architectures_to_compare(wheels: Sequence[Distribution], cpu: str) -> list[str]:
+    """The known ones and any newer that the wheels are built for. None if they have no device code."""
+    built: set[str] = set()
+    for wheel in wheels:
         for member in wheel.own_binaries:
-            if code := device_code(member, backend):
-                variant = wheel.variants.get(member.name)
-                (own.setdefault(variant.label, []) if variant else shared).append(code)
-        for arch in (arch for arch in arches if backend_of(arch) == backend):
-            common = [coverage(code, arch).answer for code in shared]
+            built.update(targets_in(member))
+    if not built:
+        return []
+    arches = set(known_architectures())
+    arches.update(architecture_of(target) for target in built if _MACHINE_CODE.fullmatch(target))
+    if cpu != "aarch64":
+        arches = {arch for arch in arches if not is_embedded(arch)}
+    return sorted(arches, key=architecture_order)
+
+
+def _describe(
+    label: str, changed: Sequence[str], before: dict[str, Answer], after: dict[str, Answer]
+) -> Iterator[GpuDifference]:
+    """One sentence for the architectures that changed alike."""
+    groups: dict[tuple[Effect, Answer], list[str]] = {}
+    for arch in changed:
+        is_worse = BEST_FIRST.index(after[arch]) > BEST_FIRST.index(before[arch])
+        effect: Effect = "loss" if is_worse else "gain"
+        groups.setdefault((effect, after[arch]), []).append(arch)
+    for (effect, answer), arches in groups.items():
+        text = f"{label} {_NEW_STATE[answer]} {_name_gpus(arches)}"
+        yield GpuDifference(effect=effect, topic="gpu", text=text)
+
+
+def _name_gpus(arches: Sequence[str]) -> str:
+    if len(arches) > _MOST_MODELS_NAMED:
+        return join_words(arches, at_most=12)
+    names = [f"{arch} ({model_of(arch)})" if model_of(arch) else arch for arch in arches]
+    return join_words(names, at_most=12)
+
+
+def _support(wheel: Distribution, arches: Sequence[str]) -> _Support:
+    """Each GPU's answer for the wheel at its best, then for each variant with the libraries that all share."""
+    support: _Support = {label: {} for label in (_WHOLE_WHEEL, *wheel.variant_labels)}
+    for backend in GPU_BACKENDS:
+        shared, by_variant = _code_by_variant(wheel, backend)
+        for arch in arches:
+            if backend_of(arch) != backend:
+                continue
+            shared_answers = _answers(shared, arch)
             answers = {
-                label: overall([*common, *(coverage(code, arch).answer for code in codes)])
-                for label, codes in own.items()
+                label: overall(shared_answers + _answers(codes, arch)) for label, codes in by_variant.items()
             }
-            answers[_WHOLE_WHEEL] = min(answers.values(), key=BEST_FIRST.index, default=overall(common))
-            for label, row in support.items():
-                row[arch] = answers.get(label, "no")
+            answers[_WHOLE_WHEEL] = min(
+                answers.values(), key=BEST_FIRST.index, default=overall(shared_answers)
+            )
+            for label in support:
+                support[label][arch] = answers.get(label, "no")
     return support
+
+
+def _answers(codes: Sequence[DeviceCode], arch: str) -> list[Answer]:
+    return [coverage(code, arch).answer for code in codes]
+
+
+def _code_by_variant(
+    wheel: Distribution, backend: str
+) -> tuple[list[DeviceCode], dict[str, list[DeviceCode]]]:
+    """The code that is in no variant, and that of each variant by its label."""
+    shared = []
+    by_variant: dict[str, list[DeviceCode]] = {}
+    for member in wheel.own_binaries:
+        code = device_code(member, backend)
+        if not code:
+            continue
+        if variant := wheel.variants.get(member.name):
+            by_variant.setdefault(variant.label, []).append(code)
+        else:
+            shared.append(code)
+    return shared, by_variant

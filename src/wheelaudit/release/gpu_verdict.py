@@ -1,12 +1,11 @@
 """Whether the device code of the libraries in use runs on a machine's GPU."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution, variants_without_code
 from wheelaudit.gpu.coverage import Coverage, coverage, device_code, overall, targets_of, toolkits
-from wheelaudit.gpu.drivers import judge_driver
+from wheelaudit.gpu.drivers import DriverNeed, driver_need
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import base_name
 from wheelaudit.policy import cuda
@@ -28,60 +27,124 @@ class Machine(NamedTuple):
     driver: VersionTuple = ()
 
 
-def judge_gpu(wheel: Distribution, used: list[Loadable], machine: Machine, gpu: Gpu) -> tuple[Answer, str]:
-    codes = {each: code for each in used if (code := device_code(each.member, gpu.backend))}
-    if not codes:
-        empty = (each.file_name for each in used if each.name in variants_without_code(wheel, gpu.backend))
-        return "no", f"{next(empty, 'the wheel')} has no {STACK_NAMES[gpu.backend]} device code"
-    clashes = _cuda_clashes if gpu.backend == "cuda" else _rocm_clashes
-    if machine.stack and (clash := next(clashes(wheel, used, machine.stack[0]), "")):
-        return "no", clash
-    covered = {each: coverage(code, gpu.arch) for each, code in codes.items()}
-    answer = overall(each.answer for each in covered.values())
-    worst = max(covered, key=lambda each: (BEST_FIRST.index(covered[each].answer), each.member.size))
-    reason = _explain(worst, codes[worst], covered[worst], gpu)
-    if len(covered) > 1:
-        alike = sum(each.answer == covered[worst].answer for each in covered.values())
-        share = "all" if alike == len(covered) else f"{alike} of"
-        reason += f" ({share} {len(covered)} GPU libraries)"
-    if gpu.backend != "cuda" or answer == "no":
-        return answer, reason
+class GpuVerdict(NamedTuple):
+    answer: Answer
+    reason: str
+
+
+class _Library(NamedTuple):
+    loadable: Loadable
+    code: DeviceCode
+    coverage: Coverage
+
+
+def judge_gpu(wheel: Distribution, used: list[Loadable], machine: Machine, gpu: Gpu) -> GpuVerdict:
+    """Judge the `used` binaries against the machine's toolkit, its GPU and its driver, in that order."""
+    libraries = []
+    for loadable in used:
+        if code := device_code(loadable.member, gpu.backend):
+            libraries.append(_Library(loadable, code, coverage(code, gpu.arch)))
+    if not libraries:
+        return GpuVerdict("no", _explain_absence(wheel, used, gpu.backend))
+
+    if machine.stack:
+        find_clash = _cuda_clash if gpu.backend == "cuda" else _rocm_clash
+        if clash := find_clash(wheel, used, machine.stack[0]):
+            return GpuVerdict("no", clash)
+
+    verdict = _judge_coverage(libraries, gpu)
+    if gpu.backend != "cuda" or verdict.answer == "no":
+        return verdict
     system = "windows" if machine.platform.family == "windows" else "linux"
-    return judge_driver(answer, reason, covered.values(), gpu, system, machine.driver)
+    need = driver_need((library.coverage for library in libraries), gpu, system)
+    if machine.driver:
+        return _on_driver(verdict, need, machine.driver)
+    return _assuming_a_driver(verdict, need)
 
 
-def _rocm_clashes(wheel: Distribution, used: list[Loadable], major: int) -> Iterator[str]:
-    """A variant is taken at its name, which may follow HIP's numbering and not ROCm's."""
-    for each in used:
-        code = device_code(each.member, "rocm")
-        built = parse_version(code.version) if code and each.name not in wheel.variants else None
-        if built and built[0] != major:
-            yield f"{each.file_name} was built by ROCm {format_version(built)}"
+def _explain_absence(wheel: Distribution, used: list[Loadable], backend: str) -> str:
+    without_code = variants_without_code(wheel, backend)
+    culprits = (loadable.file_name for loadable in used if loadable.name in without_code)
+    return f"{next(culprits, 'the wheel')} has no {STACK_NAMES[backend]} device code"
 
 
-def _cuda_clashes(wheel: Distribution, used: list[Loadable], major: int) -> Iterator[str]:
-    for each in used:
-        for link in wheel.links_of[each]:
+def _rocm_clash(wheel: Distribution, used: list[Loadable], major: int) -> str | None:
+    for loadable in used:
+        if loadable.name in wheel.variants:
+            continue  # It is taken at its name, which may follow HIP's numbering and not ROCm's.
+        code = device_code(loadable.member, "rocm")
+        built_by = _newest_toolkit(code) if code else None
+        if built_by and built_by[0] != major:
+            return f"{loadable.file_name} was built by ROCm {format_version(built_by)}"
+    return None
+
+
+def _cuda_clash(wheel: Distribution, used: list[Loadable], major: int) -> str | None:
+    for loadable in used:
+        for link in wheel.links_of[loadable]:
+            if link.target or link.need.optional:
+                continue
             needed = cuda.runtime_major(link.need.name)
-            if needed and needed != major and not link.target and not link.need.optional:
-                yield f"{each.file_name} needs {base_name(link.need.name)}, from CUDA {needed}"
+            if needed and needed != major:
+                return f"{loadable.file_name} needs {base_name(link.need.name)}, from CUDA {needed}"
         # With the runtime linked in or bundled, a newer installation still serves; an older one does not.
-        code = device_code(each.member, "cuda")
-        if not code:
-            continue
-        built = [version for toolkit in toolkits(code) if (version := parse_version(toolkit))]
-        if built and built[-1][0] > major:
-            yield f"{each.file_name} was built by CUDA {format_version(built[-1])}"
+        code = device_code(loadable.member, "cuda")
+        built_by = _newest_toolkit(code) if code else None
+        if built_by and built_by[0] > major:
+            return f"{loadable.file_name} was built by CUDA {format_version(built_by)}"
+    return None
 
 
-def _explain(loadable: Loadable, code: DeviceCode, found: Coverage, gpu: Gpu) -> str:
-    name, targets = loadable.file_name, join_words(found.targets)
-    proviso = ", if the GPU is set to that mode" if ":" in targets else ""
-    built = join_words(targets_of(code), at_most=16) or "intermediate code"
-    return {
-        "yes": f"{name} has {targets} code{proviso}",
-        "jit": f"{name} has no machine code for {gpu.arch}, but the driver can compile its {targets}",
-        "partial": f"{name} has code for {gpu.arch} in only {found.running} of {found.total} containers",
-        "no": f"{name} has no code for {gpu.arch}, only {built}",
-        "unknown": f"{name} keeps its device code in separate files",
-    }[found.answer]
+def _newest_toolkit(code: DeviceCode) -> VersionTuple | None:
+    versions = filter(None, map(parse_version, toolkits(code)))
+    return max(versions, default=None)
+
+
+def _judge_coverage(libraries: list[_Library], gpu: Gpu) -> GpuVerdict:
+    """The reason is that of the largest among the libraries that fare worst."""
+    answers = [library.coverage.answer for library in libraries]
+    worst_answer = max(answers, key=BEST_FIRST.index)
+    worst = [library for library in libraries if library.coverage.answer == worst_answer]
+    reason = _explain(max(worst, key=lambda library: library.loadable.member.size), gpu)
+    if len(libraries) > 1:
+        share = "all" if len(worst) == len(libraries) else f"{len(worst)} of"
+        reason += f" ({share} {len(libraries)} GPU libraries)"
+    return GpuVerdict(overall(answers), reason)
+
+
+def _explain(library: _Library, gpu: Gpu) -> str:
+    name = library.loadable.file_name
+    covered = library.coverage
+    targets = join_words(covered.targets)
+    if covered.answer == "yes":
+        has_amd_feature = ":" in targets
+        proviso = ", if the GPU is set to that mode" if has_amd_feature else ""
+        return f"{name} has {targets} code{proviso}"
+    if covered.answer == "jit":
+        return f"{name} has no machine code for {gpu.arch}, but the driver can compile its {targets}"
+    if covered.answer == "partial":
+        return f"{name} has code for {gpu.arch} in only {covered.running} of {covered.total} containers"
+    if covered.answer == "no":
+        built_for = join_words(targets_of(library.code), at_most=16) or "intermediate code"
+        return f"{name} has no code for {gpu.arch}, only {built_for}"
+    return f"{name} keeps its device code in separate files"
+
+
+def _on_driver(verdict: GpuVerdict, need: DriverNeed, driver: VersionTuple) -> GpuVerdict:
+    if need.floor and need.floor.excludes(driver):
+        return GpuVerdict("no", str(need.floor))
+    if need.unknown_cause:
+        return GpuVerdict("unknown", f"it is not known which driver {need.unknown_cause} needs")
+    return verdict
+
+
+def _assuming_a_driver(verdict: GpuVerdict, need: DriverNeed) -> GpuVerdict:
+    """With no driver named, a new enough one is assumed, and the reason says which."""
+    if need.unknown_cause:
+        return verdict._replace(
+            reason=f"{verdict.reason}, given a driver new enough for {need.unknown_cause}"
+        )
+    if need.floor:
+        branch = need.floor.version[0]
+        return verdict._replace(reason=f"{verdict.reason}, given driver {branch} or newer")
+    return verdict

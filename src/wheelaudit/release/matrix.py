@@ -1,57 +1,74 @@
 """Spell out the combinations that a target names, and answer each."""
 
+import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.coverage import device_code, targets_in, toolkits
 from wheelaudit.gpu.drivers import driver_name
 from wheelaudit.linking.floors import macos_version, oldest_tag
-from wheelaudit.policy.gpus import DEFAULT_GPUS, Gpu, backend_of, find_gpu, model_of, runs_on
+from wheelaudit.policy.gpus import DEFAULT_GPUS, GPU_BACKENDS, Gpu, backend_of, find_gpu, model_of, runs_on
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
 from wheelaudit.release.gpu_verdict import BEST_FIRST, Machine
 from wheelaudit.release.runtime import Verdict, judge
-from wheelaudit.release.selection import pick
+from wheelaudit.release.selection import Selection, pick
 from wheelaudit.report import MatrixRow
 from wheelaudit.settings import Target
 from wheelaudit.words import VersionTuple, format_version, parse_version
 
-Setup = tuple[
-    Sequence[Gpu | None], VersionTuple, VersionTuple
-]  # GPUs, with a CUDA or ROCm version and a driver.
+_UNSTATED: VersionTuple = ()
+
+
+class _Setup(NamedTuple):
+    """One line of the grid: GPUs, with the software that they are asked about."""
+
+    gpus: Sequence[Gpu | None]
+    stack: VersionTuple = _UNSTATED  # The CUDA or ROCm version.
+    driver: VersionTuple = _UNSTATED
 
 
 def matrix_rows(wheels: Sequence[Distribution], target: Target, explore: bool = False) -> list[MatrixRow]:
     """`explore` fills in what the target leaves open. Without it, a toolkit need only run on some GPU."""
-    rows = []
-    for project in dict.fromkeys(wheel.project for wheel in wheels):
-        own = [wheel for wheel in wheels if wheel.project == project]
-        pythons = target.python or _pythons_of(own)
-        for platform in target.platform or _machines_of(own, explore):
-            for python in pythons:
-                picked = pick(own, python, platform)
-                wheel = picked if isinstance(picked, Distribution) else None
-                for gpus, stack, driver in _setups(target, wheel, explore):
-                    machines = (Machine(python, platform, gpu, stack, driver) for gpu in gpus)
-                    line = [
-                        _row(each, wheel, judge(wheel, each) if wheel else Verdict("no", str(picked)))
-                        for each in machines
-                    ]
-                    if not explore and not target.gpu:
-                        line = sorted(line, key=lambda row: BEST_FIRST.index(row.answer))[:1]
-                    rows += line
+    by_project: dict[str, list[Distribution]] = {}
+    for wheel in wheels:
+        by_project.setdefault(wheel.project, []).append(wheel)
+    rows: list[MatrixRow] = []
+    for files in by_project.values():
+        rows.extend(_project_rows(files, target, explore))
     return list(dict.fromkeys(rows))
 
 
-def _row(machine: Machine, wheel: Distribution | None, verdict: Verdict) -> MatrixRow:
-    gpu, stack = machine.gpu, format_version(machine.stack) or None
+def _project_rows(files: Sequence[Distribution], target: Target, explore: bool) -> Iterator[MatrixRow]:
+    platforms = target.platform or _platforms_of(files, explore)
+    pythons = target.python or _pythons_of(files)
+    for platform, python in itertools.product(platforms, pythons):
+        selection = pick(files, python, platform)
+        for setup in _setups(target, selection.wheel, explore):
+            rows = []
+            for gpu in setup.gpus:
+                machine = Machine(python, platform, gpu=gpu, stack=setup.stack, driver=setup.driver)
+                rows.append(_answer(selection, machine))
+            if explore or target.gpu:
+                yield from rows
+            elif rows:
+                yield min(rows, key=lambda row: BEST_FIRST.index(row.answer))
+
+
+def _answer(selection: Selection, machine: Machine) -> MatrixRow:
+    wheel = selection.wheel
+    verdict = judge(wheel, machine) if wheel else Verdict("no", selection.why_none)
+    gpu = machine.gpu
+    backend = gpu.backend if gpu else None
+    stack = format_version(machine.stack) or None
     return MatrixRow(
         python=str(machine.python),
         platform=machine.platform.tag,
         gpu=gpu.name if gpu else None,
         arch=gpu.arch if gpu else None,
-        cuda=stack if gpu and gpu.backend == "cuda" else None,
-        rocm=stack if gpu and gpu.backend == "rocm" else None,
+        cuda=stack if backend == "cuda" else None,
+        rocm=stack if backend == "rocm" else None,
         driver=driver_name(machine.driver) or None,
         file=wheel.name if wheel else None,
         variant=verdict.variant,
@@ -63,75 +80,107 @@ def _row(machine: Machine, wheel: Distribution | None, verdict: Verdict) -> Matr
 def _pythons_of(wheels: Sequence[Distribution]) -> list[Python]:
     """Those that the tags name one by one, and the current ones that an open-ended tag admits."""
     current = default_pythons()
-    found = set()
+    pythons = set()
     for wheel in wheels:
-        open_ended = len(wheel.pythons) > len(wheel.parts.pythons) * len(wheel.parts.abis)
-        found.update(
-            [each for each in wheel.pythons if each in current or not open_ended] or wheel.pythons[:1]
-        )
-    return sorted(found) or current
+        named_count = len(wheel.parts.pythons) * len(wheel.parts.abis)
+        if len(wheel.pythons) <= named_count:
+            pythons.update(wheel.pythons)
+        else:
+            admitted = [python for python in wheel.pythons if python in current]
+            pythons.update(admitted or wheel.pythons[:1])
+    return sorted(pythons) or current
 
 
-def _machines_of(wheels: Sequence[Distribution], explore: bool) -> list[Platform]:
-    """For each wheel and CPU, the oldest machine that installs it."""
-    machines: dict[Platform, None] = {}
+def _platforms_of(wheels: Sequence[Distribution], explore: bool) -> list[Platform]:
+    platforms = []
     for wheel in wheels:
-        oldest: dict[tuple[str, str], Platform] = {}
-        for platform in sorted(wheel.platforms, key=lambda each: each.version):
-            for arch in platform.arches or [""]:
-                machine = platform
-                if platform.family == "macos":
-                    major, minor = macos_version(platform.version, arch)
-                    machine = parse_platform(f"macosx_{major}_{minor}_{arch}")
-                oldest.setdefault((platform.family, arch), machine)
-        for machine in oldest.values():
-            machines[machine] = None
-            if explore and (honest := _honest_machine(wheel, machine)):
-                machines[honest] = None
-    return list(machines) or [parse_platform("any")]
+        for platform in _oldest_that_install(wheel):
+            platforms.append(platform)
+            if explore and (newer := _oldest_that_loads(wheel, platform)):
+                platforms.append(newer)
+    return list(dict.fromkeys(platforms)) or [parse_platform("any")]
 
 
-def _honest_machine(wheel: Distribution, machine: Platform) -> Platform | None:
+def _oldest_that_install(wheel: Distribution) -> list[Platform]:
+    """For each family of systems and each CPU, the oldest machine that the wheel's tags admit."""
+    oldest: dict[tuple[str, str], Platform] = {}
+    for platform in sorted(wheel.platforms, key=lambda platform: platform.version):
+        for arch in platform.arches or [""]:
+            machine = platform
+            if platform.family == "macos":
+                major, minor = macos_version(platform.version, arch)
+                machine = parse_platform(f"macosx_{major}_{minor}_{arch}")
+            oldest.setdefault((platform.family, arch), machine)
+    return list(oldest.values())
+
+
+def _oldest_that_loads(wheel: Distribution, tagged: Platform) -> Platform | None:
     """The oldest Linux that loads it, where its tag's does not and so would say nothing about GPUs."""
-    if machine.family != "manylinux" or not wheel.pythons:
+    if tagged.family != "manylinux" or not wheel.pythons:
         return None
-    tag = oldest_tag(wheel.linkage, machine)
-    fails = tag and judge(wheel, Machine(wheel.pythons[0], machine)).answer == "no"
-    return parse_platform(tag) if tag and fails else None
+    tag = oldest_tag(wheel.linkage, tagged)
+    if tag and judge(wheel, Machine(wheel.pythons[0], tagged)).answer == "no":
+        return parse_platform(tag)
+    return None
 
 
-def _setups(target: Target, wheel: Distribution | None, explore: bool) -> Iterator[Setup]:
-    stacks = {"cuda": target.cuda, "rocm": target.rocm}
-    backends = [name for name in stacks if stacks[name] or (name == "cuda" and target.driver)]
-    if not target.gpu and not backends:
-        yield [None], (), ()
-        # Naming both a Python and a platform asks about just that machine.
-        if explore and wheel and not (target.python and target.platform):
-            stacks = {name: _stacks_of(wheel, name) for name in stacks}
-            backends = [
-                name for name in stacks if any(device_code(each, name) for each in wheel.own_binaries)
-            ]
-    gpus = target.gpu or [gpu for backend in backends for gpu in _default_gpus(wheel, backend)]
-    for backend, versions in stacks.items():
-        drivers = target.driver if backend == "cuda" else ()
-        for version in versions or [()]:
-            for driver in drivers or [()]:
-                yield [gpu for gpu in gpus if gpu.backend == backend], version, driver
+def _setups(target: Target, wheel: Distribution | None, explore: bool) -> Iterator[_Setup]:
+    if target.gpu or target.cuda or target.rocm or target.driver:
+        yield from _named_setups(target, wheel)
+        return
+    yield _Setup(gpus=[None])
+    names_one_machine = target.python and target.platform
+    if explore and wheel and not names_one_machine:
+        yield from _own_setups(wheel)
+
+
+def _named_setups(target: Target, wheel: Distribution | None) -> Iterator[_Setup]:
+    nvidia = [gpu for gpu in target.gpu if gpu.backend == "cuda"]
+    if not target.gpu and (target.cuda or target.driver):
+        nvidia = _default_gpus(wheel, "cuda")
+    for stack, driver in itertools.product(target.cuda or [_UNSTATED], target.driver or [_UNSTATED]):
+        yield _Setup(nvidia, stack=stack, driver=driver)
+
+    amd = [gpu for gpu in target.gpu if gpu.backend == "rocm"]
+    if not target.gpu and target.rocm:
+        amd = _default_gpus(wheel, "rocm")
+    for stack in target.rocm or [_UNSTATED]:
+        yield _Setup(amd, stack=stack)
+
+
+def _own_setups(wheel: Distribution) -> Iterator[_Setup]:
+    """The common GPUs of each vendor that it has code for, with each toolkit that it is built for."""
+    for backend in GPU_BACKENDS:
+        if any(device_code(member, backend) for member in wheel.own_binaries):
+            gpus = _default_gpus(wheel, backend)
+            for stack in _stacks_of(wheel, backend) or [_UNSTATED]:
+                yield _Setup(gpus, stack=stack)
 
 
 def _default_gpus(wheel: Distribution | None, backend: str) -> list[Gpu]:
     """The common ones, and those that the wheel is built for where it runs on none of them."""
-    gpus = [find_gpu(name) for name in DEFAULT_GPUS[backend]]
-    members = wheel.own_binaries if wheel else ()
-    built = [target for each in members for target in targets_in(each) if backend_of(target) == backend]
-    if any(runs_on(target, gpu.arch) for target in built for gpu in gpus):
-        return gpus
-    return gpus + [find_gpu(model) for model in dict.fromkeys(map(model_of, built)) if model]
+    common = [find_gpu(name) for name in DEFAULT_GPUS[backend]]
+    if not wheel:
+        return common
+    built: list[str] = []
+    for member in wheel.own_binaries:
+        built.extend(target for target in targets_in(member) if backend_of(target) == backend)
+    if any(runs_on(target, gpu.arch) for target in built for gpu in common):
+        return common
+    models = dict.fromkeys(model_of(target) for target in built)
+    return common + [find_gpu(model) for model in models if model]
 
 
-def _stacks_of(wheel: Distribution, backend: str) -> tuple[VersionTuple, ...]:
-    if named := {variant.version for variant in wheel.variants.values() if variant.backend == backend}:
-        return tuple(sorted(named))
-    codes = filter(None, (device_code(member, backend) for member in wheel.own_binaries))
-    built = filter(None, (parse_version(toolkit) for code in codes for toolkit in toolkits(code)))
-    return tuple(sorted(version[:2] for version in built)[-1:])
+def _stacks_of(wheel: Distribution, backend: str) -> list[VersionTuple]:
+    """The versions that its variants are named for, or else the newest that built any of its code."""
+    named = {variant.version for variant in wheel.variants.values() if variant.backend == backend}
+    if named:
+        return sorted(named)
+    built_by: list[VersionTuple] = []
+    for member in wheel.own_binaries:
+        if code := device_code(member, backend):
+            built_by.extend(filter(None, map(parse_version, toolkits(code))))
+    if not built_by:
+        return []
+    major_and_minor = max(built_by)[:2]
+    return [major_and_minor]

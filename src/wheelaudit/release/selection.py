@@ -3,43 +3,79 @@
 import functools
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from packaging import tags
+from packaging.version import Version
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.policy.platforms import Platform, accepted_tags
 from wheelaudit.policy.pythons import Python
 
+_BUILD_TAG = re.compile(r"(?P<number>\d{1,100})(?P<rest>.*)")
+_NO_BUILD_TAG = (-1, "")
+
+
+class Selection(NamedTuple):
+    wheel: Distribution | None
+    why_none: str = ""
+
+
+class _Preference(NamedTuple):
+    """pip takes the greatest."""
+
+    is_final: bool
+    version: Version
+    tag_priority: int
+    build: tuple[int, str]
+
+
+def pick(wheels: Sequence[Distribution], python: Python, platform: Platform) -> Selection:
+    """Choose among the files of one project."""
+    priorities = _tag_priorities(python, platform)
+    tagged = {}
+    for wheel in wheels:
+        if preference := _preference(wheel, priorities):
+            tagged[wheel] = preference
+
+    allowed = [wheel for wheel in tagged if wheel.allows_python(python.version)]
+    if allowed:
+        return Selection(max(allowed, key=lambda wheel: tagged[wheel]))
+    if tagged:
+        first = next(iter(tagged))
+        return Selection(None, why_none=f"Requires-Python is {first.fields.get('requires_python')}")
+    reason = "no wheel is tagged for this Python and platform"
+    if any(wheel.contents.kind == "sdist" for wheel in wheels):
+        reason += ", so pip would build the sdist"
+    return Selection(None, why_none=reason)
+
 
 @functools.lru_cache(maxsize=64)
-def _ranks(python: Python, machine: Platform) -> dict[tuple[str, str, str], int]:
-    platforms, interpreter = accepted_tags(machine), f"cp{python.digits}"
-    supported = (
+def _tag_priorities(python: Python, platform: Platform) -> dict[tuple[str, str, str], int]:
+    """The tags that pip accepts there. The one that it likes best has the highest number."""
+    platforms = accepted_tags(platform)
+    interpreter = f"cp{python.digits}"
+    best_first = [
         *tags.cpython_tags(python.version, [interpreter + python.flags], platforms),
         *tags.compatible_tags(python.version, interpreter, platforms),
-    )
+    ]
     return {
-        (tag.interpreter, tag.abi, tag.platform): rank for rank, tag in reversed(list(enumerate(supported)))
+        (tag.interpreter, tag.abi, tag.platform): priority
+        for priority, tag in enumerate(reversed(best_first))
     }
 
 
-def pick(wheels: Sequence[Distribution], python: Python, machine: Platform) -> Distribution | str:
-    """The wheel, or why there is none."""
-    ranks = _ranks(python, machine)
-    fitting = {}
-    for wheel in wheels:
-        version = version_of(wheel.parts.version)
-        matching = [ranks[tag] for tag in wheel.parts.tags if tag in ranks]
-        if version and matching and not wheel.parts.variant_label:
-            build = re.fullmatch(r"(\d{1,100})(.*)", wheel.parts.build)
-            build_order = (int(build[1]), build[2]) if build else (-1, "")
-            fitting[wheel] = (not version.is_prerelease, version, -min(matching), build_order)
-    if allowed := [wheel for wheel in fitting if wheel.allows_python(python.version)]:
-        return max(allowed, key=fitting.__getitem__)
-    if fitting:
-        return f"Requires-Python is {next(iter(fitting)).fields.get('requires_python')}"
-    fallback = (
-        ", so pip would build the sdist" if any(not wheel.contents.is_wheel for wheel in wheels) else ""
+def _preference(wheel: Distribution, priorities: dict[tuple[str, str, str], int]) -> _Preference | None:
+    """None for a file that pip would not consider."""
+    version = version_of(wheel.parts.version)
+    matching = [priorities[tag] for tag in wheel.parts.tags if tag in priorities]
+    if not version or not matching or wheel.parts.variant_label:
+        return None
+    build = _BUILD_TAG.fullmatch(wheel.parts.build)
+    return _Preference(
+        is_final=not version.is_prerelease,
+        version=version,
+        tag_priority=max(matching),
+        build=(int(build["number"]), build["rest"]) if build else _NO_BUILD_TAG,
     )
-    return f"no wheel is tagged for this Python and platform{fallback}"

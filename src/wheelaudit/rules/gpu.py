@@ -1,6 +1,7 @@
 """Whether the device code covers the GPUs that the settings expect."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution, variants_without_code
@@ -14,40 +15,18 @@ from wheelaudit.settings import Expectation
 from wheelaudit.sources.model import Member
 from wheelaudit.words import join_words
 
-_NO_CODE = f"have no code for {NAMES}"
 _ADD_ARCHITECTURE = (
     "add the architecture to the build (CMAKE_CUDA_ARCHITECTURES, TORCH_CUDA_ARCH_LIST, GPU_TARGETS)"
 )
 
 
-def _in_scope(wheel: Distribution, block: Expectation) -> list[Member]:
-    if not block.member:
-        return wheel.own_binaries
-    return [
-        each for each in wheel.own_binaries if any(member_matches(each.name, glob) for glob in block.member)
-    ]
+class _Trial(NamedTuple):
+    """One library, tested against one expected GPU."""
 
-
-def _codes(wheel: Distribution, block: Expectation, backend: str) -> dict[str, DeviceCode]:
-    return {each.name: code for each in _in_scope(wheel, block) if (code := device_code(each, backend))}
-
-
-def _named_without_code(scope: list[Member], block: Expectation) -> Iterator[str]:
-    """Each `member` pattern has to bring device code of its own."""
-    for pattern in block.member:
-        named = [each for each in scope if member_matches(each.name, pattern)]
-        if not any(each.binary and each.binary.device_code for each in named):
-            yield from (each.name for each in named)
-
-
-def _with_coverage(
-    wheel: Distribution, answers: tuple[str, ...]
-) -> Iterator[tuple[str, DeviceCode, Gpu, Coverage]]:
-    for block in wheel.expectations:
-        for gpu in block.gpus:
-            for member, code in _codes(wheel, block, gpu.backend).items():
-                if (found := coverage(code, gpu.arch)).answer in answers:
-                    yield member, code, gpu, found
+    member: str
+    code: DeviceCode
+    gpu: Gpu
+    coverage: Coverage
 
 
 @wheel_rule("gpu-not-covered", "error")
@@ -57,44 +36,16 @@ def gpu_not_covered(wheel: Distribution) -> Iterator[Fault]:
     Users of that GPU get "no kernel image is available". For `gpus`, compatible code counts: sm_80 runs on
     sm_86. For `architectures`, each library must have exactly those targets among its own.
     """
-    for member, code, gpu, _ in _with_coverage(wheel, ("no",)):
-        detail = f"has {join_words(targets_of(code), at_most=12) or 'only intermediate code'}"
-        yield Fault(_NO_CODE, _ADD_ARCHITECTURE, member, detail, "library", (str(gpu),))
+    for trial in _trials(wheel):
+        if trial.coverage.answer == "no":
+            built_for = join_words(targets_of(trial.code), at_most=12) or "only intermediate code"
+            yield _no_code(trial.member, str(trial.gpu), detail=f"has {built_for}")
     for block in wheel.expectations:
-        wanted = [(gpu.backend, str(gpu)) for gpu in block.gpus]
-        wanted += [(backend_of(arch), arch) for arch in block.architectures]
-        for backend, name in wanted:
-            yield from _without_device_code(wheel, block, backend, name)
-            if name in block.architectures:
-                yield from _without_architecture(wheel, block, backend, name)
-
-
-def _without_device_code(
-    wheel: Distribution, block: Expectation, backend: str, wanted: str
-) -> Iterator[Fault]:
-    scope = _in_scope(wheel, block)
-    if _codes(wheel, block, backend):
-        hollow = {*variants_without_code(wheel, backend), *_named_without_code(scope, block)}
-        for each in scope:
-            if each.name in hollow:
-                yield Fault(
-                    _NO_CODE, _ADD_ARCHITECTURE, each.name, "has no device code", "library", (wanted,)
-                )
-        return
-    message = f"there is no {STACK_NAMES[backend]} device code for {NAMES}"
-    fault = Fault(message, "check that the build found the GPU compiler", names=(wanted,))
-    if block.member:
-        yield from (fault._replace(member=each.name) for each in scope)
-    else:
-        yield fault
-
-
-def _without_architecture(
-    wheel: Distribution, block: Expectation, backend: str, wanted: str
-) -> Iterator[Fault]:
-    for member, code in _codes(wheel, block, backend).items():
-        if wanted not in targets_of(code):
-            yield Fault(f"lack {NAMES}", _ADD_ARCHITECTURE, member, wanted, "library", (wanted,))
+        for gpu in block.gpus:
+            yield from _without_device_code(wheel, block, gpu.backend, str(gpu))
+        for architecture in block.architectures:
+            yield from _without_device_code(wheel, block, backend_of(architecture), architecture)
+            yield from _without_architecture(wheel, block, architecture)
 
 
 @wheel_rule("gpu-partly-covered", "warning")
@@ -104,12 +55,111 @@ def gpu_partly_covered(wheel: Distribution) -> Iterator[Fault]:
     The driver picks code for each source file's container, so a gap fails only when that kernel is launched.
     Compiling PTX makes the first start slow, and needs a driver as new as the toolkit.
     """
-    for member, _, gpu, found in _with_coverage(wheel, ("partial", "jit", "unknown")):
-        if found.answer == "partial":
-            message = f"run only in part on {NAMES}"
-            detail = f"{found.running} of {found.total} containers on {gpu.arch}"
-        elif found.answer == "jit":
-            message, detail = f"run on {NAMES} only by JIT", join_words(found.targets)
+    for trial in _trials(wheel):
+        covered = trial.coverage
+        if covered.answer == "partial":
+            message = f"runs only in part on {NAMES}"
+            plural = f"run only in part on {NAMES}"
+            detail = f"{covered.running} of {covered.total} containers on {trial.gpu.arch}"
+        elif covered.answer == "jit":
+            message = f"runs on {NAMES} only by JIT"
+            plural = f"run on {NAMES} only by JIT"
+            detail = join_words(covered.targets)
+        elif covered.answer == "unknown":
+            message = f"keeps device code in separate files, so {NAMES} cannot be confirmed"
+            plural = f"keep device code in separate files, so {NAMES} cannot be confirmed"
+            detail = ""
         else:
-            message, detail = f"keep device code in separate files, so {NAMES} cannot be confirmed", ""
-        yield Fault(message, _ADD_ARCHITECTURE, member, detail, "library", (str(gpu),))
+            continue
+        yield Fault(
+            message=message,
+            plural=plural,
+            remedy=_ADD_ARCHITECTURE,
+            member=trial.member,
+            detail=detail,
+            noun="library",
+            names=(str(trial.gpu),),
+        )
+
+
+def _trials(wheel: Distribution) -> Iterator[_Trial]:
+    for block in wheel.expectations:
+        for gpu in block.gpus:
+            for member, code in _code_in_scope(wheel, block, gpu.backend).items():
+                yield _Trial(member, code, gpu, coverage(code, gpu.arch))
+
+
+def _scope(wheel: Distribution, block: Expectation) -> list[Member]:
+    """The binaries that an `expect` block is about."""
+    if not block.member:
+        return wheel.own_binaries
+    return [
+        member
+        for member in wheel.own_binaries
+        if any(member_matches(member.name, pattern) for pattern in block.member)
+    ]
+
+
+def _code_in_scope(wheel: Distribution, block: Expectation, backend: str) -> dict[str, DeviceCode]:
+    codes = {}
+    for member in _scope(wheel, block):
+        if code := device_code(member, backend):
+            codes[member.name] = code
+    return codes
+
+
+def _no_code(member: str, wanted: str, *, detail: str) -> Fault:
+    return Fault(
+        message=f"has no code for {NAMES}",
+        plural=f"have no code for {NAMES}",
+        remedy=_ADD_ARCHITECTURE,
+        member=member,
+        detail=detail,
+        noun="library",
+        names=(wanted,),
+    )
+
+
+def _without_device_code(
+    wheel: Distribution, block: Expectation, backend: str, wanted: str
+) -> Iterator[Fault]:
+    """The libraries that should have code for this back end, and have none at all."""
+    scope = _scope(wheel, block)
+    if _code_in_scope(wheel, block, backend):
+        without_code = {*variants_without_code(wheel, backend), *_named_without_code(scope, block)}
+        for member in scope:
+            if member.name in without_code:
+                yield _no_code(member.name, wanted, detail="has no device code")
+        return
+
+    # A block that names no members is about the wheel as a whole.
+    members: list[str | None] = [member.name for member in scope] if block.member else [None]
+    for name in members:
+        yield Fault(
+            message=f"there is no {STACK_NAMES[backend]} device code for {NAMES}",
+            remedy="check that the build found the GPU compiler",
+            member=name,
+            names=(wanted,),
+        )
+
+
+def _named_without_code(scope: list[Member], block: Expectation) -> Iterator[str]:
+    """Each `member` pattern has to bring device code of its own."""
+    for pattern in block.member:
+        named = [member for member in scope if member_matches(member.name, pattern)]
+        if not any(member.binary and member.binary.device_code for member in named):
+            yield from (member.name for member in named)
+
+
+def _without_architecture(wheel: Distribution, block: Expectation, architecture: str) -> Iterator[Fault]:
+    for member, code in _code_in_scope(wheel, block, backend_of(architecture)).items():
+        if architecture not in targets_of(code):
+            yield Fault(
+                message=f"lacks {NAMES}",
+                plural=f"lack {NAMES}",
+                remedy=_ADD_ARCHITECTURE,
+                member=member,
+                detail=architecture,
+                noun="library",
+                names=(architecture,),
+            )

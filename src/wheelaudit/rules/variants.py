@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
+from wheelaudit.binary.model import Need
 from wheelaudit.distribution import Distribution, variants_without_code
+from wheelaudit.findings import Severity
 from wheelaudit.gpu.coverage import device_code, toolkits
-from wheelaudit.gpu.variants import Variant, label_of_wheel, normalised_label
+from wheelaudit.gpu.variants import Variant, label_of_wheel, library_stem, normalised_label
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.names import base_name, member_matches, without_repair_hash
+from wheelaudit.names import member_matches, without_repair_hash
 from wheelaudit.policy import cuda, providers
 from wheelaudit.release.gpu_verdict import STACK_NAMES
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
@@ -17,13 +20,14 @@ from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, sorted_unique
 
 _RELABEL = "check which toolkit the build job used, and which file was copied to this name"
-_OTHER_TOOLKIT = "were built by another toolkit than {} says"
 _COMPILER_MADE = re.compile(r"_|cuda[A-Z]|hostRef[A-Z]|fatbinData|.*__device_stub")
 
 
-def _expected_variants(wheel: Distribution) -> set[str] | None:
-    lists = [block.variants for block in wheel.expectations if block.variants is not None]
-    return {normalised_label(label) for labels in lists for label in labels} if lists else None
+class _Claim(NamedTuple):
+    """A label, and how a message refers to where it stands."""
+
+    label: Variant
+    source: str
 
 
 @wheel_rule("variant-missing", "error")
@@ -34,20 +38,34 @@ def variant_missing(wheel: Distribution) -> Iterator[Fault]:
     that failed, or whose artifact was not downloaded.
     """
     remedy = "check that its build job ran, and that its artifact was copied into the wheel"
-    # A file that is named for the label will do, even where it is not chosen at run time like a variant.
-    stems = tuple(
-        without_repair_hash(base_name(each.name).lower()).partition(".")[0] for each in wheel.own_binaries
-    )
-    unseen = (_expected_variants(wheel) or set()) - set(wheel.variant_labels)
-    absent = [
-        label for label in unseen if not any(stem.endswith((f"_{label}", f"-{label}")) for stem in stems)
-    ]
-    if absent:
+    if absent := _absent_variants(wheel):
         noun = "variants" if len(absent) > 1 else "variant"
-        yield Fault(f"it lacks the {noun} {join_words(sorted_unique(absent), at_most=100)}", remedy)
-    for pattern in dict.fromkeys(pattern for block in wheel.expectations for pattern in block.member):
+        yield Fault(message=f"it lacks the {noun} {join_words(absent, at_most=100)}", remedy=remedy)
+
+    patterns = dict.fromkeys(pattern for block in wheel.expectations for pattern in block.member)
+    for pattern in patterns:
         if not any(member_matches(member.name, pattern) for member in wheel.contents.members):
-            yield Fault(f"no member matches {NAMES}, which the settings expect", remedy, names=(pattern,))
+            message = f"no member matches {NAMES}, which the settings expect"
+            yield Fault(message=message, remedy=remedy, names=(pattern,))
+
+
+def _expected_variants(wheel: Distribution) -> set[str] | None:
+    """None where no `expect` block lists any."""
+    lists = [block.variants for block in wheel.expectations if block.variants is not None]
+    if not lists:
+        return None
+    return {normalised_label(label) for labels in lists for label in labels}
+
+
+def _absent_variants(wheel: Distribution) -> tuple[str, ...]:
+    expected = _expected_variants(wheel) or set()
+    stems = [library_stem(member.name) for member in wheel.own_binaries]
+    absent = []
+    for label in expected.difference(wheel.variant_labels):
+        # A file that is named for the label will do, even where it is not chosen at run time like a variant.
+        if not any(stem.endswith((f"_{label}", f"-{label}")) for stem in stems):
+            absent.append(label)
+    return sorted_unique(absent)
 
 
 @wheel_rule("variant-unexpected", "warning")
@@ -59,11 +77,16 @@ def variant_unexpected(wheel: Distribution) -> Iterator[Fault]:
     expected = _expected_variants(wheel)
     if expected is None:
         return
-    message = f"are for {NAMES}, which the settings do not list"
-    remedy = "remove it, or add it to `variants`"
     for member, variant in wheel.variants.items():
         if variant.label not in expected:
-            yield Fault(message, remedy, member, noun="library", names=(variant.label,))
+            yield Fault(
+                message=f"is for {NAMES}, which the settings do not list",
+                plural=f"are for {NAMES}, which the settings do not list",
+                remedy="remove it, or add it to `variants`",
+                member=member,
+                noun="library",
+                names=(variant.label,),
+            )
 
 
 @wheel_rule("variant-mislabeled", "error")
@@ -75,97 +98,152 @@ def variant_mislabeled(wheel: Distribution) -> Iterator[Fault]:
     named one is a warning. A variant must have device code if its siblings do.
     ROCm labels are ambiguous, so a mismatch is only noted.
     """
-    own = {member.name for member in wheel.own_binaries}
-    wheel_label, unlabelled = label_of_wheel(wheel.parts), []
-    for each in wheel.loadables:
-        if variant := wheel.variants.get(each.name):
-            yield from list(_wrong_backend(each, variant)) or _wrong_runtime(each, variant, "its name")
-            yield from _wrong_toolkit([each], variant, "its name")
-        elif wheel_label and each.name in own:
-            # What a repair tool bundled, and NVIDIA's own libraries, may hold code of any toolkit.
-            if without_repair_hash(each.name) == each.name and not providers.known_providers(each.file_name):
-                unlabelled.append(each)
-            yield from _wrong_runtime(each, wheel_label, f"the wheel's label {wheel_label.label}")
-    if wheel_label:
-        yield from _wrong_toolkit(unlabelled, wheel_label, f"the wheel's label {wheel_label.label}")
-    yield from _hollow(wheel)
+    for loadable in wheel.loadables:
+        if variant := wheel.variants.get(loadable.name):
+            yield from _against_its_name(loadable, variant)
+    if label := label_of_wheel(wheel.parts):
+        yield from _against_the_wheels_label(wheel, label)
+    yield from _variants_without_code(wheel)
 
 
-def _hollow(wheel: Distribution) -> Iterator[Fault]:
-    hollow = {*variants_without_code(wheel, "cuda"), *variants_without_code(wheel, "rocm")}
-    for each in wheel.loadables:
-        if each.name in hollow:
-            # One that links the runtime may only call the vendor's kernels. One that does not is a CPU build.
-            on_gpu = any(
-                providers.in_group(without_repair_hash(need.name), "gpu-runtime") for need in each.image.needs
-            )
-            message = "lack the device code that the other variants have"
-            yield binary_fault(each, message, _RELABEL, severity="warning" if on_gpu else "error")
+def _against_its_name(loadable: Loadable, variant: Variant) -> Iterator[Fault]:
+    claim = _Claim(variant, source="its name")
+    backends = [backend for backend in STACK_NAMES if device_code(loadable.member, backend)]
+    if backends and variant.backend not in backends:
+        yield binary_fault(
+            loadable,
+            message="has device code for another back end than the name says",
+            plural="have device code for another back end than the name says",
+            remedy=_RELABEL,
+            detail=STACK_NAMES[backends[0]],
+        )
+    else:
+        yield from _wrong_runtime(loadable, claim)
+    yield from _wrong_toolkit([loadable], claim)
 
 
-def _wrong_backend(loadable: Loadable, label: Variant) -> Iterator[Fault]:
-    found = [backend for backend in STACK_NAMES if device_code(loadable.member, backend)]
-    if found and label.backend not in found:
-        message = "have device code for another back end than the name says"
-        yield binary_fault(loadable, message, _RELABEL, STACK_NAMES[found[0]])
+def _against_the_wheels_label(wheel: Distribution, label: Variant) -> Iterator[Fault]:
+    claim = _Claim(label, source=f"the wheel's label {label.label}")
+    unlabelled = {member.name for member in wheel.own_binaries}.difference(wheel.variants)
+    loadables = [loadable for loadable in wheel.loadables if loadable.name in unlabelled]
+    for loadable in loadables:
+        yield from _wrong_runtime(loadable, claim)
+    yield from _wrong_toolkit([loadable for loadable in loadables if not _is_third_party(loadable)], claim)
 
 
-def _wrong_runtime(loadable: Loadable, label: Variant, whose: str) -> Iterator[Fault]:
+def _is_third_party(loadable: Loadable) -> bool:
+    """What a repair tool bundled, and NVIDIA's own libraries, may hold code of any toolkit."""
+    was_bundled = without_repair_hash(loadable.name) != loadable.name
+    return was_bundled or bool(providers.known_providers(loadable.file_name))
+
+
+def _variants_without_code(wheel: Distribution) -> Iterator[Fault]:
+    without_code = {*variants_without_code(wheel, "cuda"), *variants_without_code(wheel, "rocm")}
+    for loadable in wheel.loadables:
+        if loadable.name not in without_code:
+            continue
+        # One that links the runtime may only call the vendor's kernels. One that does not is a CPU build.
+        links_runtime = any(_is_gpu_runtime(need) for need in loadable.image.needs)
+        yield binary_fault(
+            loadable,
+            message="lacks the device code that the other variants have",
+            plural="lack the device code that the other variants have",
+            remedy=_RELABEL,
+            severity="warning" if links_runtime else "error",
+        )
+
+
+def _is_gpu_runtime(need: Need) -> bool:
+    return providers.in_group(without_repair_hash(need.name), "gpu-runtime")
+
+
+def _wrong_runtime(loadable: Loadable, claim: _Claim) -> Iterator[Fault]:
     for need in loadable.image.needs:
-        major = cuda.runtime_major(need.name)
-        if label.backend == "cuda":
-            wrong = major not in (None, label.version[0])
-        elif label.backend == "cpu":
-            wrong = not need.optional and providers.in_group(without_repair_hash(need.name), "gpu-runtime")
-        else:
-            wrong = major is not None
-        if wrong:
-            yield binary_fault(loadable, f"need a runtime that contradicts {whose}", _RELABEL, need.name)
-
-
-def _wrong_toolkit(loadables: list[Loadable], label: Variant, whose: str) -> Iterator[Fault]:
-    codes = {each: code for each in loadables if (code := device_code(each.member, label.backend))}
-    if label.backend == "cuda":
-        yield from _wrong_cuda(codes, label.version, whose)
-    elif label.backend == "rocm":
-        yield from _wrong_rocm(codes, label.digits, whose)
-
-
-def _wrong_rocm(codes: dict[Loadable, DeviceCode], digits: str, whose: str) -> Iterator[Fault]:
-    for each, code in codes.items():
-        if code.version and not code.version.replace(".", "").startswith(digits):
+        if _contradicts(need, claim.label):
             yield binary_fault(
-                each, _OTHER_TOOLKIT.format(whose), _RELABEL, f"ROCm {code.version}", severity="note"
+                loadable,
+                message=f"needs a runtime that contradicts {claim.source}",
+                plural=f"need a runtime that contradicts {claim.source}",
+                remedy=_RELABEL,
+                detail=need.name,
             )
 
 
-def _wrong_cuda(codes: dict[Loadable, DeviceCode], named: VersionTuple, whose: str) -> Iterator[Fault]:
+def _contradicts(need: Need, label: Variant) -> bool:
+    if label.backend == "cpu":
+        return not need.optional and _is_gpu_runtime(need)
+    cuda_major = cuda.runtime_major(need.name)
+    if cuda_major is None:
+        return False
+    return label.backend != "cuda" or cuda_major != label.version[0]
+
+
+def _wrong_toolkit(loadables: list[Loadable], claim: _Claim) -> Iterator[Fault]:
+    codes = {}
+    for loadable in loadables:
+        if code := device_code(loadable.member, claim.label.backend):
+            codes[loadable] = code
+    if claim.label.backend == "cuda":
+        yield from _wrong_cuda(codes, claim)
+    elif claim.label.backend == "rocm":
+        yield from _wrong_rocm(codes, claim)
+
+
+def _other_toolkit(
+    loadable: Loadable, claim: _Claim, *, detail: str, severity: Severity | None = None
+) -> Fault:
+    return binary_fault(
+        loadable,
+        message=f"was built by another toolkit than {claim.source} says",
+        plural=f"were built by another toolkit than {claim.source} says",
+        remedy=_RELABEL,
+        detail=detail,
+        severity=severity,
+    )
+
+
+def _wrong_rocm(codes: dict[Loadable, DeviceCode], claim: _Claim) -> Iterator[Fault]:
+    for loadable, code in codes.items():
+        if code.version and not code.version.replace(".", "").startswith(claim.label.digits):
+            yield _other_toolkit(loadable, claim, detail=f"ROCm {code.version}", severity="note")
+
+
+def _wrong_cuda(codes: dict[Loadable, DeviceCode], claim: _Claim) -> Iterator[Fault]:
     """The libraries are judged together: a wheel's label holds if any of them bears it out."""
-
-    def is_named(toolkit: str) -> bool:
-        return (parse_version(toolkit) or ())[: len(named)] == named
-
-    message = _OTHER_TOOLKIT.format(whose)
-    borne_out = any(is_named(toolkit) for code in codes.values() for toolkit in toolkits(code))
-    for each, code in codes.items():
+    named = claim.label.version
+    borne_out = any(_is_version(toolkit, named) for code in codes.values() for toolkit in toolkits(code))
+    for loadable, code in codes.items():
         built_by = toolkits(code)
-        others = [toolkit for toolkit in built_by if not is_named(toolkit)]
+        others = join_words(toolkit for toolkit in built_by if not _is_version(toolkit, named))
         if others and not borne_out:
-            yield binary_fault(each, message, _RELABEL, f"CUDA {join_words(others)}")
+            yield _other_toolkit(loadable, claim, detail=f"CUDA {others}")
         elif others:
-            mixed = f"have code from other toolkits beside the one that {whose} says"
-            remedy = "nothing, if it comes from a vendor's static library; otherwise build in a clean folder"
-            yield binary_fault(each, mixed, remedy, f"CUDA {join_words(others)}", severity="warning")
+            yield binary_fault(
+                loadable,
+                message=f"has code from other toolkits beside the one that {claim.source} says",
+                plural=f"have code from other toolkits beside the one that {claim.source} says",
+                remedy="nothing, if it comes from a vendor's static library; otherwise build in a clean folder",
+                detail=f"CUDA {others}",
+                severity="warning",
+            )
         elif not built_by:
             oldest = _oldest_toolkit_for_ptx(code)
             if oldest and oldest[: len(named)] > named:
-                yield binary_fault(
-                    each, message, _RELABEL, f"PTX from CUDA {format_version(oldest)} or later"
+                yield _other_toolkit(
+                    loadable, claim, detail=f"PTX from CUDA {format_version(oldest)} or later"
                 )
 
 
+def _is_version(toolkit: str, named: VersionTuple) -> bool:
+    """A label with a major alone names each of its minors."""
+    version = parse_version(toolkit) or ()
+    return version[: len(named)] == named
+
+
 def _oldest_toolkit_for_ptx(code: DeviceCode) -> VersionTuple | None:
-    return parse_version(cuda.toolkit_of_ptx(max((each.ptx_isa for each in code.containers), default=())))
+    newest_isa = max((container.ptx_isa for container in code.containers), default=())
+    toolkit = cuda.toolkit_of_ptx(newest_isa)
+    return parse_version(toolkit) if toolkit else None
 
 
 @wheel_rule("variant-exports-differ", "warning")
@@ -176,18 +254,31 @@ def variant_exports_differ(wheel: Distribution) -> Iterator[Fault]:
     names that the compiler makes are not compared.
     """
     families: dict[tuple[str, str, str], dict[Loadable, set[str]]] = {}
-    for each in wheel.loadables:
-        variant = wheel.variants.get(each.name)
+    for loadable in wheel.loadables:
+        variant = wheel.variants.get(loadable.name)
         if variant and variant.backend == "cuda":
-            exports = {name for name in each.image.c_exports if not _COMPILER_MADE.match(name)}
-            own = {name for name in exports if variant.digits in name and "cu" in name}  # PyInit_foo_cuda126
-            families.setdefault((variant.family, variant.flavour, each.image.arch), {})[each] = exports - own
+            siblings = families.setdefault((variant.family, variant.flavour, loadable.image.arch), {})
+            siblings[loadable] = _entry_points(loadable, variant)
+
     for siblings in families.values():
-        counts = Counter(name for exports in siblings.values() for name in exports)
+        counts = Counter(name for entry_points in siblings.values() for name in entry_points)
         usual = {name for name, count in counts.items() if count * 2 >= len(siblings)}
-        for each, exports in siblings.items():
-            if lacking := sorted_unique(usual - exports):
-                message = "lack entry points that the other CUDA variants have"
+        for loadable, entry_points in siblings.items():
+            if lacking := sorted_unique(usual - entry_points):
                 yield binary_fault(
-                    each, message, "build all variants from the same commit", join_words(lacking)
+                    loadable,
+                    message="lacks entry points that the other CUDA variants have",
+                    plural="lack entry points that the other CUDA variants have",
+                    remedy="build all variants from the same commit",
+                    detail=join_words(lacking),
                 )
+
+
+def _entry_points(loadable: Loadable, variant: Variant) -> set[str]:
+    """The exports that its siblings should have too."""
+    entry_points = set()
+    for name in loadable.image.c_exports:
+        names_the_variant = variant.digits in name and "cu" in name  # PyInit_foo_cuda126
+        if not names_the_variant and not _COMPILER_MADE.match(name):
+            entry_points.add(name)
+    return entry_points
