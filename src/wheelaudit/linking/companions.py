@@ -1,42 +1,77 @@
-"""Requirements that may bring a library, although the table of providers does not know them."""
+"""Guess which requirement may bring a library that neither the environment nor the table of providers has."""
 
 import re
-from collections.abc import Collection, Iterable
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from wheelaudit.names import base_name
+from wheelaudit.binary.model import Need
+from wheelaudit.linking.environment import Installation
+from wheelaudit.linking.placement import SITE_PACKAGES, Loadable
+from wheelaudit.linking.search import expand, rpath_folders
+from wheelaudit.names import base_name, folder_of, without_repair_hash
 
-_MARKER_SYSTEMS = {"linux": "linux", "darwin": "macos", "win": "windows"}
+_NOT_PACKAGES = re.compile(r"libs?|lib64|bin|build|_solib.*|\..*|.*\.(libs|dylibs|runfiles)")
+_CUDA_SUFFIX = re.compile(r"-(cu|cuda)\d+\w*$")
+_SHORTEST_STEM = 3
 
 
-def companions(project: str, requires_dist: Iterable[str], systems: Collection[str]) -> dict[str, str]:
-    """How each one's libraries would begin, and its name.
+def likely_supplier(need: Need, importer: Loadable, installation: Installation) -> str | None:
+    """A requirement that is made to bring this library, or the other package that a search path leads into."""
+    is_repaired = without_repair_hash(need.name) != need.name  # Then it was meant to be in this very wheel.
+    if not is_repaired and (companion := _named_like(need.name, installation)):
+        return companion
+    path = expand(need.name, importer)
+    for folder in [folder_of(path)] if path else rpath_folders(importer):
+        if owner := _owner_of(folder, installation, is_repaired):
+            return owner
+    return None
 
-    A likeness of names is not enough: PyYAML has no libyaml to lend. Sharing a library takes a package made
-    for that (libcudf-cu12), a part of the same project (PyQt6-Qt6), or a pin that fixes the ABI.
+
+def is_companion(requirement: Requirement, project: str) -> bool:
+    """Whether a requirement may share compiled code with the project.
+
+    That takes a package made for it (libcudf-cu12), a part of the same project (PyQt6-Qt6), or a pin that fixes
+    the ABI. A likeness of names is not enough: PyYAML has no libyaml to lend.
     """
-    found: dict[str, str] = {}
-    for line in requires_dist:
-        match = re.match(r"\s*([\w.-]+)[^;=~<>!]*(==|~=)?", line)
-        only_on = [
-            _MARKER_SYSTEMS[name] for name in re.findall(r"==\s*['\"](linux|darwin|win)", line.lower())
-        ]
-        if not match or (only_on and not any(system in systems for system in only_on)):
+    is_pinned = any(specifier.operator in ("==", "~=") for specifier in requirement.specifier)
+    return is_pinned or requirement.name.startswith(("lib", project))
+
+
+def _named_like(library: str, installation: Installation) -> str | None:
+    project = installation.project
+    library_stem = _stem(base_name(library).partition(".")[0])
+    by_stem = {}
+    for requirement in installation.requirements:
+        if not is_companion(requirement, project):
             continue
-        name = canonicalize_name(match[1])
-        is_part = name.startswith(project) and name != project
-        if match[2] or is_part or name.startswith("lib"):
-            package = re.sub(r"-(cu|cuda)\d+\w*$", "", name)
-            words = [package, *([project, package.rpartition("-")[2]] if is_part else ())]
-            found |= {stem: name for stem in map(_stem, words) if len(stem) > 2}
-    return found
-
-
-def companion_for(library: str, known: dict[str, str]) -> str:
-    stem = _stem(base_name(library).partition(".")[0])
-    return next((name for beginning, name in known.items() if stem.startswith(beginning)), "")
+        package = _CUDA_SUFFIX.sub("", requirement.name)
+        words = [package]
+        if requirement.name.startswith(project):
+            words += [project, package.rpartition("-")[2]]
+        for word in words:
+            by_stem[_stem(word)] = requirement.name
+    for stem, name in by_stem.items():
+        if len(stem) >= _SHORTEST_STEM and library_stem.startswith(stem):
+            return name
+    return None
 
 
 def _stem(name: str) -> str:
     return re.sub(r"^(lib|py)|[^a-z0-9]", "", name.lower())
+
+
+def _owner_of(folder: str, installation: Installation, is_repaired: bool) -> str | None:
+    """The other distribution that may fill a folder of the search path."""
+    top = folder.removeprefix(SITE_PACKAGES + "/").partition("/")[0]
+    if not top or folder in installation.folders:
+        return None
+    # A project may be split into wheels that share one top folder.
+    owner = canonicalize_name(top.removesuffix(".libs"))
+    names = sorted(requirement.name for requirement in installation.requirements)
+    sharing = [name for name in names if name == owner or name.startswith(f"{owner}-")]
+    if sharing and not (is_repaired and owner == installation.project):
+        return sharing[0]
+    if f"{SITE_PACKAGES}/{top}" not in installation.folders and not _NOT_PACKAGES.fullmatch(top):
+        return top
+    return None

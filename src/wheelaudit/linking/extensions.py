@@ -19,22 +19,23 @@ def suffix_of(loadable: Loadable) -> str:
     return match[0] if match else ""
 
 
-def only_python(loadable: Loadable) -> str:
-    """'312' or '313t' if its suffix names one CPython, else nothing."""
+def only_python(loadable: Loadable) -> str | None:
+    """'312' or '313t' if its suffix names one CPython."""
     match = re.match(r"\.(?:cpython-|cp)(\d+t?)", suffix_of(loadable))
-    return match[1] if match else ""
+    return match[1] if match else None
 
 
 def modules(linkage: Linkage, loadables: Iterable[Loadable]) -> list[list[Loadable]]:
     """The copies of each module: side by side, or in folders named for a Python or a platform."""
-    found: dict[tuple[str, str], list[Loadable]] = {}
-    for each in loadables:
-        is_plain_library = each.file_name.lower() in linkage.linked_names or ".so." in each.file_name
-        if each.module and not is_plain_library:
-            place = _BUILD_WORDS.sub("", without_platform_words(folder_of(each.path)))
-            found.setdefault((place, each.module), []).append(each)
-    return list(found.values())
+    copies: dict[tuple[str, str], list[Loadable]] = {}
+    for loadable in loadables:
+        is_plain_library = loadable.file_name.lower() in linkage.linked_names or ".so." in loadable.file_name
+        if loadable.module and not is_plain_library:
+            package = _BUILD_WORDS.sub("", without_platform_words(folder_of(loadable.path)))
+            copies.setdefault((package, loadable.module), []).append(loadable)
+    return list(copies.values())
 
 
 def importable(copies: Iterable[Loadable], python: Python, platform: Platform) -> list[Loadable]:
-    return [each for each in copies if can_import(python, platform, suffix_of(each))]
+    """The copies whose file name this Python looks for."""
+    return [copy for copy in copies if can_import(python, platform, suffix_of(copy))]

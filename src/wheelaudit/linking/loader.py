@@ -1,141 +1,92 @@
-"""Follow each dynamic loader's search through the installed wheel."""
+"""Load a file and all that it needs, in the order in which the real loader would."""
 
-import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from wheelaudit.binary.model import Image, Need
-from wheelaudit.linking.placement import Loadable, tidy
-from wheelaudit.names import base_name, folder_of
-
-_OWN_FOLDER = re.compile(r"^(\$ORIGIN|\$\{ORIGIN\}|@loader_path)(?=/|$)")
-_PROGRAM_FOLDER = re.compile(r"^@executable_path(?=/|$)")
+from wheelaudit.binary.model import Need
+from wheelaudit.linking.environment import Environment, LookupKey, lookup_key
+from wheelaudit.linking.placement import Loadable
+from wheelaudit.linking.search import Folders, search_for
 
 
-def anchored(entry: str, loadable: Loadable) -> str | None:
-    """The installed path that a relocatable entry names. None for any other entry."""
-    match = _OWN_FOLDER.match(entry) or (loadable.image.is_program and _PROGRAM_FOLDER.match(entry))
-    return tidy(folder_of(loadable.path) + entry[match.end() :]) if match else None
+class Load:
+    """One `dlopen` of `root`, or one start of it as a program, in a process that has loaded nothing else.
 
-
-def search_folders(loadable: Loadable) -> list[str]:
-    return [folder for entry in loadable.image.rpath if (folder := anchored(entry, loadable))]
-
-
-def _lookup_name(loadable: Loadable, name: str) -> tuple[str, str, str]:
-    """A loader passes over files for another CPU, and Windows ignores case."""
-    image = loadable.image
-    return image.format, image.arch, base_name(name).lower() if image.format == "pe" else base_name(name)
-
-
-def _inherits(image: Image) -> bool:
-    """With a DT_RUNPATH, glibc neither passes a file's search path on nor gives it an inherited one."""
-    return image.rpath_inherited or image.libc == "musl"
-
-
-class Loader:
-    """Which file of the wheel each need resolves to, if any.
-
-    A library is found through its importer's own search path, through one inherited from a file that loads
-    the importer, or because such a file has already loaded it. What can be inherited is tracked as bits of an
-    integer, which keeps thousands of libraries with cycles cheap.
+    Where the real loader would stop at a library that it cannot find, this goes on with the others.
     """
 
-    def __init__(self, loadables: Sequence[Loadable]) -> None:
-        self._by_name: dict[tuple[str, str, str], list[Loadable]] = {}
-        for loadable in loadables:
-            # A library that is already loaded answers to its own name too, except on Windows.
-            soname = "" if loadable.image.format == "pe" else loadable.image.soname
-            for name in {loadable.file_name, soname} - {""}:
-                self._by_name.setdefault(_lookup_name(loadable, name), []).append(loadable)
-        self._bits: dict[str | Loadable, int] = {}  # Of a search folder, or of an already loaded library.
-        self._own = {each: self._mask(search_folders(each)) for each in loadables}
-        self._inherited = dict.fromkeys(loadables, 0)
-        self.resolved: dict[Loadable, dict[Need, Loadable]] = {each: {} for each in loadables}
-        for loadable in loadables:
-            self._resolve(loadable)
-        if wanted := self._worth_inheriting(loadables):
-            self._spread(loadables, wanted)
+    def __init__(self, root: Loadable, environment: Environment) -> None:
+        self.root = root
+        self.resolved: dict[Loadable, dict[Need, Loadable]] = {}  # For each loaded file, in load order.
+        self._environment, self._search = environment, search_for(root)
+        self._loaded_by_name: dict[LookupKey, Loadable] = {}
+        self._inherited: dict[Loadable, Folders] = {}
+        self._add(root, loaded_as=root.path, inherited=())
+        waiting = deque([root])
+        while waiting:
+            newly_loaded = self._load_needs_of(waiting.popleft())
+            if self._search.is_depth_first:
+                waiting.extendleft(reversed(newly_loaded))
+            else:
+                waiting.extend(newly_loaded)
 
-    def candidates(self, importer: Loadable, need: Need) -> list[Loadable]:
-        return self._by_name.get(_lookup_name(importer, need.name), [])
+    @property
+    def order(self) -> list[Loadable]:
+        return list(self.resolved)
 
-    def _mask(self, keys: Sequence[str | Loadable]) -> int:
-        mask = 0
-        for key in keys:
-            mask |= 1 << self._bits.setdefault(key, len(self._bits))
-        return mask
+    def loaded_as(self, name: str) -> Loadable | None:
+        """The loaded library that would satisfy a later need of this name."""
+        return self._loaded_by_name.get(lookup_key(self.root, name))
 
-    def _worth_inheriting(self, loadables: Sequence[Loadable]) -> int:
-        """The folders and loaded libraries that would resolve a need that is still open."""
-        wanted = 0
-        for importer in loadables:
-            for need in importer.image.needs:
-                if need in self.resolved[importer]:
-                    continue
-                for target in self.candidates(importer, need):
-                    wanted |= self._mask([target, *self._folders_giving(need, target)])
-        return wanted
-
-    def _spread(self, loadables: Sequence[Loadable], wanted: int) -> None:
-        """Hand what is wanted down from importer to library, first from the files that nothing needs."""
-        modules = {each for each in loadables if each.module}  # Python loads these first-hand.
-        needed = {target for found in self.resolved.values() for target in found.values()}
-        visited: set[Loadable] = set()
-        for start in sorted(loadables, key=needed.__contains__):
-            if start in visited:
+    def _load_needs_of(self, importer: Loadable) -> list[Loadable]:
+        folders = self._search.folders(importer, self._inherited[importer])
+        passed_on = self._search.passed_on(importer, self._inherited[importer])
+        newly_loaded = []
+        for need in importer.image.needs:
+            library = self.loaded_as(need.name) or self._find(need.name, importer, folders)
+            if not library:
                 continue
-            queue, queued = deque([start]), {start}
-            while queue:
-                current = queue.popleft()
-                queued.discard(current)
-                visited.add(current)
-                for target in self._pass_on(current, wanted, modules, visited):
-                    if target not in queued:
-                        queued.add(target)
-                        queue.append(target)
+            self.resolved[importer][need] = library
+            if library not in self.resolved:
+                newly_loaded.append(library)
+            self._add(library, loaded_as=need.name, inherited=passed_on)
+        return newly_loaded
 
-    def _pass_on(
-        self, importer: Loadable, wanted: int, modules: set[Loadable], visited: set[Loadable]
-    ) -> Iterator[Loadable]:
-        """Yields the libraries that have something new to try."""
-        self._resolve(importer)
-        targets = list(self.resolved[importer].values())
-        own = self._own[importer] if _inherits(importer.image) else 0
-        passed = (self._inherited[importer] | own | self._mask([importer, *targets])) & wanted
-        for target in targets:
-            gained = 0 if target in modules else passed & ~self._inherited[target]
-            self._inherited[target] |= gained
-            if gained or target not in visited:
-                yield target
+    def _find(self, name: str, importer: Loadable, folders: Folders) -> Loadable | None:
+        if not self._environment.libraries_named(name, importer):  # Most needs are the system's.
+            return None
+        for path in self._search.paths(name, importer, folders):
+            if library := self._environment.library_at(path, importer):
+                return library
+        return None
 
-    def _resolve(self, importer: Loadable) -> None:
-        image, inherited, found = importer.image, self._inherited[importer], self.resolved[importer]
-        folders = self._own[importer] | (inherited if _inherits(image) else 0)
-        for need in image.needs:
-            if need in found:
-                continue
-            for target in self.candidates(importer, need):
-                already_loaded = self._has(inherited, target) and (
-                    need.name == target.image.soname or "/" not in need.name
-                )
-                if (
-                    image.format == "pe"  # Any folder may have been added with os.add_dll_directory.
-                    or already_loaded
-                    or (target is importer and need.name == image.soname)
-                    or anchored(need.name, importer) == target.path
-                    or any(self._has(folders, folder) for folder in self._folders_giving(need, target))
-                ):
-                    found[need] = target
-                    break
+    def _add(self, library: Loadable, loaded_as: str, inherited: Folders) -> None:
+        self.resolved.setdefault(library, {})
+        self._inherited.setdefault(library, inherited)
+        for name in self._search.answers_to(library, loaded_as):
+            if name and not name.startswith("$"):  # $ORIGIN is another folder for each importer.
+                self._loaded_by_name.setdefault(lookup_key(library, name), library)
 
-    def _has(self, mask: int, key: str | Loadable) -> bool:
-        return key in self._bits and bool(mask >> self._bits[key] & 1)
 
-    @staticmethod
-    def _folders_giving(need: Need, target: Loadable) -> list[str]:
-        """The search folder, if there is one, under which this need would name this file."""
-        if "/" in need.name and not need.name.startswith("@rpath/"):
-            return []
-        relative = "/" + need.name.removeprefix("@rpath/").removeprefix("./")
-        return [target.path.removesuffix(relative)] if target.path.endswith(relative) else []
+def load_all(loadables: Sequence[Loadable], environment: Environment) -> dict[Loadable, list[Load]]:
+    """For each of these files, the loads that bring it in.
+
+    Extension modules and programs are always loaded first-hand, so they inherit nothing. Any other library is
+    taken to be loaded first-hand, as by ctypes or as a plugin, only if nothing else loads it.
+    """
+    loads: dict[Loadable, list[Load]] = {loadable: [] for loadable in loadables}
+    needed = {
+        library
+        for importer in loadables
+        for need in importer.image.needs
+        for library in environment.libraries_named(need.name, importer)
+        if library is not importer
+    }
+    for root in sorted(loadables, key=lambda loadable: (not loadable.is_entry_point, loadable in needed)):
+        if loads[root]:
+            continue
+        load = Load(root, environment)
+        for library in load.resolved:
+            if library in loads and (library is root or not library.is_entry_point):
+                loads[library].append(load)
+    return loads

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from wheelaudit.binary.model import Image
@@ -24,6 +25,7 @@ Fit = Literal[
 ]
 
 _SCHEME = {"purelib": SITE_PACKAGES, "platlib": SITE_PACKAGES, "scripts": SCRIPTS, "data": "/prefix"}
+_PYTHON_FOLDER = re.compile(r"^/prefix/lib(64)?/python3\.\d+t?(?=/|$)")
 _PLATFORM_WORDS = re.compile(
     r"x86[_-]?64|amd64|x64|aarch64|arm(64|v\d+l?|hf|el)?|i[3-6]86|x86|ia32|ppc(64)?(le|el)?|powerpc|s390x|riscv"
     r"|win(?=32|64|_)|musl|glibc|gnu|eabihf|32|64|[_.-]"
@@ -32,7 +34,7 @@ _RUNS_UNDER_WINDOWS = {"x64": ("x86",), "arm64": ("x86", "x64")}
 _ANY_PLATFORM_OF = {"elf": "linux_x86_64", "macho": "macosx_11_0_universal2", "pe": "win_amd64"}
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Loadable:
     """One image, in its place."""
 
@@ -47,7 +49,7 @@ class Loadable:
     def name(self) -> str:
         return self.member.name
 
-    @property
+    @cached_property
     def file_name(self) -> str:
         return base_name(self.path)
 
@@ -55,34 +57,64 @@ class Loadable:
     def noun(self) -> str:
         return "program" if self.image.is_program else "library"
 
-    @property
+    @cached_property
     def platform(self) -> Platform:
-        """The platform whose system libraries it may count on."""
-        anywhere = parse_platform(_ANY_PLATFORM_OF[self.image.format])
-        return min(self.platforms, key=lambda each: (not each.version, each.version), default=anywhere)
+        """The oldest platform whose system libraries it may count on."""
+        if not self.platforms:
+            return parse_platform(_ANY_PLATFORM_OF.get(self.image.format, "any"))
+        versioned = [platform for platform in self.platforms if platform.version]
+        return min(versioned or self.platforms, key=lambda platform: platform.version)
 
     @property
-    def module(self) -> str:
-        """Its name as an extension module, or nothing for any other library."""
+    def libc(self) -> str:
+        """The C library that it is linked to, or else the one that its tag names."""
+        return self.image.libc or self.platform.libc
+
+    @property
+    def import_name(self) -> str:
+        """The last part of the name by which Python would import a file at this path."""
         stem = self.file_name.partition(".")[0]
-        name = base_name(folder_of(self.path)) if stem == "__init__" else stem
-        entries = (f"PyInit_{name}", f"PyModExport_{name}")
-        return (
-            name if not self.image.is_program and any(map(self.image.c_exports.__contains__, entries)) else ""
-        )
+        return base_name(folder_of(self.path)) if stem == "__init__" else stem
+
+    @cached_property
+    def module(self) -> str | None:
+        """Its name as an extension module. None for any other library."""
+        name = self.import_name
+        if self.image.is_program:
+            return None
+        has_init = any(function in self.image.c_exports for function in init_functions(name))
+        return name if has_init else None
+
+    @property
+    def is_entry_point(self) -> bool:
+        """Whether loading starts from it: it is a program or an extension module."""
+        return self.image.is_program or self.module is not None
+
+
+def init_functions(module: str) -> tuple[str, ...]:
+    """The functions, of which one is enough, through which Python 3 starts an extension module."""
+    if module.isascii():
+        return f"PyInit_{module}", f"PyModExport_{module}"
+    encoded = module.encode("punycode").decode().replace("-", "_")
+    return f"PyInitU_{encoded}", f"PyModExportU_{encoded}"
 
 
 def installed_path(member: str) -> str:
+    """Where an installer puts a wheel's member."""
     top, _, rest = member.partition("/")
     if top.endswith(".data"):
         key, _, rest = rest.partition("/")
-        return tidy(f"{_SCHEME.get(key, f'/prefix/{key}')}/{rest}")
+        folder = _SCHEME.get(key, f"/prefix/{key}")
+        return normalise_path(f"{folder}/{rest}")
     path = f"{SITE_PACKAGES}/{member}"
-    return posixpath.normpath(path) if "/." in path or "//" in path else path
+    if "/." in path or "//" in path:  # Normalising every member's path would be slow.
+        return posixpath.normpath(path)
+    return path
 
 
-def tidy(path: str) -> str:
-    return posixpath.normpath(re.sub(r"/lib(64)?/python3\.\d+t?/", "/lib/python/", path + "/"))
+def normalise_path(path: str) -> str:
+    """Without `..`, and with the one name that stands for any Python's folder."""
+    return _PYTHON_FOLDER.sub("/prefix/lib/python", posixpath.normpath(path))
 
 
 def built_for(image: Image, platform: Platform) -> bool:
@@ -102,64 +134,86 @@ def without_platform_words(name: str) -> str:
     return _PLATFORM_WORDS.sub("", name.lower())
 
 
-def twin_key(loadable: Loadable) -> tuple[str, str]:
-    """Equal for the builds of one file for several CPUs: tool-x86.dll and x64/tool.dll."""
-    return loadable.image.format, without_platform_words(without_repair_hash(loadable.file_name))
-
-
 def place(members: Sequence[Member], platforms: Sequence[Platform]) -> list[Loadable]:
-    placed = [
-        Loadable(
-            member, image, installed_path(member.name), tuple(p for p in platforms if built_for(image, p))
-        )
-        for member in members
-        if member.binary
-        for image in member.binary.images
-    ]
-    if not any(platform.format for platform in platforms):
+    """Every image of these members, with its path and how it fits these platforms."""
+    placed = []
+    for member in members:
+        for image in member.binary.images if member.binary else ():
+            own_platforms = tuple(platform for platform in platforms if built_for(image, platform))
+            placed.append(Loadable(member, image, installed_path(member.name), own_platforms))
+    if any(platform.format for platform in platforms):
+        _set_fits(placed, platforms)
+    else:
         for loadable in placed:
             loadable.fit = "unbound"
-        return placed
-    twins: dict[tuple[str, str], list[Loadable]] = {}
-    for loadable in placed:
-        twins.setdefault(twin_key(loadable), []).append(loadable)
-    fitting = [loadable for loadable in placed if loadable.platforms]
-    linked = {base_name(need.name).lower() for loadable in fitting for need in loadable.image.needs}
-    for group in twins.values():
-        _judge_twins(group, platforms, linked, bool(fitting))
     return placed
 
 
-def _judge_twins(
-    group: list[Loadable], platforms: Sequence[Platform], linked: set[str], any_fit: bool
-) -> None:
-    fitting = [each for each in group if each.platforms]
-    arches = {each.image.arch for each in fitting}
-    fitting_members = {each.name for each in fitting}
-    fitting_names = {each.file_name.lower() for each in fitting}
-    has_right_libc = any(has_libc_of(each.image, where) for each in fitting for where in each.platforms)
-    for loadable in group:
-        image, name = loadable.image, loadable.file_name.lower()
-        promised = [arch for where in platforms if _same_system(image, where) for arch in where.arches]
-        lacks = tuple(arch for arch in dict.fromkeys(promised) if arch not in arches)
+def _set_fits(placed: list[Loadable], platforms: Sequence[Platform]) -> None:
+    twins: dict[tuple[str, str], list[Loadable]] = {}
+    for loadable in placed:
+        plain_name = without_platform_words(without_repair_hash(loadable.file_name))
+        twins.setdefault((loadable.image.format, plain_name), []).append(loadable)
+    fitting = [loadable for loadable in placed if loadable.platforms]
+    linked_names = {base_name(need.name).lower() for loadable in fitting for need in loadable.image.needs}
+    for builds in twins.values():
+        group = _Twins(builds, platforms, linked_names, wheel_has_native_code=bool(fitting))
+        for loadable in builds:
+            group.set_fit(loadable)
+
+
+class _Twins:
+    """The builds of one file for several CPUs, such as tool-x86.dll and x64/tool.dll."""
+
+    def __init__(
+        self,
+        builds: list[Loadable],
+        platforms: Sequence[Platform],
+        linked_names: set[str],
+        wheel_has_native_code: bool,
+    ) -> None:
+        self._platforms, self._linked_names = platforms, linked_names
+        self._wheel_has_native_code = wheel_has_native_code
+        fitting = [build for build in builds if build.platforms]
+        self._arches = {build.image.arch for build in fitting}
+        self._fitting_members = {build.name for build in fitting}
+        self._fitting_names = {build.file_name.lower() for build in fitting}
+        self._has_right_libc = any(map(_has_promised_libc, fitting))
+
+    def set_fit(self, loadable: Loadable) -> None:
+        promised = self._promised_cpus(loadable.image)
+        lacking = tuple(arch for arch in promised if arch not in self._arches)
         if loadable.platforms:
-            loadable.lacks = lacks
-            if has_right_libc and not any(has_libc_of(image, where) for where in loadable.platforms):
+            loadable.lacks = lacking
+            if self._has_right_libc and not _has_promised_libc(loadable):
                 loadable.fit = "spare"
         elif not promised:
             loadable.fit = "other-system"
-        elif loadable.name in fitting_members:
+        elif loadable.name in self._fitting_members:
             loadable.fit = "extra-slice"
-        elif (not lacks and (name not in linked or name in fitting_names)) or (
-            any_fit and _is_helper(loadable, lacks)
-        ):
+        elif self._is_spare(loadable, lacking):
             loadable.fit = "spare"
         else:
-            loadable.fit, loadable.lacks = "wrong", lacks or tuple(dict.fromkeys(promised))
+            loadable.fit, loadable.lacks = "wrong", lacking or promised
+
+    def _promised_cpus(self, image: Image) -> tuple[str, ...]:
+        same_system = [platform for platform in self._platforms if _same_system(image, platform)]
+        return tuple(dict.fromkeys(arch for platform in same_system for arch in platform.arches))
+
+    def _is_spare(self, loadable: Loadable, lacking: tuple[str, ...]) -> bool:
+        name = loadable.file_name.lower()
+        is_linked_in_vain = name in self._linked_names and name not in self._fitting_names
+        if not lacking and not is_linked_in_vain:
+            return True
+        return self._wheel_has_native_code and _is_windows_helper(loadable, lacking)
 
 
-def _is_helper(loadable: Loadable, lacks: tuple[str, ...]) -> bool:
+def _has_promised_libc(loadable: Loadable) -> bool:
+    return any(has_libc_of(loadable.image, platform) for platform in loadable.platforms)
+
+
+def _is_windows_helper(loadable: Loadable, lacking: tuple[str, ...]) -> bool:
     """A side program that Windows itself runs on the promised CPU."""
     image = loadable.image
-    runs = all(image.arch in _RUNS_UNDER_WINDOWS.get(arch, ()) for arch in lacks)
+    runs = all(image.arch in _RUNS_UNDER_WINDOWS.get(arch, ()) for arch in lacking)
     return image.format == "pe" and image.is_program and runs and folder_of(loadable.path) != SCRIPTS

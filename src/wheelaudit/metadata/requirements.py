@@ -1,6 +1,7 @@
 """Requires-Dist lines, and whether their markers hold for a Python and a platform."""
 
 import functools
+import re
 from collections.abc import Iterable, Sequence
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -44,6 +45,11 @@ def parse_requirements(lines: Iterable[str]) -> list[Requirement]:
     return [requirement for line in lines if (requirement := parse_requirement(line))]
 
 
+def extras_named(requirement: Requirement) -> list[str]:
+    """The extras that its marker mentions."""
+    return re.findall(r'extra == "([^"]*)"', str(requirement.marker))
+
+
 def applies(
     requirement: Requirement,
     pythons: Sequence[Python],
@@ -53,6 +59,8 @@ def applies(
     """Whether pip would install it on any of these Pythons and platforms, with any or none of these extras."""
     if not requirement.marker:
         return True
+    if "python" not in str(requirement.marker):  # Evaluating a marker is slow.
+        pythons = pythons[:1]
     for extra in ("", *extras):
         for python in pythons:
             for platform in platforms:

@@ -1,73 +1,56 @@
-"""Why a wheel's binaries would not load on one machine, whatever its tags say."""
+"""Which of a wheel's load failures stop it on one machine, whatever its tags say."""
 
-import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.linking import floors
 from wheelaudit.linking.extensions import importable, modules
-from wheelaudit.linking.placement import Loadable, has_libc_of
-from wheelaudit.names import base_name
+from wheelaudit.linking.failures import NeedsPythonLibrary
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy.platforms import Platform, system_name
 from wheelaudit.policy.pythons import Python
-from wheelaudit.words import format_version, join_words
 
-_REFUSES_EXECUTABLE_STACK = (2, 41)
+
+class Obstacle(NamedTuple):
+    reason: str
+    is_certain: bool = True
 
 
 def obstacles(
-    wheel: Distribution, meant: list[Loadable], used: list[Loadable], python: Python, platform: Platform
-) -> Iterator[str]:
-    """`meant` leaves out the variants that were not chosen, and `used` also what is for other machines."""
-    for each in meant:
-        stranded = each.fit in ("unbound", "other-system") and not each.image.is_program and not wheel.native
-        if (stranded and platform.format and not used) or set(each.lacks) & set(platform.arches):
-            yield f"{each.file_name} is built for {system_name(each.image.system)} on {each.image.arch}"
-    passed_over = set()
-    judged_modules = modules(wheel.linkage, used) if platform.has_known_suffixes else ()
-    for copies in judged_modules:
-        found = importable(copies, python, platform)
-        if not found:
-            yield f"Python {python} does not import a file named {copies[0].file_name}"
-        # Of several copies, the package picks one that suits its Python.
-        found = [each for each in found if not _other_python(wheel, each, python)] or found
-        passed_over.update(set(copies) - set(found))
-    for each in used:
-        if each in passed_over:
-            continue
-        if why := _system_obstacle(wheel, each, platform):
-            yield f"{each.file_name} {why}"
-        if each.module and (library := _other_python(wheel, each, python)):
-            yield f"{each.file_name} needs {library}, which Python {python} lacks"
+    wheel: Distribution, chosen: list[Loadable], used: list[Loadable], python: Python, machine: Platform
+) -> Iterator[Obstacle]:
+    """`chosen` leaves out the variants that were not chosen, and `used` also what is for other machines."""
+    yield from _built_for_other_machines(wheel, chosen, used, machine)
+    loaded = set(used)
+    for copies in modules(wheel.linkage, used) if machine.has_known_suffixes else ():
+        picked = _picked_copies(wheel, copies, python, machine)
+        if not picked:
+            yield Obstacle(f"Python {python} does not import a file named {copies[0].file_name}")
+        loaded -= set(copies) - set(picked)
+    for failure in wheel.load_failures:
+        if failure.loadable in loaded and (reason := failure.reason_on(python, machine)):
+            yield Obstacle(f"{failure.loadable.file_name} {reason}", failure.is_certain)
 
 
-def _other_python(wheel: Distribution, loadable: Loadable, python: Python) -> str:
-    for link in wheel.links_of[loadable]:
-        version = re.search(r"(\d)\.?(\d+)", link.need.name) if link.provider.kind == "python" else None
-        if version and tuple(map(int, version.groups())) != python.version and not link.need.optional:
-            return base_name(link.need.name)
-    return ""
+def _built_for_other_machines(
+    wheel: Distribution, chosen: list[Loadable], used: list[Loadable], machine: Platform
+) -> Iterator[Obstacle]:
+    has_nothing_to_load = bool(machine.format) and not used and not wheel.native
+    for loadable in chosen:
+        image = loadable.image
+        is_foreign_library = loadable.fit in ("unbound", "other-system") and not image.is_program
+        lacks_this_cpu = any(arch in loadable.lacks for arch in machine.arches)
+        if lacks_this_cpu or (is_foreign_library and has_nothing_to_load):
+            yield Obstacle(f"{loadable.file_name} is built for {system_name(image.system)} on {image.arch}")
 
 
-def _system_obstacle(wheel: Distribution, loadable: Loadable, platform: Platform) -> str:
-    image = loadable.image
-    if not has_libc_of(image, platform):
-        return f"is built for {image.libc}"
-    if platform.family == "manylinux":
-        glibc = f"glibc {format_version(platform.version)}"
-        if lacking := floors.versions_lacking(wheel.linkage, loadable, platform.version):
-            return f"needs {join_words(floors.newest_of_each_family(lacking))}, which a system with {glibc} lacks"
-        if (
-            image.stack == "executable"
-            and not image.is_program
-            and platform.version >= _REFUSES_EXECUTABLE_STACK
-        ):
-            return f"asks for an executable stack, which {glibc} refuses"
-    if platform.family == "macos":
-        if image.system != "macos":
-            return f"is built for {system_name(image.system)}"
-        if floors.macos_need(image) > floors.macos_version(platform.version, image.arch):
-            return f"needs macOS {format_version(image.minimum_os)}"
-        if image.arch == "arm64" and (image.signature_fault or not image.signed):
-            return "has no valid signature"
-    return ""
+def _picked_copies(
+    wheel: Distribution, copies: list[Loadable], python: Python, machine: Platform
+) -> list[Loadable]:
+    """Of several copies of a module, the package picks one that suits its Python."""
+    found = importable(copies, python, machine)
+    if len(found) < 2:
+        return found
+    failures = wheel.failures(NeedsPythonLibrary)
+    for_other_pythons = {failure.loadable for failure in failures if failure.reason_on(python, machine)}
+    return [copy for copy in found if copy not in for_other_pythons] or found

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
+from wheelaudit.linking.failures import UnprovidedLibrary
 from wheelaudit.linking.linkage import Link
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import base_name, without_repair_hash
@@ -23,9 +24,19 @@ def _capped(loadable: Loadable) -> Severity | None:
     return None if loadable.fit == "native" else "warning"
 
 
-def _naming(link: Link, message: str, remedy: str, severity: Severity | None = None) -> Fault:
+def _link_fault(
+    link: Link, *, message: str, plural: str, remedy: str, severity: Severity | None = None
+) -> Fault:
     name = link.need.name
-    return binary_fault(link.importer, message, remedy, name, (base_name(name),), severity)
+    return binary_fault(
+        link.importer,
+        message=message,
+        plural=plural,
+        remedy=remedy,
+        detail=name,
+        names=(base_name(name),),
+        severity=severity,
+    )
 
 
 @wheel_rule("library-missing", "error")
@@ -39,16 +50,31 @@ def library_missing(wheel: Distribution) -> Iterator[Fault]:
     """
     for link in wheel.links:
         importer, provider = link.importer, link.provider
-        remedy = f"bundle it with {_REPAIR_TOOLS[importer.image.format]}, or list it in external-libraries"
+        bundle = f"bundle it with {_REPAIR_TOOLS[importer.image.format]}, or list it in external-libraries"
         if provider.kind == "sibling":
-            message = f"need {NAMES}, which nothing provides unless {provider.name} does"
-            remedy = "make sure that it does, and list the library in external-libraries"
-            yield _naming(link, message, remedy, "warning")
+            yield _link_fault(
+                link,
+                message=f"needs {NAMES}, which nothing provides unless {provider.name} does",
+                plural=f"need {NAMES}, which nothing provides unless {provider.name} does",
+                remedy="make sure that it does, and list the library in external-libraries",
+                severity="warning",
+            )
         elif provider.kind == "missing" and link.need.optional:
-            yield _naming(link, f"load {NAMES} on demand, which nothing provides", remedy, "warning")
+            yield _link_fault(
+                link,
+                message=f"loads {NAMES} on demand, which nothing provides",
+                plural=f"load {NAMES} on demand, which nothing provides",
+                remedy=bundle,
+                severity="warning",
+            )
         elif provider.kind == "missing":
-            severity = "warning" if importer.platform.family == "linux" else _capped(importer)
-            yield _naming(link, f"need {NAMES}, which nothing provides", remedy, severity)
+            yield _link_fault(
+                link,
+                message=f"needs {NAMES}, which nothing provides",
+                plural=f"need {NAMES}, which nothing provides",
+                remedy=bundle,
+                severity="warning" if importer.platform.family == "linux" else _capped(importer),
+            )
 
 
 def _package_name(link: Link) -> str:
@@ -69,15 +95,22 @@ def library_undeclared(wheel: Distribution) -> Iterator[Fault]:
         if provider.kind == "package" and not link.declared:
             yield binary_fault(
                 link.importer,
-                f"need libraries from {NAMES}, which Requires-Dist does not name",
-                "add the requirement, or list the libraries in external-libraries",
-                link.need.name,
-                (_package_name(link),),
+                message=f"needs libraries from {NAMES}, which Requires-Dist does not name",
+                plural=f"need libraries from {NAMES}, which Requires-Dist does not name",
+                remedy="add the requirement, or list the libraries in external-libraries",
+                detail=link.need.name,
+                names=(_package_name(link),),
             )
         elif provider.kind in ("driver", "vendor"):
-            message = f"need {provider.name or 'a GPU driver'}, which users install themselves"
-            remedy = "say so in the installation guide"
-            yield binary_fault(link.importer, message, remedy, link.need.name, severity="note")
+            stack = provider.name or "a GPU driver"
+            yield binary_fault(
+                link.importer,
+                message=f"needs {stack}, which users install themselves",
+                plural=f"need {stack}, which users install themselves",
+                remedy="say so in the installation guide",
+                detail=link.need.name,
+                severity="note",
+            )
 
 
 @wheel_rule("library-unreachable", "warning")
@@ -90,8 +123,12 @@ def library_unreachable(wheel: Distribution) -> Iterator[Fault]:
     for link in wheel.links:
         if link.provider.kind == "unreachable":
             anchor = "$ORIGIN" if link.importer.image.format == "elf" else "@loader_path"
-            message = f"need {NAMES}, in the wheel but not on the loader's path"
-            yield _naming(link, message, f"add a search path that starts with {anchor}, or load it first")
+            yield _link_fault(
+                link,
+                message=f"needs {NAMES}, in the wheel but not on the loader's path",
+                plural=f"need {NAMES}, in the wheel but not on the loader's path",
+                remedy=f"add a search path that starts with {anchor}, or load it first",
+            )
 
 
 @wheel_rule("absolute-library-path", "error")
@@ -100,11 +137,16 @@ def absolute_library_path(wheel: Distribution) -> Iterator[Fault]:
 
     The path, often Homebrew's, exists on the build machine and not on the user's.
     """
-    for link in wheel.links:
+    for failure in wheel.failures(UnprovidedLibrary):
+        link = failure.link
         if link.provider.kind == "absolute":
-            remedy = f"bundle it with {_REPAIR_TOOLS[link.importer.image.format]}, or link it statically"
-            severity = "warning" if link.need.optional else _capped(link.importer)
-            yield _naming(link, f"load {NAMES} by a path from the build machine", remedy, severity)
+            yield _link_fault(
+                link,
+                message=f"loads {NAMES} by a path from the build machine",
+                plural=f"load {NAMES} by a path from the build machine",
+                remedy=f"bundle it with {_REPAIR_TOOLS[link.importer.image.format]}, or link it statically",
+                severity="warning" if link.need.optional else _capped(link.importer),
+            )
 
 
 @wheel_rule("build-path-leak", "warning")
@@ -114,25 +156,36 @@ def build_path_leak(wheel: Distribution) -> Iterator[Fault]:
     Whoever can write to that folder on a user's machine decides which library is loaded. The usual places of
     installed software, such as `/usr/local` and `/opt/rocm`, are only noted.
     """
-    remedy = "set the search path at install time (CMake: INSTALL_RPATH), or remove it with patchelf"
-    for each in wheel.loadables:
-        image = each.image
-        if not any(image.rpath):  # glibc ignores a search path that is wholly empty.
+    for loadable in wheel.loadables:
+        if not any(loadable.image.rpath):  # glibc ignores a search path that is wholly empty.
             continue
-        # dyld consults its search path only for @rpath names.
-        consulted = image.format == "elf" or any(need.name.startswith("@rpath") for need in image.needs)
-        for entry in image.rpath:
-            if entry.startswith(_RELOCATABLE) or _SYSTEM_FOLDER.fullmatch(entry):
-                continue
-            fix = remedy if image.format == "elf" else remedy.replace("patchelf", "install_name_tool")
-            if _USUAL_PREFIX.fullmatch(entry):
-                yield binary_fault(each, "search a fixed installation folder", fix, entry, severity="note")
-            elif entry.startswith("/"):
-                yield binary_fault(each, "search a folder of the build machine", fix, entry)
-            elif consulted:
-                yield binary_fault(
-                    each, "search relative to the working folder", fix, entry or "an empty entry"
-                )
+        for entry in loadable.image.rpath:
+            if not entry.startswith(_RELOCATABLE) and not _SYSTEM_FOLDER.fullmatch(entry):
+                yield from _search_path_faults(loadable, entry)
+
+
+def _search_path_faults(loadable: Loadable, entry: str) -> Iterator[Fault]:
+    image = loadable.image
+    tool = "patchelf" if image.format == "elf" else "install_name_tool"
+    # dyld consults its search path only for @rpath names.
+    is_consulted = image.format == "elf" or any(need.name.startswith("@rpath") for need in image.needs)
+    severity: Severity | None = None
+    if _USUAL_PREFIX.fullmatch(entry):
+        where, severity = "a fixed installation folder", "note"
+    elif entry.startswith("/"):
+        where = "a folder of the build machine"
+    elif is_consulted:
+        where = "relative to the working folder"
+    else:
+        return
+    yield binary_fault(
+        loadable,
+        message=f"searches {where}",
+        plural=f"search {where}",
+        remedy=f"set the search path at install time (CMake: INSTALL_RPATH), or remove it with {tool}",
+        detail=entry or "an empty entry",
+        severity=severity,
+    )
 
 
 @wheel_rule("driver-bundled", "error")
@@ -142,9 +195,13 @@ def driver_bundled(wheel: Distribution) -> Iterator[Fault]:
     `libcuda`, `nvcuda.dll` and `libnvidia-ml` must match the user's kernel module, so a bundled copy fails on
     every other driver. The copy is recognised after renaming too.
     """
-    for each in wheel.loadables:
-        names = (without_repair_hash(each.file_name.lower()), without_repair_hash(each.image.soname))
-        if any(providers.in_group(name, "nvidia-driver") for name in names):
-            remedy = f"leave it out, as with {_REPAIR_TOOLS[each.image.format]} --exclude"
-            message = "are part of NVIDIA's driver, which must come from the user's machine"
-            yield binary_fault(each, message, remedy, severity=_capped(each))
+    for loadable in wheel.loadables:
+        names = (loadable.file_name.lower(), loadable.image.soname)
+        if any(providers.in_group(without_repair_hash(name), "nvidia-driver") for name in names):
+            yield binary_fault(
+                loadable,
+                message="is part of NVIDIA's driver, which must come from the user's machine",
+                plural="are part of NVIDIA's driver, which must come from the user's machine",
+                remedy=f"leave it out, as with {_REPAIR_TOOLS[loadable.image.format]} --exclude",
+                severity=_capped(loadable),
+            )

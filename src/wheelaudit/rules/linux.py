@@ -1,11 +1,12 @@
 """The promises of manylinux and musllinux tags."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wheelaudit.binary.model import VersionNeed
 from wheelaudit.distribution import Distribution
 from wheelaudit.linking import floors
-from wheelaudit.linking.placement import Loadable, has_libc_of
+from wheelaudit.linking.failures import ExecutableStack, MisalignedSegment, NewerSymbolVersions, WrongLibc
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy import linux
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
@@ -16,16 +17,10 @@ from wheelaudit.words import join_words, sorted_unique
 _PYFPE = ("PyFPE_jbuf", "PyFPE_dummy", "PyFPE_counter")
 _LARGE_PAGE = 64 * KIB
 _LARGE_PAGE_CPUS = ("aarch64", "ppc64le")
-_EXECUTABLE_STACK_BY_DEFAULT = ("x86_64", "i686", "armv7l", "s390x")
 
 
 def _linux_binaries(wheel: Distribution) -> list[Loadable]:
-    return [each for each in wheel.native if each.platform.system == "linux"]
-
-
-def _strictest_manylinux(loadable: Loadable) -> Platform | None:
-    tags = [each for each in loadable.platforms if each.family == "manylinux" and each.arches]
-    return min(tags, key=lambda each: each.version, default=None)
+    return [loadable for loadable in wheel.native if loadable.platform.system == "linux"]
 
 
 @wheel_rule("symbol-version-too-new", "error")
@@ -35,28 +30,35 @@ def symbol_version_too_new(wheel: Distribution) -> Iterator[Fault]:
     pip installs the wheel on older systems, where loading it fails with "version `GLIBC_2.34' not found".
     Versions that a bundled library supplies do not count.
     """
-    by_tag: dict[Platform, dict[Loadable, list[VersionNeed]]] = {}
-    for each in wheel.native:
-        platform = _strictest_manylinux(each) if each.image.libc != "musl" else None
-        if platform and (lacking := floors.versions_lacking(wheel.linkage, each, platform.version)):
-            by_tag.setdefault(platform, {})[each] = lacking
-    for platform, offenders in by_tag.items():
-        newest = {each: floors.newest_of_each_family(lacking) for each, lacking in offenders.items()}
-        # The other families rise with these two, and would only lengthen the sentence.
-        named = {each: [v for v in found if v.startswith("GLIBC")] or found for each, found in newest.items()}
-        families = sorted_unique(
-            version.partition("_")[0] for versions in named.values() for version in versions
-        )
+    by_tag: dict[Platform, list[NewerSymbolVersions]] = {}
+    for failure in wheel.failures(NewerSymbolVersions):
+        if failure.platform:
+            by_tag.setdefault(failure.platform, []).append(failure)
+    for platform, failures in by_tag.items():
+        families = {version.partition("_")[0] for failure in failures for version in _headline(failure)}
         promise = join_words(sorted_unique(linux.promised(platform, family) for family in families))
-        message = f"need {NAMES}, but {platform.policy_name} promises {promise}"
-        honest = floors.oldest_tag(wheel.linkage, platform)
-        remedy = "build on an older system" + (f", or tag the wheel {honest}" if honest else "")
-        for each, lacking in offenders.items():
-            evidence = (_with_symbols(version, lacking) for version in newest[each])
-            yield binary_fault(each, message, remedy, ", ".join(evidence), tuple(named[each]))
+        remedy = "build on an older system"
+        if honest_tag := floors.oldest_tag(wheel.linkage, platform):
+            remedy += f", or tag the wheel {honest_tag}"
+        for failure in failures:
+            newest = floors.newest_of_each_family(failure.needs)
+            yield binary_fault(
+                failure.loadable,
+                message=f"needs {NAMES}, but {platform.policy_name} promises {promise}",
+                plural=f"need {NAMES}, but {platform.policy_name} promises {promise}",
+                remedy=remedy,
+                detail=", ".join(_with_symbols(version, failure.needs) for version in newest),
+                names=_headline(failure),
+            )
 
 
-def _with_symbols(version: str, needs: list[VersionNeed]) -> str:
+def _headline(failure: NewerSymbolVersions) -> tuple[str, ...]:
+    """The other families rise with GLIBC and GLIBCXX, and would only lengthen the sentence."""
+    newest = floors.newest_of_each_family(failure.needs)
+    return tuple([version for version in newest if version.startswith("GLIBC")] or newest)
+
+
+def _with_symbols(version: str, needs: Sequence[VersionNeed]) -> str:
     symbols = sorted_unique(name for need in needs if need.version == version for name in need.symbols)
     return f"{version} ({join_words(symbols)})" if symbols else version
 
@@ -68,22 +70,34 @@ def forbidden_symbol(wheel: Distribution) -> Iterator[Fault]:
     The manylinux and musllinux policies list these, mostly newer parts of zlib. The `PyFPE` symbols exist only
     in Pythons that were built with an option that is long gone.
     """
-    for each in _linux_binaries(wheel):
-        forbidden = set(_PYFPE)
-        from_system = [link.need.name for link in wheel.links_of[each] if link.provider.kind == "system"]
-        for platform in each.platforms:
-            if platform.libc:
-                policy = linux.policy_for(platform.family, platform.version, each.image.arch)
-                forbidden.update(
-                    name for library in from_system for name in policy.forbidden.get(library, ())
-                )
-        if used := sorted_unique(forbidden.intersection(each.image.c_imports)):
+    for loadable in _linux_binaries(wheel):
+        used = sorted_unique(_forbidden_names(wheel, loadable).intersection(loadable.image.c_imports))
+        if not used:
+            continue
+        if set(used) <= set(_PYFPE):
+            remedy = "build with a Python that was configured without --with-fpectl"
+        else:
             remedy = "bundle the library that has it, or use a newer tag"
-            if set(used) <= set(_PYFPE):
-                remedy = "build with a Python that was configured without --with-fpectl"
-            yield binary_fault(
-                each, f"import {NAMES}, which the tag does not guarantee", remedy, join_words(used), used
-            )
+        yield binary_fault(
+            loadable,
+            message=f"imports {NAMES}, which the tag does not guarantee",
+            plural=f"import {NAMES}, which the tag does not guarantee",
+            remedy=remedy,
+            detail=join_words(used),
+            names=used,
+        )
+
+
+def _forbidden_names(wheel: Distribution, loadable: Loadable) -> set[str]:
+    forbidden = set(_PYFPE)
+    from_system = [link.need.name for link in wheel.links_of[loadable] if link.provider.kind == "system"]
+    for platform in loadable.platforms:
+        if not platform.libc:
+            continue
+        policy = linux.policy_for(platform.family, platform.version, loadable.image.arch)
+        for library in from_system:
+            forbidden.update(policy.forbidden.get(library, ()))
+    return forbidden
 
 
 @wheel_rule("libc-mismatch", "error")
@@ -92,15 +106,18 @@ def libc_mismatch(wheel: Distribution) -> Iterator[Fault]:
 
     Statically linked programs need neither, and may carry both tags.
     """
-    right = {(each.module or each.file_name, each.image.libc) for each in wheel.native}
-    for each in wheel.native:
-        for platform in each.platforms:
-            if (
-                not has_libc_of(each.image, platform)
-                and (each.module or each.file_name, platform.libc) not in right
-            ):
-                message = f"are linked to {each.image.libc}, but {platform.family} promises {platform.libc}"
-                yield binary_fault(each, message, f"build it in a {platform.family} image")
+    builds = {(loadable.module or loadable.file_name, loadable.image.libc) for loadable in wheel.native}
+    for failure in wheel.failures(WrongLibc):
+        loadable, platform = failure.loadable, failure.platform
+        if (loadable.module or loadable.file_name, platform.libc) in builds:
+            continue  # Each tag has a build of its own.
+        promise = f"{platform.family} promises {platform.libc}"
+        yield binary_fault(
+            loadable,
+            message=f"is linked to {loadable.image.libc}, but {promise}",
+            plural=f"are linked to {loadable.image.libc}, but {promise}",
+            remedy=f"build it in a {platform.family} image",
+        )
 
 
 @wheel_rule("executable-stack", "error")
@@ -110,18 +127,16 @@ def executable_stack(wheel: Distribution) -> Iterator[Fault]:
     The usual cause is an assembly file with no `.note.GNU-stack` section. On x86, 32-bit ARM and s390x, a
     library that says nothing about its stack counts as asking. Under musl this is a warning.
     """
-    for each in _linux_binaries(wheel):
-        image = each.image
-        only_musl = all(platform.libc == "musl" for platform in each.platforms)
-        implied = image.stack == "unstated" and image.arch in _EXECUTABLE_STACK_BY_DEFAULT and not only_musl
-        if not image.is_program and (image.stack == "executable" or implied):
-            yield binary_fault(
-                each,
-                "ask for an executable stack, which glibc 2.41 and later refuse",
-                "link with -Wl,-z,noexecstack, or run patchelf --clear-execstack",
-                "no PT_GNU_STACK header" if implied else "",
-                severity="warning" if only_musl else "error",
-            )
+    for failure in wheel.failures(ExecutableStack):
+        only_musl = all(platform.libc == "musl" for platform in failure.loadable.platforms)
+        yield binary_fault(
+            failure.loadable,
+            message="asks for an executable stack, which glibc 2.41 and later refuse",
+            plural="ask for an executable stack, which glibc 2.41 and later refuse",
+            remedy="link with -Wl,-z,noexecstack, or run patchelf --clear-execstack",
+            detail="no PT_GNU_STACK header" if failure.is_implied else "",
+            severity="warning" if only_musl else "error",
+        )
 
 
 @wheel_rule("load-alignment", "error")
@@ -132,18 +147,25 @@ def load_alignment(wheel: Distribution) -> Iterator[Fault]:
     them. It is a warning when an aarch64 or ppc64le binary is aligned to less than the 64 KiB pages that some
     kernels use.
     """
-    for each in _linux_binaries(wheel):
-        segments = each.image.segments
-        if any((segment.offset - segment.address) % max(segment.alignment, 1) for segment in segments):
-            message = "have a segment whose offset and address disagree, which the loader refuses"
-            yield binary_fault(each, message, "strip before running patchelf, and use a current patchelf")
-        elif (
-            each.image.arch in _LARGE_PAGE_CPUS
-            and (least := min(s.alignment for s in segments)) < _LARGE_PAGE
-        ):
-            message = "are not aligned for kernels with 64 KiB pages"
-            remedy = "link with -Wl,-z,max-page-size=65536, and give patchelf --page-size 65536"
-            yield binary_fault(each, message, remedy, format_size(least), severity="warning")
+    misaligned = {failure.loadable for failure in wheel.failures(MisalignedSegment)}
+    for loadable in _linux_binaries(wheel):
+        alignment = min(segment.alignment for segment in loadable.image.segments)
+        if loadable in misaligned:
+            yield binary_fault(
+                loadable,
+                message="has a segment whose offset and address disagree, which the loader refuses",
+                plural="have a segment whose offset and address disagree, which the loader refuses",
+                remedy="strip before running patchelf, and use a current patchelf",
+            )
+        elif loadable.image.arch in _LARGE_PAGE_CPUS and alignment < _LARGE_PAGE:
+            yield binary_fault(
+                loadable,
+                message="is not aligned for kernels with 64 KiB pages",
+                plural="are not aligned for kernels with 64 KiB pages",
+                remedy="link with -Wl,-z,max-page-size=65536, and give patchelf --page-size 65536",
+                detail=format_size(alignment),
+                severity="warning",
+            )
 
 
 @wheel_rule("cpu-level-too-new", "warning")
@@ -152,10 +174,17 @@ def cpu_level_too_new(wheel: Distribution) -> Iterator[Fault]:
 
     The loader refuses it on older CPUs. That is fine for a library that is chosen at run time.
     """
-    for each in _linux_binaries(wheel):
-        if each.image.x86_level > 1:
-            level = f"x86-64-v{each.image.x86_level}"
-            yield binary_fault(each, f"need an {NAMES} CPU", "build with -march=x86-64", level, (level,))
+    for loadable in _linux_binaries(wheel):
+        if loadable.image.x86_level > 1:
+            level = f"x86-64-v{loadable.image.x86_level}"
+            yield binary_fault(
+                loadable,
+                message=f"needs an {NAMES} CPU",
+                plural=f"need an {NAMES} CPU",
+                remedy="build with -march=x86-64",
+                detail=level,
+                names=(level,),
+            )
 
 
 @wheel_rule("fast-math", "warning")
@@ -165,7 +194,11 @@ def fast_math(wheel: Distribution) -> Iterator[Fault]:
     Linking with `-ffast-math` or `-Ofast` before GCC 13 adds a constructor that flushes tiny numbers to zero,
     for NumPy and everything else too.
     """
-    for each in _linux_binaries(wheel):
-        if each.image.fast_math:
-            message = "flush tiny numbers to zero in the whole process once loaded"
-            yield binary_fault(each, message, "leave -ffast-math and -Ofast out of the link step")
+    for loadable in _linux_binaries(wheel):
+        if loadable.image.fast_math:
+            yield binary_fault(
+                loadable,
+                message="flushes tiny numbers to zero in the whole process once loaded",
+                plural="flush tiny numbers to zero in the whole process once loaded",
+                remedy="leave -ffast-math and -Ofast out of the link step",
+            )

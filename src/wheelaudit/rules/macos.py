@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.findings import Severity
 from wheelaudit.linking import floors
+from wheelaudit.linking.failures import InvalidSignature, NewerAppleSystem, OtherAppleSystem
 from wheelaudit.policy.platforms import system_name
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import format_version
 
-_FIRST_ARM64_SIMULATOR = (14, 0)
+_SIGN = "sign it after the last change to it: codesign --force --sign - FILE"
 
 
 @wheel_rule("macos-target-too-new", "error")
@@ -20,36 +20,37 @@ def macos_target_too_new(wheel: Distribution) -> Iterator[Fault]:
     Every slice that the tag needs is judged; arm64 may need 11.0 under any tag. A newer minor version of the
     tag's own major (14.2 under `macosx_14_0`) is a warning, because no tag can say that.
     """
-    honest = {platform: floors.oldest_tag(wheel.linkage, platform) for platform in wheel.platforms}
-    for each in wheel.native:
-        image, platform = each.image, each.platform
-        if image.format != "macho":
-            continue
-        system = system_name(platform.system)
-        if platform.family == "macos":
-            needed, promised = floors.macos_need(image), floors.macos_version(platform.version, image.arch)
-        else:
-            on_arm_simulator = platform.tag.endswith("arm64_iphonesimulator")
-            needed, promised = (
-                image.minimum_os,
-                max(platform.version, _FIRST_ARM64_SIMULATOR * on_arm_simulator),
-            )
-        if image.system != platform.system:
-            message = f"are built for {NAMES}, not {system}"
-            yield binary_fault(
-                each, message, f"build it with the {system} SDK", names=(system_name(image.system),)
-            )
-        elif needed > promised:
-            tag = honest[platform]
-            yield binary_fault(
-                each,
-                f"need {system} {NAMES}, but the tag promises {format_version(platform.version)}",
-                f"build with a deployment target of {format_version(platform.version)}"
-                + (f", or tag the wheel {tag}" if tag else ""),
-                format_version(needed),
-                (format_version(needed),),
-                "warning" if platform.family == "macos" and needed[0] == promised[0] >= 11 else "error",
-            )
+    for stray in wheel.failures(OtherAppleSystem):
+        system = system_name(stray.loadable.platform.system)
+        yield binary_fault(
+            stray.loadable,
+            message=f"is built for {NAMES}, not {system}",
+            plural=f"are built for {NAMES}, not {system}",
+            remedy=f"build it with the {system} SDK",
+            names=(system_name(stray.loadable.image.system),),
+        )
+    honest_tags = {platform: floors.oldest_tag(wheel.linkage, platform) for platform in wheel.platforms}
+    for failure in wheel.failures(NewerAppleSystem):
+        yield _too_new(failure, honest_tags[failure.loadable.platform])
+
+
+def _too_new(failure: NewerAppleSystem, honest_tag: str | None) -> Fault:
+    platform = failure.loadable.platform
+    system, needed = system_name(platform.system), format_version(failure.needed)
+    promised = format_version(platform.version)
+    remedy = f"build with a deployment target of {promised}"
+    if honest_tag:
+        remedy += f", or tag the wheel {honest_tag}"
+    is_newer_minor = platform.family == "macos" and failure.needed[0] == failure.promised[0] >= 11
+    return binary_fault(
+        failure.loadable,
+        message=f"needs {system} {NAMES}, but the tag promises {promised}",
+        plural=f"need {system} {NAMES}, but the tag promises {promised}",
+        remedy=remedy,
+        detail=needed,
+        names=(needed,),
+        severity="warning" if is_newer_minor else "error",
+    )
 
 
 @wheel_rule("code-signature", "error")
@@ -59,15 +60,23 @@ def code_signature(wheel: Distribution) -> Iterator[Fault]:
     macOS kills the process that loads it. Every page hash is verified; an ad-hoc signature is enough. On
     x86_64 no signature is needed, and a stale one is a warning.
     """
-    remedy = "sign it after the last change to it: codesign --force --sign - FILE"
-    for each in wheel.native:
-        image, required = each.image, each.image.arch == "arm64"
-        if each.platform.family != "macos":
-            continue
-        if image.signature_fault:
-            consequence = ", so macOS will kill the process" if required else ""
-            severity: Severity = "error" if required else "warning"
-            message = f"have a stale signature{consequence}"
-            yield binary_fault(each, message, remedy, image.signature_fault, severity=severity)
-        elif required and not image.signed:
-            yield binary_fault(each, "have no signature, which arm64 Macs require", remedy)
+    refused = {failure.loadable for failure in wheel.failures(InvalidSignature)}
+    for loadable in wheel.native:
+        staleness = loadable.image.signature_fault
+        if staleness and loadable.platform.family == "macos":
+            consequence = ", so macOS will kill the process" if loadable in refused else ""
+            yield binary_fault(
+                loadable,
+                message=f"has a stale signature{consequence}",
+                plural=f"have a stale signature{consequence}",
+                remedy=_SIGN,
+                detail=staleness,
+                severity="error" if loadable in refused else "warning",
+            )
+        elif loadable in refused:
+            yield binary_fault(
+                loadable,
+                message="has no signature, which arm64 Macs require",
+                plural="have no signature, which arm64 Macs require",
+                remedy=_SIGN,
+            )

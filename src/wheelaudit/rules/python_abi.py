@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.linking.extensions import importable, modules, only_python, suffix_of
+from wheelaudit.linking.failures import NeedsPythonLibrary
 from wheelaudit.linking.linkage import Link
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import base_name
@@ -13,7 +14,9 @@ from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python, admitted_by, is_stable_abi, stable_since
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
-from wheelaudit.words import format_version, join_words
+from wheelaudit.words import VersionTuple, format_version, join_words
+
+_PYTHON_PREFIXES = ("Py", "_Py")
 
 
 @wheel_rule("extension-suffix", "error")
@@ -23,44 +26,58 @@ def extension_suffix(wheel: Distribution) -> Iterator[Fault]:
     `_core.cpython-310-x86_64-linux-gnu.so` in a `cp310-abi3` wheel is found by Python 3.10 alone. Bare `.so` and
     `.pyd` names, libraries for ctypes, and one copy for each Python are fine.
     """
-    remedy = (
-        "build it with the Python that the tag names, or name it .abi3.so or .pyd if it uses the stable ABI"
-    )
-    # Beside native binaries, a module for another system is only a spare, unless it is named for this one.
-    foreign = [each for each in wheel.loadables if each.fit == "other-system"]
-    foreign = [each for each in foreign if not wheel.native or _is_named_for(wheel, each)]
-    for copies in modules(wheel.linkage, wheel.native + foreign):
+    for copies in modules(wheel.linkage, wheel.native + _foreign_modules(wheel)):
         for platform in wheel.platforms:
-            own = [each for each in copies if platform in each.platforms or not each.platforms]
-            if own and platform.has_known_suffixes and (who := _left_out(wheel, own, platform)):
-                yield from (binary_fault(each, f"cannot be imported by {who}", remedy) for each in own)
+            own = [copy for copy in copies if platform in copy.platforms or not copy.platforms]
+            left_out = _left_out(wheel, own, platform) if own and platform.has_known_suffixes else None
+            for copy in own if left_out else ():
+                yield binary_fault(
+                    copy,
+                    message=f"cannot be imported by {left_out}",
+                    plural=f"cannot be imported by {left_out}",
+                    remedy="build it with the Python that the tag names, "
+                    "or name it .abi3.so or .pyd if it uses the stable ABI",
+                )
+
+
+def _foreign_modules(wheel: Distribution) -> list[Loadable]:
+    """Beside native binaries, a module for another system is only a spare, unless it is named for this one."""
+    foreign = [loadable for loadable in wheel.loadables if loadable.fit == "other-system"]
+    return [loadable for loadable in foreign if not wheel.native or _is_named_for(wheel, loadable)]
 
 
 def _is_named_for(wheel: Distribution, loadable: Loadable) -> bool:
-    pairs = ((python, platform) for python in wheel.pythons for platform in wheel.platforms)
-    return bool(only_python(loadable)) and any(importable([loadable], *pair) for pair in pairs)
+    if not only_python(loadable):
+        return False
+    return any(
+        importable([loadable], python, platform) for python in wheel.pythons for platform in wheel.platforms
+    )
 
 
-def _left_out(wheel: Distribution, copies: list[Loadable], platform: Platform) -> str:
-    copies = [each for each in copies if each.platforms]
+def _left_out(wheel: Distribution, copies: list[Loadable], platform: Platform) -> str | None:
+    """The admitted Pythons that import none of a module's copies, in words."""
+    copies = [copy for copy in copies if copy.platforms]
     for tag in wheel.parts.pythons:
-        fitting = (".so", ".pyd", f".pypy{tag[2:]}-", ".pypy-", ".pypy3-")
-        if tag.startswith("pp") and not any(suffix_of(each).startswith(fitting) for each in copies):
+        pypy_suffixes = (".so", ".pyd", f".pypy{tag[2:]}-", ".pypy-", ".pypy3-")
+        if tag.startswith("pp") and not any(suffix_of(copy).startswith(pypy_suffixes) for copy in copies):
             return "the PyPy that the tag names"
     wanted = wheel.pythons
     served = [python for python in wanted if importable(copies, python, platform)]
-    if len(served) > 1 and all(map(only_python, copies)) and wheel.parts.abis == ("none",):
-        # One copy for each Python cannot reach into the future, nor back to 3.0.
+    has_copy_for_each = len(served) > 1 and all(map(only_python, copies)) and wheel.parts.abis == ("none",)
+    is_open_ended = len(wanted) > len(wheel.parts.pythons)
+    if has_copy_for_each and is_open_ended:  # Copies cannot reach into the future, nor back to 3.0.
         oldest = served[0] if wanted[0].version == (3, 0) else wanted[0]
-        is_open_ended = len(wanted) > len(wheel.parts.pythons)
-        wanted = [python for python in wanted if oldest <= python <= served[-1] or not is_open_ended]
-    return _describe([python for python in wanted if python not in served], served)
+        wanted = [python for python in wanted if oldest <= python <= served[-1]]
+    left_out = [python for python in wanted if python not in served]
+    return _describe(left_out, served) if left_out else None
 
 
 def _describe(left_out: list[Python], served: list[Python]) -> str:
     if len(left_out) <= 3:
-        return f"Python {join_words(map(str, left_out))}, which the tag admits" if left_out else ""
-    return "any Python that the tag admits" + (f" but {join_words(map(str, served))}" if served else "")
+        return f"Python {join_words(map(str, left_out))}, which the tag admits"
+    if served:
+        return f"any Python that the tag admits but {join_words(map(str, served))}"
+    return "any Python that the tag admits"
 
 
 @wheel_rule("abi3-violation", "error")
@@ -70,34 +87,48 @@ def abi3_violation(wheel: Distribution) -> Iterator[Fault]:
     It may fail to import, or crash, on other Pythons. It is a warning where Requires-Python already keeps the
     older Pythons out, or where the symbol may come from another package's library.
     """
-    pairs = (admitted_by(python, abi) for python, abi, _ in wheel.parts.tags if is_stable_abi(abi))
-    tagged = min((admitted.oldest.version for admitted in pairs if admitted), default=None)
+    tagged = _stable_abi_version(wheel)
     if not tagged:
         return
-    installable = wheel.pythons[0].version if wheel.pythons else tagged
-    defined = {
-        name for each in wheel.native for name in each.image.c_exports if name.startswith(("Py", "_Py"))
-    }
-    for each in wheel.native:
-        if only_python(each):
+    defined_in_wheel = {name for loadable in wheel.native for name in loadable.image.c_exports}
+    for loadable in wheel.native:
+        if only_python(loadable):
             continue  # Only one Python loads it, which extension-suffix judges.
-        kinds = {link.provider.kind for link in wheel.links_of[each]}
-        found: dict[tuple[str, Severity], list[str]] = {}
-        for name in sorted(each.image.c_imports):
-            if not name.startswith(("Py", "_Py")) or name in defined:
-                continue
-            since = stable_since(name)
-            if since is None:
-                doubt = each.image.format != "pe" and bool(kinds & {"sibling", "external"})
-                found.setdefault(("outside the stable ABI", "warning" if doubt else "error"), []).append(name)
-            elif since > tagged:
-                key = f"that the stable ABI of Python {format_version(tagged)} lacks"
-                found.setdefault((key, "error" if since > installable else "warning"), []).append(
-                    f"{name} ({format_version(since)})"
-                )
-        remedy = "define Py_LIMITED_API as the tag's version, or change the tag"
-        for (what, severity), names in found.items():
-            yield binary_fault(each, f"use symbols {what}", remedy, join_words(names), severity=severity)
+        imports = [name for name in loadable.image.c_imports if name.startswith(_PYTHON_PREFIXES)]
+        yield from _unstable_imports(wheel, loadable, sorted(set(imports) - defined_in_wheel), tagged)
+
+
+def _stable_abi_version(wheel: Distribution) -> VersionTuple | None:
+    stable = [admitted_by(python, abi) for python, abi, _ in wheel.parts.tags if is_stable_abi(abi)]
+    return min((admitted.oldest.version for admitted in stable if admitted), default=None)
+
+
+def _unstable_imports(
+    wheel: Distribution, loadable: Loadable, imports: list[str], tagged: VersionTuple
+) -> Iterator[Fault]:
+    oldest_installable = wheel.pythons[0].version if wheel.pythons else tagged
+    links_unknown = any(link.provider.kind in ("sibling", "external") for link in wheel.links_of[loadable])
+    may_be_another_packages = links_unknown and loadable.image.format != "pe"
+    groups: dict[tuple[str, Severity], list[str]] = {}
+    for name in imports:
+        since = stable_since(name)
+        severity: Severity
+        if since is None:
+            severity = "warning" if may_be_another_packages else "error"
+            groups.setdefault(("outside the stable ABI", severity), []).append(name)
+        elif since > tagged:
+            severity = "error" if since > oldest_installable else "warning"
+            which = f"that the stable ABI of Python {format_version(tagged)} lacks"
+            groups.setdefault((which, severity), []).append(f"{name} ({format_version(since)})")
+    for (which, severity), names in groups.items():
+        yield binary_fault(
+            loadable,
+            message=f"uses symbols {which}",
+            plural=f"use symbols {which}",
+            remedy="define Py_LIMITED_API as the tag's version, or change the tag",
+            detail=join_words(names),
+            severity=severity,
+        )
 
 
 @wheel_rule("links-libpython", "error")
@@ -107,21 +138,32 @@ def links_libpython(wheel: Distribution) -> Iterator[Fault]:
     On Linux and macOS the interpreter supplies those symbols, and many Pythons have no shared library at all.
     On Windows the DLL must be the one of every Python that the tag admits. Android and iOS wheels must link it.
     """
-    links = [link for link in wheel.links if link.provider.kind == "python" and link.importer.fit == "native"]
-    on_windows = {link.need.name.lower() for link in links if link.importer.image.format == "pe"}
+    links = [
+        failure.link for failure in wheel.failures(NeedsPythonLibrary) if failure.loadable.fit == "native"
+    ]
+    dlls = {link.need.name.lower() for link in links if link.importer.image.format == "pe"}
+    has_one_per_python = len(dlls - {"python3.dll"}) > 1
     for link in links:
         name, family = base_name(link.need.name), link.importer.platform.family
         severity: Severity = "warning" if link.need.optional else "error"
-        if family == "windows" and not _dll_fits(
-            wheel, link, one_per_python=len(on_windows - {"python3.dll"}) > 1
-        ):
-            message = f"import {NAMES}, which not every Python that the tag admits has"
-            remedy = "build it with the Python that the tag names; for abi3, link python3.dll"
-            yield binary_fault(link.importer, message, remedy, names=(name,), severity=severity)
+        if family == "windows" and not _dll_fits(wheel, link, has_one_per_python):
+            yield binary_fault(
+                link.importer,
+                message=f"imports {NAMES}, which not every Python that the tag admits has",
+                plural=f"import {NAMES}, which not every Python that the tag admits has",
+                remedy="build it with the Python that the tag names; for abi3, link python3.dll",
+                names=(name,),
+                severity=severity,
+            )
         elif family not in ("windows", "android", "ios") and "pypy" not in name:
-            remedy = "do not link libpython; with CMake, use Python::Module"
-            message = f"need {NAMES}, which many Pythons do not have"
-            yield binary_fault(link.importer, message, remedy, names=(link.need.name,), severity=severity)
+            yield binary_fault(
+                link.importer,
+                message=f"needs {NAMES}, which many Pythons do not have",
+                plural=f"need {NAMES}, which many Pythons do not have",
+                remedy="do not link libpython; with CMake, use Python::Module",
+                names=(link.need.name,),
+                severity=severity,
+            )
 
 
 def _dll_fits(wheel: Distribution, link: Link, one_per_python: bool) -> bool:

@@ -11,6 +11,7 @@ from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import join_words, sorted_unique
 
 _RETAG = "retag it with `wheel tags`, which keeps the name and WHEEL in step"
+_MOST_TAG_LINES = 1000
 _MOST_TAG_PARTS = 64  # No file name is long enough to hold more.
 
 
@@ -24,18 +25,25 @@ def tag_mismatch(wheel: Distribution) -> Iterator[Fault]:
     if fields is None or not wheel.contents.parts:
         return
     named = {"-".join(tag) for tag in wheel.parts.tags}
-    stated: set[str] = set()
-    for line in fields.get("tag", ())[:1000]:
-        sets = [part.split(".") for part in line.lower().split("-")]
-        expandable = len(sets) == 3 and sum(map(len, sets)) <= _MOST_TAG_PARTS
-        stated.update(map("-".join, itertools.product(*sets)) if expandable else [line])
+    stated = {tag for line in fields.get("tag", ())[:_MOST_TAG_LINES] for tag in _expanded(line)}
     if stated != named:
-        in_wheel, in_name = (join_words(sorted_unique(tags)) for tags in (stated, named))
-        yield Fault(f"the name says {in_name}, but WHEEL says {in_wheel or 'no tag'}", _RETAG, member)
+        in_name = join_words(sorted_unique(named))
+        in_wheel = join_words(sorted_unique(stated)) or "no tag"
+        yield Fault(
+            message=f"the name says {in_name}, but WHEEL says {in_wheel}", remedy=_RETAG, member=member
+        )
     build = fields.get("build", [""])[0]
     if build != wheel.parts.build:
         message = f"the name has build tag {wheel.parts.build or '(none)'}, but WHEEL has {build or '(none)'}"
-        yield Fault(message, _RETAG, member)
+        yield Fault(message=message, remedy=_RETAG, member=member)
+
+
+def _expanded(line: str) -> list[str]:
+    """The single tags of a compressed set such as py2.py3-none-any. Any other line stands for itself."""
+    sets = [part.split(".") for part in line.lower().split("-")]
+    if len(sets) != 3 or sum(map(len, sets)) > _MOST_TAG_PARTS:
+        return [line]
+    return ["-".join(tag) for tag in itertools.product(*sets)]
 
 
 @wheel_rule("tag-uninstallable", "error")
@@ -52,14 +60,14 @@ def tag_uninstallable(wheel: Distribution) -> Iterator[Fault]:
         # cp311.cp312-cp311.cp312 spells dead pairs too, but each of its parts is of use.
         if reason and not live_parts.issuperset(enumerate(tag)):
             yield Fault(
-                f"no installer picks {NAMES}: {reason}",
-                "build with a tag that installers look for, or retag it with `wheel tags`",
+                message=f"no installer picks {NAMES}: {reason}",
+                remedy="build with a tag that installers look for, or retag it with `wheel tags`",
                 names=("-".join(tag),),
                 severity="warning" if live_parts else "error",
             )
     if live_parts and not wheel.pythons and all(admitted_by(py, abi) for py, abi, _ in reasons):
         message = f"Requires-Python is {wheel.fields.get('requires_python')}, which excludes every Python of the tag"
-        yield Fault(message, "correct Requires-Python, or stop building this wheel")
+        yield Fault(message=message, remedy="correct Requires-Python, or stop building this wheel")
 
 
 def _why_dead(python: str, abi: str, platform: str) -> str:
@@ -77,14 +85,16 @@ def native_in_pure_wheel(wheel: Distribution) -> Iterator[Fault]:
     """
     if "any" not in wheel.parts.platforms:
         return
-    for each in wheel.loadables:
+    for loadable in wheel.loadables:
+        image = loadable.image
         yield Fault(
-            "are compiled code, but the tag `any` promises every platform",
-            "build one wheel for each platform, with that platform's tag",
-            each.name,
-            f"{system_name(each.image.system)} {each.image.arch}",
-            each.noun,
-            severity="note" if each.image.is_program else "error",
+            message="is compiled code, but the tag `any` promises every platform",
+            plural="are compiled code, but the tag `any` promises every platform",
+            remedy="build one wheel for each platform, with that platform's tag",
+            member=loadable.name,
+            detail=f"{system_name(image.system)} {image.arch}",
+            noun=loadable.noun,
+            severity="note" if image.is_program else "error",
         )
 
 
@@ -95,16 +105,28 @@ def wrong_architecture(wheel: Distribution) -> Iterator[Fault]:
     Word size, byte order and the ARM floating-point ABI count as part of the CPU. A spare that nothing links
     to, beside a right build of the same name, is `foreign-binary` instead.
     """
-    for each in wheel.loadables:
-        if each.lacks:
-            message = f"have no code for {join_words(each.lacks)}, which the tag promises"
-            remedy = "build it for that CPU, or tag the wheel for the CPU that it has"
-            yield Fault(message, remedy, each.name, each.image.arch, each.noun)
+    for loadable in wheel.loadables:
+        if loadable.lacks:
+            yield Fault(
+                message=f"has no code for {join_words(loadable.lacks)}, which the tag promises",
+                plural=f"have no code for {join_words(loadable.lacks)}, which the tag promises",
+                remedy="build it for that CPU, or tag the wheel for the CPU that it has",
+                member=loadable.name,
+                detail=loadable.image.arch,
+                noun=loadable.noun,
+            )
+    formats = {loadable.image.format for loadable in wheel.loadables}
     for platform in wheel.platforms:
-        if platform.format and not any(each.image.format == platform.format for each in wheel.loadables):
-            message = f"have no build for {system_name(platform.system)}, which the tag promises"
-            for each in wheel.native:
-                yield Fault(message, "build one wheel for each system", each.name, noun=each.noun)
+        if not platform.format or platform.format in formats:
+            continue
+        for loadable in wheel.native:
+            yield Fault(
+                message=f"has no build for {system_name(platform.system)}, which the tag promises",
+                plural=f"have no build for {system_name(platform.system)}, which the tag promises",
+                remedy="build one wheel for each system",
+                member=loadable.name,
+                noun=loadable.noun,
+            )
 
 
 @wheel_rule("foreign-binary", "warning")
@@ -113,14 +135,16 @@ def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
 
     It takes space in every download and cannot be loaded. Device code and firmware are left alone.
     """
-    for each in wheel.loadables:
-        if each.fit in ("spare", "other-system"):
-            image = each.image
-            libc = " musl" if image.libc == "musl" else ""
-            yield Fault(
-                "are built for another platform than the wheel's",
-                "leave it out of this wheel, or waive it if it is meant for other machines or processes",
-                each.name,
-                f"{system_name(image.system)} {image.arch}{libc}",
-                "binary",
-            )
+    for loadable in wheel.loadables:
+        if loadable.fit not in ("spare", "other-system"):
+            continue
+        image = loadable.image
+        libc = " musl" if image.libc == "musl" else ""
+        yield Fault(
+            message="is built for another platform than the wheel's",
+            plural="are built for another platform than the wheel's",
+            remedy="leave it out of this wheel, or waive it if it is meant for other machines or processes",
+            member=loadable.name,
+            detail=f"{system_name(image.system)} {image.arch}{libc}",
+            noun="binary",
+        )

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.findings import Severity
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import without_repair_hash
 from wheelaudit.policy import providers
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import format_version
+
+_BUNDLE_RUNTIME = "run delvewheel repair with a current redistributable, or link the runtime statically"
 
 
 @wheel_rule("msvc-runtime", "warning")
@@ -19,28 +21,41 @@ def msvc_runtime(wheel: Distribution) -> Iterator[Fault]:
     with every other package in the process, and whichever loads first wins. A copy older than the linker of its
     importer lacks behaviour that the importer relies on.
     """
-    remedy = "run delvewheel repair with a current redistributable, or link the runtime statically"
     for link in wheel.links:
-        importer, runtime, name = link.importer, link.target, link.need.name.lower()
+        importer, name = link.importer, link.need.name.lower()
         if importer.fit != "native" or importer.image.format != "pe":
             continue
         if link.provider.kind == "msvc":
             yield binary_fault(
-                importer, f"need {NAMES}, which neither Windows nor Python has", remedy, names=(name,)
+                importer,
+                message=f"needs {NAMES}, which neither Windows nor Python has",
+                plural=f"need {NAMES}, which neither Windows nor Python has",
+                remedy=_BUNDLE_RUNTIME,
+                names=(name,),
             )
-        elif runtime and providers.in_group(without_repair_hash(name), "msvc"):
-            if name == without_repair_hash(name):
-                message = (
-                    "keep the runtime's plain name, so another package's older copy may be loaded instead"
-                )
-                yield Fault(message, remedy, runtime.name, noun="library")
-            version = max(runtime.image.linker_version, runtime.image.file_version)
-            linker = importer.image.linker_version
-            if version[0] == linker[0] and version < linker:
-                message = (
-                    f"were linked by a newer toolset than the bundled runtime, {format_version(version)}"
-                )
-                yield binary_fault(importer, message, remedy, format_version(linker))
+        elif link.target and providers.in_group(without_repair_hash(name), "msvc"):
+            yield from _bundled_runtime_faults(importer, link.target, name)
+
+
+def _bundled_runtime_faults(importer: Loadable, runtime: Loadable, name: str) -> Iterator[Fault]:
+    if name == without_repair_hash(name):
+        yield Fault(
+            message="keeps the runtime's plain name, so another package's older copy may be loaded instead",
+            plural="keep the runtime's plain name, so another package's older copy may be loaded instead",
+            remedy=_BUNDLE_RUNTIME,
+            member=runtime.name,
+            noun="library",
+        )
+    version = max(runtime.image.linker_version, runtime.image.file_version)
+    linker = importer.image.linker_version
+    if version[0] == linker[0] and version < linker:
+        yield binary_fault(
+            importer,
+            message=f"was linked by a newer toolset than the bundled runtime, {format_version(version)}",
+            plural=f"were linked by a newer toolset than the bundled runtime, {format_version(version)}",
+            remedy=_BUNDLE_RUNTIME,
+            detail=format_version(linker),
+        )
 
 
 @wheel_rule("debug-runtime", "error")
@@ -54,8 +69,11 @@ def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
         if link.importer.image.format == "pe" and providers.in_group(
             without_repair_hash(name), "debug-runtime"
         ):
-            message = f"import {NAMES}, from a debug build"
-            severity: Severity = "error" if link.importer.fit == "native" else "warning"
             yield binary_fault(
-                link.importer, message, "build the Release configuration", names=(name,), severity=severity
+                link.importer,
+                message=f"imports {NAMES}, from a debug build",
+                plural=f"import {NAMES}, from a debug build",
+                remedy="build the Release configuration",
+                names=(name,),
+                severity="error" if link.importer.fit == "native" else "warning",
             )

@@ -1,0 +1,125 @@
+"""Where each system's dynamic loader looks for a library. docs/linking.md gives the sources."""
+
+import re
+from collections.abc import Iterator
+
+from wheelaudit.linking.placement import Loadable, normalise_path
+from wheelaudit.names import folder_of
+
+Folders = tuple[str, ...]
+
+_ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\})(?=/|$)")
+_LOADER_PATH = re.compile(r"@loader_path(?=/|$)")
+_EXECUTABLE_PATH = re.compile(r"@executable_path(?=/|$)")
+
+
+def expand(entry: str, binary: Loadable, program: Loadable | None = None) -> str | None:
+    """The installed path that a search path entry or a library's name stands for.
+
+    None where it depends on the working folder, or on a program that is not known.
+    """
+    if entry.startswith("/"):
+        return normalise_path(entry)
+    own_folder = _LOADER_PATH if binary.image.format == "macho" else _ORIGIN
+    if match := own_folder.match(entry):
+        return normalise_path(folder_of(binary.path) + entry[match.end() :])
+    if binary.image.is_program:
+        program = binary
+    if program and binary.image.format == "macho" and (match := _EXECUTABLE_PATH.match(entry)):
+        return normalise_path(folder_of(program.path) + entry[match.end() :])
+    return None
+
+
+def rpath_folders(binary: Loadable, program: Loadable | None = None) -> Folders:
+    """The folders of a binary's own search path."""
+    return tuple(folder for entry in binary.image.rpath if (folder := expand(entry, binary, program)))
+
+
+class Search:
+    """The rules of one loader, for loading `root` and all that it needs."""
+
+    is_depth_first = False
+
+    def __init__(self, root: Loadable) -> None:
+        self.root = root
+        self.program = root if root.image.is_program else None
+
+    def folders(self, importer: Loadable, inherited: Folders) -> Folders:
+        """Where to look for the needs of `importer`, given what the file that loaded it passed on."""
+        return _joined(rpath_folders(importer, self.program), inherited)
+
+    def passed_on(self, importer: Loadable, inherited: Folders) -> Folders:
+        """What the libraries that `importer` loads inherit."""
+        return self.folders(importer, inherited)
+
+    def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
+        """The paths that are tried for a needed name, in order."""
+        if "/" not in name:
+            yield from (f"{folder}/{name}" for folder in folders)
+        elif path := expand(name, importer):
+            yield path
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        """The names that a library satisfies once it is loaded, with no search."""
+        return [loaded_as, library.image.soname]
+
+
+class GlibcSearch(Search):
+    """DT_RPATH is inherited. A file with DT_RUNPATH uses that alone, and does not pass it on."""
+
+    def folders(self, importer: Loadable, inherited: Folders) -> Folders:
+        return super().folders(importer, inherited if importer.image.rpath_inherited else ())
+
+    def passed_on(self, importer: Loadable, inherited: Folders) -> Folders:
+        return self.folders(importer, inherited) if importer.image.rpath_inherited else inherited
+
+
+class MuslSearch(Search):
+    """Both kinds of search path are inherited. Sonames, and $ORIGIN in a needed name, mean nothing."""
+
+    def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
+        if not name.startswith("$"):
+            yield from super().paths(name, importer, folders)
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        return [loaded_as]
+
+
+class DyldSearch(Search):
+    """Only @rpath names are searched for. A loaded library answers to its install name."""
+
+    is_depth_first = True
+
+    def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
+        if name.startswith("@rpath/"):
+            yield from (normalise_path(folder + name.removeprefix("@rpath")) for folder in folders)
+        elif path := expand(name, importer, self.program):
+            yield path
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        install_name = library.image.soname
+        return [] if _LOADER_PATH.match(install_name) else [install_name]
+
+
+class WindowsSearch(Search):
+    """DLLs are looked for beside the file that is being loaded, and answer to their file name."""
+
+    def folders(self, importer: Loadable, inherited: Folders) -> Folders:
+        return _joined((folder_of(self.root.path),), (folder_of(importer.path),))
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        return [library.file_name]
+
+
+def search_for(root: Loadable) -> Search:
+    """The rules of the loader that would load this file."""
+    if root.image.format == "pe":
+        return WindowsSearch(root)
+    if root.image.format == "macho":
+        return DyldSearch(root)
+    return MuslSearch(root) if root.libc == "musl" else GlibcSearch(root)
+
+
+def _joined(first: Folders, second: Folders) -> Folders:
+    """Without repeats, so that a long chain of libraries does not build a long path."""
+    return tuple(dict.fromkeys(first + second)) if first else second
