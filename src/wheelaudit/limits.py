@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wheelaudit.errors import OverLimit
-from wheelaudit.sizes import GIB, MIB, format_size
+from wheelaudit.sizes import GIB, KIB, MIB, format_size
 
 
 class Limit(NamedTuple):
@@ -33,3 +33,12 @@ TABLE_SIZE = Limit("the size of a table in a binary", 64 * MIB, in_bytes=True)
 GPU_ENTRIES = Limit("the number of device code entries", 500_000)
 GPU_DECOMPRESSED = Limit("the amount of device code to decompress", 2 * GIB, in_bytes=True)
 TEXT_INPUT_SIZE = Limit("the size of a listing, attestation or settings file", 32 * MIB, in_bytes=True)
+
+# These refuse nothing. They bound how much of a distribution's Python code is looked at.
+SOURCE_SIZE = Limit("the size of a Python file", 4 * MIB, in_bytes=True)
+SOURCES_SIZE = Limit("the size of a distribution's Python files", 256 * MIB, in_bytes=True)
+SOURCES_STORED_SIZE = Limit("the compressed size of a distribution's Python files", 32 * MIB, in_bytes=True)
+UNREACHED_SOURCES_SIZE = Limit(
+    "the size of the unreached modules to search for new syntax", 8 * MIB, in_bytes=True
+)
+PARSED_SOURCES_SIZE = Limit("the size of the reached modules to parse in full", 256 * KIB, in_bytes=True)

@@ -16,7 +16,7 @@ _UNSAFE_FORMS = ("an absolute path", "`..` as a folder", "a control character") 
 _MOST_LINK_HOPS, _MOST_PATH_PARTS = 40, 256
 
 
-@file_rule("archive-corrupt", "error")
+@file_rule("archive-corrupt", "error", reports_unread=True)
 def archive_corrupt(wheel: Distribution) -> Iterator[Fault]:
     """The file is not a whole archive, or a member's bytes are damaged.
 
@@ -101,7 +101,7 @@ def _leaves_tree(target: str, top: str, links: dict[str, str]) -> bool:
     return not here or bool(ahead)
 
 
-@file_rule("limit-exceeded", "error")
+@file_rule("limit-exceeded", "error", installed=True, reports_unread=True)
 def limit_exceeded(wheel: Distribution) -> Iterator[Fault]:
     """The file passes one of wheelaudit's limits, so it was not fully inspected.
 
