@@ -30,6 +30,8 @@ class Report:
     files: tuple[FileDigest, ...]
     findings: tuple[Finding, ...]
     waived: tuple[Finding, ...]
+    left_out: tuple[str, ...] = ()
+    """Short sentences on what was not checked."""
 
 
 @dataclass(frozen=True)
@@ -213,9 +215,12 @@ class Outcome:
     changes: tuple[Change, ...] | None = None
     trail: tuple[TrailStep, ...] | None = None
     attestations: tuple[AttestationStatus, ...] = ()
-    left_out: tuple[str, ...] = ()
-    """Short sentences on what was not checked. Every verdict repeats them."""
     unconfirmed: tuple[str, ...] = ()
     """The rules of comparisons that were asked for, but are switched off or have a fault that fails nothing."""
     link_trials: tuple[LinkTrial, ...] = ()
     environments: tuple[EnvironmentInfo, ...] = ()
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """What every verdict must mention."""
+        return self.report.left_out
