@@ -2,16 +2,16 @@
 
 from collections.abc import Container
 
+from wheelaudit.binary.model import Binary
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.coverage import summarise
 from wheelaudit.report import BinaryInfo, Inspection, MemberSize, OutsideLibraries
 from wheelaudit.sources.model import Member
-from wheelaudit.words import sorted_unique
+from wheelaudit.words import natural_key, sorted_unique
 
-_KINDS_BY_SUFFIX = dict.fromkeys(("py", "pyi", "pyc", "pyx", "pxd"), "Python")
-_KINDS_BY_SUFFIX |= dict.fromkeys(
-    ("h", "hh", "hpp", "hxx", "cuh", "inl", "c", "cc", "cpp", "cu"), "C and C++ source"
-)
+_PYTHON_SUFFIXES = frozenset({"py", "pyi", "pyc", "pyx", "pxd"})
+_C_SUFFIXES = frozenset({"h", "hh", "hpp", "hxx", "cuh", "inl", "c", "cc", "cpp", "cu"})
+# The kinds that most need attention come first, and any others last.
 _PROVIDER_ORDER = (
     "missing",
     "absolute",
@@ -25,6 +25,7 @@ _PROVIDER_ORDER = (
 
 
 def inspect_wheel(wheel: Distribution) -> Inspection:
+    """Everything that `show` says about it."""
     contents = wheel.contents
     return Inspection(
         name=contents.name,
@@ -34,42 +35,62 @@ def inspect_wheel(wheel: Distribution) -> Inspection:
         platforms=tuple(platform.tag for platform in wheel.platforms),
         oldest_tags=wheel.oldest_tags,
         variants=wheel.variant_labels,
-        binaries=binaries_of(wheel),
+        binaries=_binaries(wheel),
         outside_libraries=outside_libraries(wheel),
-        members=tuple(
-            MemberSize(each.name, _kind(each), each.size, each.stored_size) for each in contents.members
-        ),
-        problems=tuple(str(each) for each in contents.problems if each.hides_content),
+        members=tuple(_member_size(member) for member in contents.members),
+        problems=tuple(str(problem) for problem in contents.problems if problem.hides_content),
     )
 
 
-def binaries_of(wheel: Distribution) -> tuple[BinaryInfo, ...]:
-    found = {member.name: (member, member.binary) for member in wheel.contents.members if member.binary}
-    return tuple(
-        BinaryInfo(
-            member=name,
-            size=member.size,
-            format=binary.images[0].format,
-            architectures=tuple(image.arch for image in binary.images),
-            variant=wheel.variants[name].label if name in wheel.variants else None,
-            gpu=summarise(binary.device_code[0]) if binary.device_code else None,
-        )
-        for name in sorted_unique(found)
-        for member, binary in [found[name]]
+def _binaries(wheel: Distribution) -> tuple[BinaryInfo, ...]:
+    """In the order of their names. Of two members with one name, the last is what gets installed."""
+    by_name = {}
+    for member in wheel.contents.members:
+        if member.binary:
+            by_name[member.name] = _binary_info(wheel, member, member.binary)
+    return tuple(by_name[name] for name in sorted(by_name, key=natural_key))
+
+
+def _binary_info(wheel: Distribution, member: Member, binary: Binary) -> BinaryInfo:
+    variant = wheel.variants.get(member.name)
+    return BinaryInfo(
+        member=member.name,
+        size=member.size,
+        format=binary.images[0].format,
+        architectures=tuple(image.arch for image in binary.images),
+        variant=variant.label if variant else None,
+        gpu=summarise(binary.device_code[0]) if binary.device_code else None,
     )
 
 
 def outside_libraries(wheel: Distribution, leave_out: Container[str] = ()) -> tuple[OutsideLibraries, ...]:
-    """Those that most need attention come first."""
-    own = {member.name for member in wheel.own_binaries if member.name not in leave_out}
-    groups: dict[tuple[str, str], set[str]] = {}
+    """What its binaries, but for those in `leave_out`, need from elsewhere, grouped by provider."""
+    importers = {member.name for member in wheel.own_binaries if member.name not in leave_out}
+    names_by_provider: dict[tuple[str, str], set[str]] = {}
     for link in wheel.links:
-        if not link.target and link.importer.name in own:
-            name = link.need.name.lower() if link.importer.image.format == "pe" else link.need.name
-            groups.setdefault((link.provider.kind, link.provider.name), set()).add(name)
-    rank = {kind: number for number, kind in enumerate(_PROVIDER_ORDER)}
-    ordered = sorted(groups, key=lambda key: (rank.get(key[0], len(rank)), key))
-    return tuple(OutsideLibraries(*key, sorted_unique(groups[key])) for key in ordered)
+        if link.target or link.importer.name not in importers:
+            continue
+        name = link.need.name
+        if link.importer.image.format == "pe":
+            name = name.lower()
+        names_by_provider.setdefault((link.provider.kind, link.provider.name), set()).add(name)
+
+    groups = []
+    for (kind, provider), names in sorted(names_by_provider.items()):
+        groups.append(OutsideLibraries(kind=kind, provider=provider, libraries=sorted_unique(names)))
+    return tuple(sorted(groups, key=_urgency))
+
+
+def _urgency(group: OutsideLibraries) -> int:
+    if group.kind in _PROVIDER_ORDER:
+        return _PROVIDER_ORDER.index(group.kind)
+    return len(_PROVIDER_ORDER)
+
+
+def _member_size(member: Member) -> MemberSize:
+    return MemberSize(
+        member=member.name, kind=_kind(member), size=member.size, stored_size=member.stored_size
+    )
 
 
 def _kind(member: Member) -> str:
@@ -79,4 +100,9 @@ def _kind(member: Member) -> str:
         return "programs" if member.binary.images[0].is_program else "libraries"
     if member.kind == "static-library":
         return "static libraries"
-    return _KINDS_BY_SUFFIX.get(member.name.rpartition(".")[2], "other")
+    suffix = member.name.rpartition(".")[2]
+    if suffix in _PYTHON_SUFFIXES:
+        return "Python"
+    if suffix in _C_SUFFIXES:
+        return "C and C++ source"
+    return "other"

@@ -4,8 +4,19 @@ import json
 from collections.abc import Mapping, Sequence
 
 from wheelaudit.findings import Finding
-from wheelaudit.render.phrases import bytes_by_kind
-from wheelaudit.report import BinaryInfo, Change, GpuCode, Inspection, MatrixRow, Outcome
+from wheelaudit.render.phrases import KindSize, bytes_by_kind
+from wheelaudit.report import (
+    AttestationStatus,
+    BinaryInfo,
+    Change,
+    FileDigest,
+    GpuCode,
+    Inspection,
+    MatrixRow,
+    Outcome,
+    OutsideLibraries,
+    TrailStep,
+)
 
 SCHEMA_VERSION = 1
 
@@ -17,75 +28,147 @@ def dump(document: Mapping[str, object]) -> str:
     return json.dumps(document, indent=2).replace("##", "#\\u0023") + "\n"
 
 
-def _keys(value: object, keys: str) -> Json:
-    return {key: getattr(value, key) for key in keys.split()}
-
-
-def _finding(finding: Finding) -> Json:
-    waived = {} if finding.reason is None else {"reason": finding.reason}
-    return _keys(finding, "rule severity file members details message remedy") | waived
-
-
-def _row(row: MatrixRow) -> Json:
-    return _keys(row, "python platform gpu arch cuda rocm driver file variant answer reason")
-
-
-def _change(change: Change) -> Json:
-    return _keys(change, "effect topic platform file text")
-
-
 def render_outcome(outcome: Outcome, verbosity: int) -> str:
     report = outcome.report
     document: Json = {
         "schema": SCHEMA_VERSION,
         "passed": report.passed,
-        "files": [_keys(file, "name size sha256") for file in report.files],
-        "findings": list(map(_finding, report.findings)),
-        "waived": list(map(_finding, report.waived)),
+        "files": [_file(file) for file in report.files],
+        "findings": [_finding(finding) for finding in report.findings],
+        "waived": [_finding(finding) for finding in report.waived],
     }
     if outcome.matrix is not None:
-        document["matrix"] = list(map(_row, outcome.matrix))
+        document["matrix"] = [_row(row) for row in outcome.matrix]
     if outcome.changes is not None:
-        document["changes"] = list(map(_change, outcome.changes))
+        document["changes"] = [_change(change) for change in outcome.changes]
     if outcome.trail is not None:
-        document["trail"] = [_keys(step, "file member status artifact detail") for step in outcome.trail]
+        document["trail"] = [_trail_step(step) for step in outcome.trail]
     if outcome.attestations:
-        document["attestations"] = [
-            _keys(each, "name file digest signature repository") for each in outcome.attestations
-        ]
+        document["attestations"] = [_attestation(attestation) for attestation in outcome.attestations]
     return dump(document)
 
 
-def _gpu(code: GpuCode) -> Json:
-    return _keys(code, "backend toolkits sass ptx gfx other partial containers external")
+def render_inspections(inspections: Sequence[Inspection], verbosity: int) -> str:
+    return dump({"schema": SCHEMA_VERSION, "files": [_inspection(inspection) for inspection in inspections]})
 
 
-def _binary(binary: BinaryInfo) -> Json:
-    return _keys(binary, "member size format architectures variant") | {
-        "gpu": binary.gpu and _gpu(binary.gpu)
+def render_matrix(rows: Sequence[MatrixRow], verbosity: int) -> str:
+    return dump({"schema": SCHEMA_VERSION, "rows": [_row(row) for row in rows]})
+
+
+def render_changes(changes: Sequence[Change], verbosity: int) -> str:
+    return dump({"schema": SCHEMA_VERSION, "changes": [_change(change) for change in changes]})
+
+
+def _file(file: FileDigest) -> Json:
+    return {"name": file.name, "size": file.size, "sha256": file.sha256}
+
+
+def _finding(finding: Finding) -> Json:
+    document: Json = {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "file": finding.file,
+        "members": finding.members,
+        "details": finding.details,
+        "message": finding.message,
+        "remedy": finding.remedy,
+    }
+    if finding.reason is not None:
+        document["reason"] = finding.reason
+    return document
+
+
+def _row(row: MatrixRow) -> Json:
+    return {
+        "python": row.python,
+        "platform": row.platform,
+        "gpu": row.gpu,
+        "arch": row.arch,
+        "cuda": row.cuda,
+        "rocm": row.rocm,
+        "driver": row.driver,
+        "file": row.file,
+        "variant": row.variant,
+        "answer": row.answer,
+        "reason": row.reason,
+    }
+
+
+def _change(change: Change) -> Json:
+    return {
+        "effect": change.effect,
+        "topic": change.topic,
+        "platform": change.platform,
+        "file": change.file,
+        "text": change.text,
+    }
+
+
+def _trail_step(step: TrailStep) -> Json:
+    return {
+        "file": step.file,
+        "member": step.member,
+        "status": step.status,
+        "artifact": step.artifact,
+        "detail": step.detail,
+    }
+
+
+def _attestation(attestation: AttestationStatus) -> Json:
+    return {
+        "name": attestation.name,
+        "file": attestation.file,
+        "digest": attestation.digest,
+        "signature": attestation.signature,
+        "repository": attestation.repository,
     }
 
 
 def _inspection(inspection: Inspection) -> Json:
-    return _keys(inspection, "name size sha256 unpacked_size platforms oldest_tags variants problems") | {
-        "binaries": list(map(_binary, inspection.binaries)),
-        "outside_libraries": [
-            _keys(each, "kind provider libraries") for each in inspection.outside_libraries
-        ],
-        "bytes": [
-            {"kind": kind, "stored": stored, "unpacked": size}
-            for kind, stored, size in bytes_by_kind(inspection)
-        ],
+    return {
+        "name": inspection.name,
+        "size": inspection.size,
+        "sha256": inspection.sha256,
+        "unpacked_size": inspection.unpacked_size,
+        "platforms": inspection.platforms,
+        "oldest_tags": inspection.oldest_tags,
+        "variants": inspection.variants,
+        "problems": inspection.problems,
+        "binaries": [_binary(binary) for binary in inspection.binaries],
+        "outside_libraries": [_outside_libraries(group) for group in inspection.outside_libraries],
+        "bytes": [_kind_size(size) for size in bytes_by_kind(inspection)],
     }
 
 
-def render_inspections(inspections: Sequence[Inspection], verbosity: int) -> str:
-    return dump({"schema": SCHEMA_VERSION, "files": list(map(_inspection, inspections))})
+def _binary(binary: BinaryInfo) -> Json:
+    return {
+        "member": binary.member,
+        "size": binary.size,
+        "format": binary.format,
+        "architectures": binary.architectures,
+        "variant": binary.variant,
+        "gpu": _gpu_code(binary.gpu) if binary.gpu else None,
+    }
 
 
-def render_matrix(rows: Sequence[MatrixRow], verbosity: int) -> str:
-    return dump({"schema": SCHEMA_VERSION, "rows": list(map(_row, rows))})
+def _gpu_code(code: GpuCode) -> Json:
+    return {
+        "backend": code.backend,
+        "toolkits": code.toolkits,
+        "sass": code.sass,
+        "ptx": code.ptx,
+        "gfx": code.gfx,
+        "other": code.other,
+        "partial": code.partial,
+        "containers": code.containers,
+        "external": code.external,
+    }
 
 
-def render_changes(changes: Sequence[Change], verbosity: int) -> str:
-    return dump({"schema": SCHEMA_VERSION, "changes": list(map(_change, changes))})
+def _outside_libraries(group: OutsideLibraries) -> Json:
+    return {"kind": group.kind, "provider": group.provider, "libraries": group.libraries}
+
+
+def _kind_size(size: KindSize) -> Json:
+    return {"kind": size.kind, "stored": size.stored, "unpacked": size.unpacked}

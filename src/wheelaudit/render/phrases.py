@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from wheelaudit.findings import Finding
 from wheelaudit.render.terminal import clipped
@@ -12,7 +13,9 @@ from wheelaudit.words import counted, join_words, printable
 BACKEND_NAMES = {"cuda": "CUDA", "rocm": "ROCm", "xpu": "XPU"}
 MATRIX_CAVEAT = "The answers come from the vendors' compatibility rules, not from running code."
 
-_LONGEST_SENTENCE, _LONGEST_MEMBER = 900, 200
+_LONGEST_SENTENCE = 900
+_LONGEST_MEMBER = 200
+_PYTHONS_NAMED = 12
 _PROVIDERS = {
     "missing": "no provider",
     "absolute": "absolute path",
@@ -21,6 +24,12 @@ _PROVIDERS = {
     "external": "the user",
     "python": "Python",
 }
+_SIGNATURES = {
+    "verified": "signature verified",
+    "not checked": "signature NOT checked",
+    "failed": "signature FAILED",
+}
+_VARIANT_VERSION = re.compile(r"[\d_-].*")
 
 
 def by_file(findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
@@ -30,13 +39,24 @@ def by_file(findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
     return grouped
 
 
+def reported(outcome: Outcome, with_notes: bool) -> list[Finding]:
+    """The findings that are not waived."""
+    return [finding for finding in outcome.report.findings if with_notes or finding.severity != "note"]
+
+
+def level_of(finding: Finding) -> str:
+    """Its severity, or 'waived'."""
+    return finding.severity if finding.reason is None else "waived"
+
+
 def tally(outcome: Outcome) -> str:
-    """'2 files: 1 error, 1 warning'."""
+    """Such as '2 files: 1 error, 1 warning'."""
     report = outcome.report
     counts = Counter(finding.severity for finding in report.findings)
     parts = [counted(counts["error"], "error") if counts["error"] else "no errors"]
     if counts["warning"]:
-        parts.append(counted(counts["warning"], "warning") + (" (strict)" if outcome.strict else ""))
+        warnings = counted(counts["warning"], "warning")
+        parts.append(f"{warnings} (strict)" if outcome.strict else warnings)
     if report.waived:
         parts.append(f"{len(report.waived)} waived")
     return f"{counted(len(report.files), 'file')}: {', '.join(parts)}"
@@ -48,82 +68,103 @@ def verdict(outcome: Outcome) -> str:
         return "The digests match" if passed else "Not verified"
     if not passed:
         return "Not ready to publish"
-    return "This part of the release passes" if outcome.partial else "Ready to publish"
+    if outcome.partial:
+        return "This part of the release passes"
+    return "Ready to publish"
 
 
 def signature_remark(outcome: Outcome) -> str:
     """A matching digest must never read as a verified signature."""
-    counts = Counter(each.signature for each in outcome.attestations)
-    remarks = {
-        "verified": "signature verified",
-        "not checked": "signature NOT checked",
-        "failed": "signature FAILED",
-    }
-    return "; ".join(f"{counted(count, 'attestation')}: {remarks[state]}" for state, count in counts.items())
+    counts = Counter(attestation.signature for attestation in outcome.attestations)
+    remarks = [f"{counted(count, 'attestation')}: {_SIGNATURES[state]}" for state, count in counts.items()]
+    return "; ".join(remarks)
 
 
 def contents(inspection: Inspection) -> str:
-    """'cpu + 10 CUDA variants', or what else it holds."""
-    labels = [label for label in inspection.variants if label != "cpu"]
-    backends = Counter(BACKEND_NAMES[re.sub(r"[\d_-].*", "", label)] for label in labels)
+    """What a file holds, such as 'cpu + 10 CUDA variants' or '3 binaries'."""
     if inspection.variants:
-        parts = ["cpu"] if "cpu" in inspection.variants else []
-        parts += [f"{count} {name}" for name, count in backends.items()]
-        return " + ".join(parts) + (" variants" if len(labels) > 1 else " variant")
+        return _variant_summary(inspection.variants)
     if not inspection.binaries:
         return ""
-    with_gpu = Counter(BACKEND_NAMES[each.gpu.backend] for each in inspection.binaries if each.gpu)
-    gpu = "".join(f", {count} with {name} code" for name, count in with_gpu.items())
-    return counted(len(inspection.binaries), "binary") + gpu
+    parts = [counted(len(inspection.binaries), "binary")]
+    backends = Counter(binary.gpu.backend for binary in inspection.binaries if binary.gpu)
+    for backend, count in backends.items():
+        parts.append(f"{count} with {BACKEND_NAMES[backend]} code")
+    return ", ".join(parts)
+
+
+def _variant_summary(labels: Sequence[str]) -> str:
+    parts = ["cpu"] if "cpu" in labels else []
+    backends = Counter(_VARIANT_VERSION.sub("", label) for label in labels if label != "cpu")
+    for backend, count in backends.items():
+        parts.append(f"{count} {BACKEND_NAMES[backend]}")
+    noun = "variants" if backends.total() > 1 else "variant"
+    return f"{' + '.join(parts)} {noun}"
 
 
 def provider_name(group: OutsideLibraries) -> str:
     return group.provider or _PROVIDERS.get(group.kind, group.kind)
 
 
-def bytes_by_kind(inspection: Inspection) -> list[tuple[str, int, int]]:
-    """Kind, stored bytes and unpacked bytes, largest first."""
+class KindSize(NamedTuple):
+    kind: str
+    stored: int
+    unpacked: int
+
+
+def bytes_by_kind(inspection: Inspection) -> list[KindSize]:
+    """The members' sizes added up for each kind, largest first."""
     stored: Counter[str] = Counter()
     unpacked: Counter[str] = Counter()
-    for each in inspection.members:
-        stored[each.kind] += each.stored_size
-        unpacked[each.kind] += each.size
-    return sorted(
-        ((kind, stored[kind], size) for kind, size in unpacked.items()), key=lambda row: row[1:], reverse=True
-    )
+    for member in inspection.members:
+        stored[member.kind] += member.stored_size
+        unpacked[member.kind] += member.size
+    sizes = [KindSize(kind, stored[kind], unpacked[kind]) for kind in unpacked]
+    return sorted(sizes, key=lambda size: (size.stored, size.unpacked), reverse=True)
+
+
+def has_stored_sizes(inspection: Inspection) -> bool:
+    """An sdist is compressed as a whole, so its members have none."""
+    return any(member.stored_size for member in inspection.members)
 
 
 def stack_of(row: MatrixRow) -> str:
+    """Such as 'CUDA 12.6, driver 550'."""
     return ", ".join(stack_words(row))
 
 
 def python_range(pythons: Sequence[str]) -> str:
-    """'3.10 to 3.13' for a run without gaps."""
-    minors = [int(each[2:]) for each in pythons if each[2:].isdecimal()]
-    if len(minors) == len(pythons) > 2 and minors == list(range(minors[0], minors[-1] + 1)):
+    """'3.10 to 3.13' for a run without gaps, and otherwise a list."""
+    if len(pythons) > 2 and _are_consecutive(pythons):
         return f"{pythons[0]} to {pythons[-1]}"
-    return join_words(pythons, at_most=12)
+    return join_words(pythons, at_most=_PYTHONS_NAMED)
+
+
+def _are_consecutive(pythons: Sequence[str]) -> bool:
+    minors = [python.partition(".")[2] for python in pythons]
+    if not all(minor.isdecimal() for minor in minors):
+        return False
+    numbers = [int(minor) for minor in minors]
+    return numbers == list(range(numbers[0], numbers[-1] + 1))
 
 
 def change_tally(changes: Sequence[Change]) -> str:
-    counts = Counter(change.effect for change in changes)
     if not changes:
         return "Nothing changes for users."
+    counts = Counter(change.effect for change in changes)
     losses = "1 loss" if counts["loss"] == 1 else f"{counts['loss']} losses"
     return f"{losses}, {counted(counts['gain'], 'gain')}, {counted(counts['change'], 'other change')}."
 
 
 def in_full(finding: Finding, most_members: int) -> str:
     """A finding as a few lines of plain text, each short enough to leave room for the remedy."""
-    members = [
-        clipped(printable(f"  {member}  {detail}".rstrip()), _LONGEST_MEMBER)
-        for member, detail in zip(finding.members[:most_members], finding.details, strict=False)
-    ]
-    if rest := len(finding.members) - len(members):
-        members.append(f"  and {rest:,} more")
     subject = f"{finding.file}: " if finding.file else ""
+    lines = [clipped(printable(subject + finding.message), _LONGEST_SENTENCE)]
+    shown = finding.members[:most_members]
+    for member, detail in zip(shown, finding.details, strict=False):
+        lines.append(clipped(printable(f"  {member}  {detail}".rstrip()), _LONGEST_MEMBER))
+    if hidden := len(finding.members) - len(shown):
+        lines.append(f"  and {hidden:,} more")
     advice = f"Fix: {finding.remedy}" if finding.reason is None else f"Waived: {finding.reason}"
-    first, last = (
-        clipped(printable(each), _LONGEST_SENTENCE) for each in (subject + finding.message, advice)
-    )
-    return "\n".join((first, *members, last))
+    lines.append(clipped(printable(advice), _LONGEST_SENTENCE))
+    return "\n".join(lines)

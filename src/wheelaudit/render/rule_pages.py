@@ -1,11 +1,10 @@
 """The rules' own documentation: `explain`, and the rules page."""
 
-import itertools
 import textwrap
 from collections.abc import Sequence
 
 from wheelaudit.render.json import SCHEMA_VERSION, dump
-from wheelaudit.render.terminal import WIDTH, joined, paint
+from wheelaudit.render.terminal import WIDTH, hanging, joined, paint, visible_width
 from wheelaudit.report import RuleInfo
 
 _PAGE_HEAD = """\
@@ -17,35 +16,50 @@ An **error** is a broken promise, and fails the check. A **warning** is a doubt,
 A **note** shows with `--verbose`. Each heading gives the default; [settings](settings.md) can change it, ignore the
 rule, or waive single findings. Binaries that the wheel's platform never loads get warnings at most.
 """
+_ID_WIDTH = 25
+_SEVERITY_WIDTH = len("warning")
+_PARAGRAPH_WIDTH = 80
 
 
 def render_text(rules: Sequence[RuleInfo]) -> str:
+    """One rule in full, or a list of several."""
     if len(rules) == 1:
-        return _render_one(rules[0])
-    lines = []
-    for section, own in itertools.groupby(rules, lambda rule: rule.section):
-        lines += ["", paint(section, "bold")]
-        for rule in own:
-            first, *rest = textwrap.wrap(rule.summary, WIDTH - 36)
-            lines.append(f"  {rule.id:25} {paint(rule.severity.ljust(7), rule.severity)} {first}")
-            lines += [" " * 36 + line for line in rest]
-    return joined(lines[1:])
+        return _one_rule(rules[0])
+    lines: list[str] = []
+    for section, section_rules in _by_section(rules).items():
+        if lines:
+            lines.append("")
+        lines.append(paint(section, "bold"))
+        for rule in section_rules:
+            severity = paint(rule.severity.ljust(_SEVERITY_WIDTH), rule.severity)
+            lead = f"  {rule.id:{_ID_WIDTH}} {severity} "
+            lines += hanging(lead, textwrap.wrap(rule.summary, WIDTH - visible_width(lead)))
+    return joined(lines)
 
 
-def _render_one(rule: RuleInfo) -> str:
-    heading = f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)})"
-    return joined([heading, "", *textwrap.wrap(rule.summary, 80), "", *textwrap.wrap(rule.explanation, 80)])
+def _one_rule(rule: RuleInfo) -> str:
+    lines = [f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)})"]
+    for paragraph in (rule.summary, rule.explanation):
+        lines += ["", *textwrap.wrap(paragraph, _PARAGRAPH_WIDTH)]
+    return joined(lines)
 
 
 def render_page(rules: Sequence[RuleInfo]) -> str:
+    """The Markdown of docs/rules.md."""
     parts = [_PAGE_HEAD]
-    for section, own in itertools.groupby(rules, lambda rule: rule.section):
+    for section, section_rules in _by_section(rules).items():
         parts.append(f"## {section}\n")
-        parts += [
-            f"### `{rule.id}` ({rule.severity})\n\n{rule.summary}\n\n{rule.explanation}\n" for rule in own
-        ]
+        for rule in section_rules:
+            parts.append(f"### `{rule.id}` ({rule.severity})\n\n{rule.summary}\n\n{rule.explanation}\n")
     return "\n".join(parts)
 
 
 def render_json(rules: Sequence[RuleInfo]) -> str:
     return dump({"schema": SCHEMA_VERSION, "rules": [rule._asdict() for rule in rules]})
+
+
+def _by_section(rules: Sequence[RuleInfo]) -> dict[str, list[RuleInfo]]:
+    sections: dict[str, list[RuleInfo]] = {}
+    for rule in rules:
+        sections.setdefault(rule.section, []).append(rule)
+    return sections

@@ -18,41 +18,19 @@ from wheelaudit.words import printable
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MEMBERS_SHOWN = 20
 _LONGEST_DESCRIPTION = 1024  # What code scanning takes.
+_FINGERPRINT_LENGTH = 16
+_BRACKET = re.compile(r"(?<!\\)(?P<backslashes>\\*)(?P<bracket>[\[\]])")
+_NUMBER = re.compile(r"[\d.,]+")
 
 
 def render_outcome(outcome: Outcome, verbosity: int) -> str:
-    rule_ids = list(outcome.rules)
-    seen: Counter[str] = Counter()
-    results = []
-    for finding in (*outcome.report.findings, *outcome.report.waived):
-        fingerprint = _fingerprint(finding)
-        seen[fingerprint] += 1
-        result: Json = {
-            "ruleId": finding.rule,
-            "ruleIndex": rule_ids.index(finding.rule),
-            # GitHub opens an alert for a suppressed result too, and a waived fault must not block a merge.
-            "level": finding.severity if finding.reason is None else "note",
-            "message": {"text": _plain(phrases.in_full(finding, _MEMBERS_SHOWN))},
-            "locations": [_location(finding, outcome)],
-            "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:{seen[fingerprint]}"},
-        }
-        if finding.reason is not None:
-            result["suppressions"] = [{"kind": "external", "justification": finding.reason}]
-        results.append(result)
     driver = {
         "name": "wheelaudit",
         "semanticVersion": __version__,
-        "rules": list(map(_rule, outcome.rules.values())),
+        "rules": [_rule(rule) for rule in outcome.rules.values()],
     }
-    return dump(
-        {"$schema": _SCHEMA, "version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]}
-    )
-
-
-def _plain(message: str) -> str:
-    """Brackets would make a link, and braces a placeholder."""
-    unlinked = re.sub(r"(?<!\\)(\\*)([\[\]])", r"\1\1\\\2", message)
-    return unlinked.replace("{", "{{").replace("}", "}}")
+    run = {"tool": {"driver": driver}, "results": _results(outcome)}
+    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(rule: RuleInfo) -> Json:
@@ -68,28 +46,70 @@ def _rule(rule: RuleInfo) -> Json:
     }
 
 
+def _results(outcome: Outcome) -> list[Json]:
+    rule_ids = list(outcome.rules)
+    seen: Counter[str] = Counter()
+    results = []
+    for finding in (*outcome.report.findings, *outcome.report.waived):
+        fingerprint = _fingerprint(finding)
+        seen[fingerprint] += 1
+        result: Json = {
+            "ruleId": finding.rule,
+            "ruleIndex": rule_ids.index(finding.rule),
+            "level": finding.severity,
+            "message": {"text": _escaped(phrases.in_full(finding, _MEMBERS_SHOWN))},
+            "locations": [_location(finding, outcome)],
+            "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:{seen[fingerprint]}"},
+        }
+        if finding.reason is not None:
+            # GitHub opens an alert for a suppressed result too, and a waived fault must not block a merge.
+            result["level"] = "note"
+            result["suppressions"] = [{"kind": "external", "justification": finding.reason}]
+        results.append(result)
+    return results
+
+
+def _escaped(message: str) -> str:
+    """Brackets would make a link, and braces a placeholder."""
+    message = _BRACKET.sub(r"\g<backslashes>\g<backslashes>\\\g<bracket>", message)
+    return message.replace("{", "{{").replace("}", "}}")
+
+
 def _fingerprint(finding: Finding) -> str:
     """The same for the same fault in the project's next version, whatever its members and numbers."""
-    parts = split_file_name(finding.file) if finding.file and project_of(finding.file) else None
-    subject = tuple(parts._replace(version="", build="")) if parts else finding.file
-    cause = re.sub(r"[\d.,]+", "", finding.remedy)
-    return hashlib.sha256(ascii((finding.rule, subject, cause)).encode()).hexdigest()[:16]
+    cause = _NUMBER.sub("", finding.remedy)
+    identity = (finding.rule, _without_version(finding.file), cause)
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:_FINGERPRINT_LENGTH]
+
+
+def _without_version(file: str | None) -> object:
+    if file and project_of(file) and (parts := split_file_name(file)):
+        return tuple(parts._replace(version="", build=""))
+    return file
 
 
 def _location(finding: Finding, outcome: Outcome) -> Json:
     """Code scanning wants a relative path and a line, even for a binary file or a whole release."""
-    fallback = outcome.settings_path or next(iter(outcome.paths.values()), "pyproject.toml")
-    path = Path(outcome.paths.get(finding.file or "", fallback))
-    here, resolved = Path.cwd().resolve(), path.parent.resolve() / path.name
-    relative = resolved.relative_to(here).as_posix() if resolved.is_relative_to(here) else path.name
-    location: Json = {
-        "physicalLocation": {
-            "artifactLocation": {"uri": urllib.parse.quote(relative, errors="backslashreplace")},
-            "region": {"startLine": 1},
-        }
-    }
+    uri = urllib.parse.quote(_relative(_path_of(finding, outcome)), errors="backslashreplace")
+    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}
     if finding.members:
-        location["logicalLocations"] = [
-            {"name": printable(member), "kind": "resource"} for member in finding.members[:_MEMBERS_SHOWN]
-        ]
+        members = finding.members[:_MEMBERS_SHOWN]
+        location["logicalLocations"] = [{"name": printable(member), "kind": "resource"} for member in members]
     return location
+
+
+def _path_of(finding: Finding, outcome: Outcome) -> Path:
+    if finding.file and finding.file in outcome.paths:
+        return Path(outcome.paths[finding.file])
+    if outcome.settings_path:
+        return Path(outcome.settings_path)
+    return Path(next(iter(outcome.paths.values()), "pyproject.toml"))
+
+
+def _relative(path: Path) -> str:
+    """The path from the current folder, or the bare name of a file outside it."""
+    here = Path.cwd().resolve()
+    absolute = path.parent.resolve() / path.name
+    if absolute.is_relative_to(here):
+        return absolute.relative_to(here).as_posix()
+    return path.name

@@ -1,36 +1,62 @@
 """Colour and columns, for text that a terminal or a CI log shows."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from wheelaudit.words import printable
 
 WIDTH = 100
 
-_CODES = {"bold": "1", "dim": "2", "red": "1;31", "green": "32", "yellow": "33", "cyan": "36"}
-_COLOURS = dict.fromkeys(("error", "no", "loss"), "red") | dict.fromkeys(
-    ("ok", "yes", "gain", "built"), "green"
-)
-_COLOURS |= dict.fromkeys(("warning", "partial", "jit", "unknown"), "yellow") | {"compatible": "green"}
-_COLOURS |= {"note": "cyan", "none": "dim", "change": "dim", "waived": "dim"}
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "32", "33", "36"
+# Severities, answers, effects and cell states are styles too, so that each has one colour everywhere.
+_STYLES = {
+    "bold": _BOLD,
+    "dim": _DIM,
+    "none": _DIM,
+    "change": _DIM,
+    "waived": _DIM,
+    "error": _RED,
+    "no": _RED,
+    "loss": _RED,
+    "ok": _GREEN,
+    "yes": _GREEN,
+    "gain": _GREEN,
+    "built": _GREEN,
+    "compatible": _GREEN,
+    "warning": _YELLOW,
+    "partial": _YELLOW,
+    "jit": _YELLOW,
+    "unknown": _YELLOW,
+    "label": _CYAN,
+    "note": _CYAN,
+}
 _ESCAPE = re.compile(r"\x1b\[[\d;]*m")
 # Colour may be taken out later, so it hides no command.
 _COLON_COMMAND = re.compile(rf"(?m)^((?: |{_ESCAPE.pattern})*):(?=:)")
 _BRACKET_COMMAND = re.compile(rf"(?i)(##(?:vso|teamcity)?(?:{_ESCAPE.pattern})*)\[")
 _TO_ASCII = str.maketrans({"●": "#", "○": "o", "◐": "%", "·": ".", "█": "#"})
+_ELLIPSIS = "..."
 
 
 def paint(text: str, style: str = "") -> str:
-    """Every text from a wheel passes through here, painted or not."""
-    code = _CODES.get(_COLOURS.get(style, style))
-    return f"\x1b[{code}m{printable(text)}\x1b[0m" if code and text else printable(text)
+    """Make text safe to print, and colour it. Every text from a wheel passes through here."""
+    code = _STYLES.get(style)
+    if not code or not text:
+        return printable(text)
+    return f"\x1b[{code}m{printable(text)}\x1b[0m"
 
 
 def without_colour(text: str) -> str:
     return _ESCAPE.sub("", text)
 
 
+def visible_width(text: str) -> int:
+    return len(without_colour(text))
+
+
 def for_encoding(text: str, encoding: str) -> str:
+    """Replace the grids' marks with ASCII, if the encoding lacks them."""
     try:
         "●○◐".encode(encoding)
     except (UnicodeError, LookupError):
@@ -40,34 +66,55 @@ def for_encoding(text: str, encoding: str) -> str:
 
 def without_commands(text: str) -> str:
     """CI runners obey `::` at the start of a line and `##[` anywhere, so a member's name must not spell them."""
-    return _BRACKET_COMMAND.sub(r"\1\\x5b", _COLON_COMMAND.sub(r"\1\\x3a", text))
+    text = _COLON_COMMAND.sub(r"\1\\x3a", text)
+    return _BRACKET_COMMAND.sub(r"\1\\x5b", text)
 
 
 def joined(lines: Iterable[str]) -> str:
+    """The lines as one text that is safe in a CI log."""
     return without_commands("".join(line.rstrip() + "\n" for line in lines))
 
 
 def clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
+    if len(text) <= width:
+        return text
+    return text[: width - len(_ELLIPSIS)] + _ELLIPSIS
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Lines that are safe to print. File names and options stay whole at their hyphens."""
+    return textwrap.wrap(printable(text), width, break_on_hyphens=False)
+
+
+def hanging(lead: str, lines: Iterable[str]) -> list[str]:
+    """Put `lead` before the first line, and indent the others to match."""
+    result = []
+    for line in lines:
+        result.append(lead + line)
+        lead = " " * visible_width(lead)
+    return result
 
 
 def table(rows: Sequence[Sequence[str]], align: str, indent: int = 2, gap: int = 2) -> list[str]:
-    """`align` has one of `<`, `>` and `^` for each column. The cells are already painted."""
-    sizes = [[len(without_colour(cell)) for cell in row] for row in rows]
-    widths = [max(column) for column in zip(*sizes, strict=True)]
+    """Line up cells that are already painted. `align` has `<` or `>` for each column."""
+    widths = [max(map(visible_width, column)) for column in zip(*rows, strict=True)]
     lines = []
-    for row, row_sizes in zip(rows, sizes, strict=True):
-        columns = zip(row, row_sizes, widths, align, strict=True)
-        cells = (f"{cell:{side}{width + len(cell) - size}}" for cell, size, width, side in columns)
+    for row in rows:
+        cells = []
+        for cell, width, side in zip(row, widths, align, strict=True):
+            padding = " " * (width - visible_width(cell))
+            cells.append(padding + cell if side == ">" else cell + padding)
         lines.append(" " * indent + (" " * gap).join(cells))
     return lines
 
 
 def column_runs(widths: Sequence[int], room: int) -> list[slice]:
-    """Runs of columns, each as long as the room allows."""
-    runs, start = [], 0
+    """Split columns into runs, each as long as the room allows."""
+    runs = []
+    start = 0
     for end in range(1, len(widths)):
         if sum(widths[start : end + 1]) > room:
             runs.append(slice(start, end))
             start = end
-    return [*runs, slice(start, len(widths))]
+    runs.append(slice(start, len(widths)))
+    return runs

@@ -1,7 +1,7 @@
 """The result of `check` and `verify`, for a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from wheelaudit.findings import Finding, any_fails
 from wheelaudit.render import phrases
@@ -16,64 +16,84 @@ _WIDEST_PADDING = 60
 
 def render_outcome(outcome: Outcome, verbosity: int) -> str:
     """Verbosity below zero keeps only what fails; above zero adds notes and every member."""
-    report = outcome.report
-    wanted = [each for each in report.findings if each.severity != "note" or verbosity > 0]
-    if verbosity < 0:
-        wanted = [each for each in wanted if any_fails([each], outcome.strict)]
-    grouped = phrases.by_file([*wanted, *(report.waived if verbosity >= 0 else ())])
-    holds = {inspection.name: phrases.contents(inspection) for inspection in outcome.inspections}
-    headings: dict[str | None, str] = {
-        file.name: f"{format_size(file.size)}  {holds.get(file.name, '')}".rstrip() for file in report.files
-    }
-    lines = []
-    for name in (*headings, *(name for name in grouped if name not in headings)):
-        findings = grouped.get(name, [])
-        failed = any_fails((each for each in findings if each.reason is None), outcome.strict)
-        if failed or verbosity >= 0:
-            status = paint("FAIL", "error") if failed else paint("ok", "ok") + "  "
-            lines.append(
-                f"{status}  {paint(name or 'the release', 'bold')}  {paint(headings.get(name, ''), 'dim')}"
-            )
-            lines += [line for finding in findings for line in _finding(finding, verbosity > 0)]
-    if verbosity < 0 and report.passed:
+    if verbosity < 0 and outcome.report.passed:
         return ""
-    lines += ["", *_remarks(outcome)]
-    lines.append(
-        f"{phrases.tally(outcome)}. "
-        + paint(phrases.verdict(outcome) + ".", "ok" if report.passed else "error")
-    )
-    return joined(lines)
+    return joined([*_files(outcome, verbosity), "", *_remarks(outcome), _verdict(outcome)])
+
+
+def _files(outcome: Outcome, verbosity: int) -> Iterator[str]:
+    findings_by_file = phrases.by_file(_findings_to_show(outcome, verbosity))
+    descriptions = _descriptions(outcome)
+    for name in dict.fromkeys([*descriptions, *findings_by_file]):
+        findings = findings_by_file.get(name, [])
+        unwaived = [finding for finding in findings if finding.reason is None]
+        failed = any_fails(unwaived, outcome.strict)
+        if verbosity < 0 and not failed:
+            continue
+        status = paint("FAIL", "error") if failed else paint("ok", "ok") + "  "
+        description = paint(descriptions.get(name, ""), "dim")
+        yield f"{status}  {paint(name or 'the release', 'bold')}  {description}"
+        for finding in findings:
+            yield from _finding(finding, in_full=verbosity > 0)
+
+
+def _findings_to_show(outcome: Outcome, verbosity: int) -> list[Finding]:
+    report = outcome.report
+    if verbosity < 0:
+        return [finding for finding in report.findings if any_fails([finding], outcome.strict)]
+    return [*phrases.reported(outcome, with_notes=verbosity > 0), *report.waived]
+
+
+def _descriptions(outcome: Outcome) -> dict[str | None, str]:
+    """The size of each file and what it holds, by its name."""
+    contents = {inspection.name: phrases.contents(inspection) for inspection in outcome.inspections}
+    descriptions: dict[str | None, str] = {}
+    for file in outcome.report.files:
+        descriptions[file.name] = f"{format_size(file.size)}  {contents.get(file.name, '')}".rstrip()
+    return descriptions
 
 
 def _finding(finding: Finding, in_full: bool) -> Iterator[str]:
-    level = finding.severity if finding.reason is None else "waived"
+    level = phrases.level_of(finding)
     yield f"  {paint(f'{level}[{finding.rule}]', level)} {paint(finding.message)}"
     if finding.reason is None or in_full:
-        yield from _members(list(zip(finding.members, finding.details, strict=True)), in_full)
-    label, advice = ("fix:", finding.remedy) if finding.reason is None else ("reason:", finding.reason)
-    yield f"    {paint(label, 'cyan')} {paint(advice)}"
+        yield from _members(finding, in_full)
+    if finding.reason is None:
+        yield f"    {paint('fix:', 'label')} {paint(finding.remedy)}"
+    else:
+        yield f"    {paint('reason:', 'label')} {paint(finding.reason)}"
 
 
-def _members(members: Sequence[tuple[str, str]], in_full: bool) -> Iterator[str]:
-    shown = members if in_full or len(members) <= _MEMBERS_SHOWN + 1 else members[:_MEMBERS_SHOWN]
-    width = min(_WIDEST_PADDING, max((len(member) for member, _ in shown), default=0))
-    for member, detail in shown:
-        yield f"    {paint(member.ljust(width))}  {paint(detail if in_full else clipped(detail, WIDTH), 'dim')}"
-    if len(shown) < len(members):
-        yield "    " + paint(f"and {len(members) - len(shown):,} more (--verbose lists them)", "dim")
+def _members(finding: Finding, in_full: bool) -> Iterator[str]:
+    shown = finding.members
+    # "And 1 more" would take the line that the member itself needs.
+    if not in_full and len(shown) > _MEMBERS_SHOWN + 1:
+        shown = shown[:_MEMBERS_SHOWN]
+    width = min(_WIDEST_PADDING, max(map(len, shown), default=0))
+    for member, detail in zip(shown, finding.details, strict=False):
+        evidence = detail if in_full else clipped(detail, WIDTH)
+        yield f"    {paint(member.ljust(width))}  {paint(evidence, 'dim')}"
+    if hidden := len(finding.members) - len(shown):
+        yield "    " + paint(f"and {hidden:,} more (--verbose lists them)", "dim")
 
 
 def _remarks(outcome: Outcome) -> Iterator[str]:
     """What was confirmed, since a pass is otherwise silent about it."""
     if outcome.trail is not None:
-        counts = Counter(step.status for step in outcome.trail)
-        yield "Artifacts: " + (
-            ", ".join(f"{count} {status}" for status, count in counts.items()) or "nothing to trace"
-        )
+        statuses = _count_words(step.status for step in outcome.trail)
+        yield f"Artifacts: {statuses or 'nothing to trace'}"
     if outcome.matrix is not None:
-        answers = ", ".join(
-            f"{n} {answer}" for answer, n in Counter(row.answer for row in outcome.matrix).items()
-        )
+        answers = _count_words(row.answer for row in outcome.matrix)
         yield f"Targets: {counted(len(outcome.matrix), 'combination')}: {answers}"
     if remark := phrases.signature_remark(outcome):
         yield remark
+
+
+def _count_words(words: Iterable[str]) -> str:
+    """Such as '3 yes, 1 no'."""
+    return ", ".join(f"{count} {word}" for word, count in Counter(words).items())
+
+
+def _verdict(outcome: Outcome) -> str:
+    style = "ok" if outcome.report.passed else "error"
+    return f"{phrases.tally(outcome)}. {paint(phrases.verdict(outcome) + '.', style)}"

@@ -1,33 +1,48 @@
 """The result of `diff`, for a terminal."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from wheelaudit.render import phrases
-from wheelaudit.render.terminal import WIDTH, joined, paint
+from wheelaudit.render.terminal import WIDTH, hanging, joined, paint, wrapped
 from wheelaudit.report import Change
-from wheelaudit.words import join_words, printable
+from wheelaudit.words import join_words
 
 _SIGNS = {"loss": "-", "gain": "+", "change": "~"}
+_INDENT = len("  - ")
 
 
 def render_changes(changes: Sequence[Change], verbosity: int) -> str:
     """What changes alike on several platforms is told once, and losses come first."""
-    platforms: dict[Change, list[str]] = {}
-    for change in changes:
-        text = change.text.removeprefix(f"{change.platform} ")
-        anywhere = change._replace(platform=None, file=None, text=text)
-        platforms.setdefault(anywhere, []).append(change.platform or "")
+    platforms_by_change = _merged(changes)
     sections: dict[tuple[str, ...], list[Change]] = {}
-    for change, names in platforms.items():
-        sections.setdefault(tuple(dict.fromkeys(names)), []).append(change)
-    lines = []
-    for where in sorted(sections, key=lambda each: -len(each)):
-        lines += [paint(line, "bold") for line in textwrap.wrap(join_words(where, at_most=len(where)), WIDTH)]
-        for change in sorted(sections[where], key=lambda each: list(_SIGNS).index(each.effect)):
-            first, *rest = textwrap.wrap(printable(change.text), WIDTH - 4, break_on_hyphens=False)
-            lines.append(f"  {paint(_SIGNS[change.effect], change.effect)} {first}")
-            lines += [f"    {line}" for line in rest]
+    for change, platforms in platforms_by_change.items():
+        sections.setdefault(tuple(platforms), []).append(change)
+    lines: list[str] = []
+    for shared_by in sorted(sections, key=len, reverse=True):
+        lines += _section(shared_by, sections[shared_by])
     if lines:
         lines.append("")
-    return joined([*lines, phrases.change_tally(list(platforms))])
+    lines.append(phrases.change_tally(list(platforms_by_change)))
+    return joined(lines)
+
+
+def _merged(changes: Sequence[Change]) -> dict[Change, list[str]]:
+    """Each distinct change, without its platform and file, and the platforms that have it."""
+    merged: dict[Change, list[str]] = {}
+    for change in changes:
+        text = change.text.removeprefix(f"{change.platform} ")
+        platforms = merged.setdefault(change._replace(platform=None, file=None, text=text), [])
+        platform = change.platform or ""
+        if platform not in platforms:
+            platforms.append(platform)
+    return merged
+
+
+def _section(platforms: Sequence[str], changes: Sequence[Change]) -> Iterator[str]:
+    for line in textwrap.wrap(join_words(platforms, at_most=len(platforms)), WIDTH):
+        yield paint(line, "bold")
+    for effect, sign in _SIGNS.items():
+        for change in changes:
+            if change.effect == effect:
+                yield from hanging(f"  {paint(sign, effect)} ", wrapped(change.text, WIDTH - _INDENT))

@@ -1,75 +1,108 @@
 """The result of `matrix`, for a terminal."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.render import phrases
-from wheelaudit.render.grids import MatrixBlock, matrix_blocks
-from wheelaudit.render.terminal import WIDTH, column_runs, joined, paint, table
+from wheelaudit.render.matrix_blocks import AnswerTable, MatrixBlock, matrix_blocks
+from wheelaudit.render.terminal import WIDTH, column_runs, hanging, joined, paint, table, wrapped
 from wheelaudit.report import MatrixRow
-from wheelaudit.words import printable
 
 _FEW_ROWS = 6  # Up to here every reason is shown; a larger matrix is a grid.
 _FEW_REASONS = 4
-_ANSWERS = {"jit": "the driver compiles it first", "partial": "only some kernels run"}
+_ANSWER_WIDTH = len("unknown")
+_INDENT = len("  unknown ")
+_GAP = 2
+_MEANINGS = {"jit": "the driver compiles it first", "partial": "only some kernels run"}
 
 
 def render_matrix(rows: Sequence[MatrixRow], verbosity: int) -> str:
     blocks = matrix_blocks(rows)
     in_full = verbosity > 0 or sum(len(block.rows) for block in blocks) <= _FEW_ROWS
+    blocks_by_platform: dict[str, list[MatrixBlock]] = {}
+    for block in blocks:
+        blocks_by_platform.setdefault(block.platform, []).append(block)
+
     lines = []
-    for platform in dict.fromkeys(block.platform for block in blocks):
+    for platform, platform_blocks in blocks_by_platform.items():
         lines.append(paint(platform, "bold"))
-        lines += [line for block in blocks if block.platform == platform for line in _block(block, in_full)]
+        for block in platform_blocks:
+            lines += _block(block, in_full)
         lines.append("")
-    given = {row.answer for row in rows}
-    legend = [
-        f"{paint(answer, answer)}: {meaning}" for answer, meaning in _ANSWERS.items() if answer in given
-    ]
-    hints = [] if in_full else ["   ".join([*legend, paint("--verbose gives every reason.", "dim")])]
-    return joined([*lines, *hints, paint(phrases.MATRIX_CAVEAT, "dim")])
+    if not in_full:
+        lines.append(_legend(rows))
+    lines.append(paint(phrases.MATRIX_CAVEAT, "dim"))
+    return joined(lines)
 
 
-def _answer(answer: str, text: str) -> list[str]:
-    first, *rest = textwrap.wrap(printable(text), WIDTH - 10, break_on_hyphens=False)
-    return [f"  {paint(answer.ljust(7), answer)} {first}", *(" " * 10 + line for line in rest)]
+def _legend(rows: Sequence[MatrixRow]) -> str:
+    answers = {row.answer for row in rows}
+    parts = []
+    for answer, meaning in _MEANINGS.items():
+        if answer in answers:
+            parts.append(f"{paint(answer, answer)}: {meaning}")
+    parts.append(paint("--verbose gives every reason.", "dim"))
+    return "   ".join(parts)
 
 
-def _reasoned(row: MatrixRow) -> list[str]:
-    return _answer(row.answer, f"{', '.join(filter(None, (row.gpu, phrases.stack_of(row))))}: {row.reason}")
+def _answered(answer: str, text: str) -> list[str]:
+    """The text, with the answer in the margin."""
+    margin = f"  {paint(answer.ljust(_ANSWER_WIDTH), answer)} "
+    return hanging(margin, wrapped(text, WIDTH - _INDENT))
+
+
+def _reasons(rows: Sequence[MatrixRow]) -> Iterator[str]:
+    for row in rows:
+        machine = ", ".join(filter(None, (row.gpu, phrases.stack_of(row))))
+        yield from _answered(row.answer, f"{machine}: {row.reason}")
 
 
 def _block(block: MatrixBlock, in_full: bool) -> Iterator[str]:
     first = block.rows[0]
     if not block.file:
-        yield from _answer("no", f"Python {block.pythons}: {first.reason}")
+        yield from _answered("no", f"Python {block.pythons}: {first.reason}")
         return
-    yield from _answer("" if first.gpu else first.answer, f"Python {block.pythons}: {block.file}")
-    if not first.gpu and (in_full or first.answer != "yes"):
-        yield from _answer("", first.reason)
+
+    heading = f"Python {block.pythons}: {block.file}"
+    if first.gpu:
+        yield from _answered("", heading)
+    else:
+        yield from _answered(first.answer, heading)
+        if in_full or first.answer != "yes":
+            yield from _answered("", first.reason)
+
     if in_full:
-        yield from (line for row in block.rows if row.gpu for line in _reasoned(row))
+        yield from _reasons([row for row in block.rows if row.gpu])
     elif first.gpu or any(row.reason != first.reason for row in block.rows):
-        yield from (line for gpus, lines in block.tables() for line in _matrix_grid(gpus, lines))
+        for answers in block.tables():
+            yield from _grid(answers)
+            yield from _doubts(answers)
 
 
-def _matrix_grid(gpus: list[str], lines: dict[str, list[MatrixRow]]) -> Iterator[str]:
-    columns = zip(gpus, *([row.answer for row in line] for line in lines.values()), strict=True)
-    widths = [max(map(len, column)) + 2 for column in columns]
-    for run in column_runs(widths, WIDTH - 10 - max(map(len, lines))):
-        body = [
-            [paint(stack), *(paint(row.answer, row.answer) for row in line[run])]
-            for stack, line in lines.items()
-        ]
-        yield from table(
-            [["", *(paint(gpu, "dim") for gpu in gpus[run])], *body], "<" * len(body[0]), indent=10
-        )
-    doubts = []
-    for stack, line in lines.items():
-        # A reason that holds for a whole line is about the system, which the grid cannot show.
-        if line[0].answer != "yes" and len(line) > 1 and len({row.reason for row in line}) == 1:
-            yield from _answer(line[0].answer, f"{stack}: {line[0].reason}")
+def _grid(answers: AnswerTable) -> Iterator[str]:
+    """GPUs that do not fit in the width continue in a grid below."""
+    widths = []
+    for column, gpu in enumerate(answers.gpus):
+        words = [rows[column].answer for rows in answers.by_stack.values()]
+        widths.append(max(map(len, [gpu, *words])) + _GAP)
+    room = WIDTH - _INDENT - max(map(len, answers.by_stack))
+    for run in column_runs(widths, room):
+        heading = ["", *(paint(gpu, "dim") for gpu in answers.gpus[run])]
+        body = []
+        for stack, rows in answers.by_stack.items():
+            body.append([paint(stack), *(paint(row.answer, row.answer) for row in rows[run])])
+        yield from table([heading, *body], align="<" * len(heading), indent=_INDENT, gap=_GAP)
+
+
+def _doubts(answers: AnswerTable) -> Iterator[str]:
+    """The reasons that the grid cannot show, if they are few."""
+    doubtful: list[MatrixRow] = []
+    for stack, rows in answers.by_stack.items():
+        first = rows[0]
+        # A reason that holds for every GPU is about the system.
+        is_shared = len(rows) > 1 and all(row.reason == first.reason for row in rows)
+        if is_shared and first.answer != "yes":
+            yield from _answered(first.answer, f"{stack}: {first.reason}")
         else:
-            doubts += [row for row in line if row.answer != "yes"]
-    if len(lines) == 1 and len(doubts) <= _FEW_REASONS:
-        yield from (line for row in doubts for line in _reasoned(row))
+            doubtful += [row for row in rows if row.answer != "yes"]
+    if len(answers.by_stack) == 1 and len(doubtful) <= _FEW_REASONS:
+        yield from _reasons(doubtful)

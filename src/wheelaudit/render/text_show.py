@@ -2,167 +2,159 @@
 
 import heapq
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy.platforms import parse_platform
-from wheelaudit.render import phrases
-from wheelaudit.render.grids import MARKS, MEANINGS, Cell, Grid, variant_grids
-from wheelaudit.render.terminal import WIDTH, clipped, column_runs, joined, paint, table, without_colour
-from wheelaudit.report import Inspection, OutsideLibraries
+from wheelaudit.render import phrases, text_grid
+from wheelaudit.render.grids import Grid, variant_grids
+from wheelaudit.render.terminal import WIDTH, hanging, joined, paint, wrapped
+from wheelaudit.report import Inspection, MemberSize, OutsideLibraries
 from wheelaudit.sizes import format_size
-from wheelaudit.words import counted, join_words, printable
+from wheelaudit.words import counted, join_words
 
 _LABEL_WIDTH = 16
-_TEXT_WIDTH = WIDTH - _LABEL_WIDTH - 3
-_FEW_PROBLEMS = 5
-_VERSIONED = re.compile(r"(.+\.so\.)([\d.]+)()|(.+?)(\d+)(\.dll)")
+_INDENT = _LABEL_WIDTH + 3
+_TEXT_WIDTH = WIDTH - _INDENT
+_PROBLEMS_SHOWN = 5
+_LIBRARIES_NAMED = 24
+_LARGEST_SHOWN = 3
+_LARGEST_SHOWN_IN_FULL = 10
+_API_SETS = "api-ms-win-"
+_VERSIONED_NAMES = (
+    re.compile(r"(?P<stem>.+\.so\.)(?P<version>[\d.]+)(?P<suffix>)"),
+    re.compile(r"(?P<stem>.+?)(?P<version>\d+)(?P<suffix>\.dll)"),
+)
 
 
 def render_inspections(inspections: Sequence[Inspection], verbosity: int) -> str:
-    lines = []
+    lines: list[str] = []
+    all_grids = []
     for inspection in inspections:
-        lines += [*_inspection(inspection, in_full=verbosity > 0), ""]
-    states = {
-        cell.state
-        for each in inspections
-        for grid in variant_grids(each)
-        for row in grid.rows
-        for cell in row.cells
-    }
-    legend = "   ".join(
-        f"{paint(MARKS[state], state)} {MEANINGS[state]}" for state in MARKS if state in states
-    )
-    return joined([*lines, legend] if legend else lines[:-1])
+        grids = variant_grids(inspection)
+        all_grids += grids
+        if lines:
+            lines.append("")
+        lines += _inspection(inspection, grids, in_full=verbosity > 0)
+    if legend := text_grid.legend(all_grids):
+        lines += ["", legend]
+    return joined(lines)
 
 
 def _labelled(label: str, text: str) -> list[str]:
-    wrapped = textwrap.wrap(printable(text), _TEXT_WIDTH, break_on_hyphens=False)
+    """The text beside its label, or under a long one. An empty text needs no line."""
+    lines = wrapped(text, _TEXT_WIDTH)
     if len(label) > _LABEL_WIDTH:
-        return [f"  {paint(label, 'cyan')}", *(" " * (_LABEL_WIDTH + 3) + line for line in wrapped)]
-    heads = [paint(label.ljust(_LABEL_WIDTH), "cyan"), *[" " * _LABEL_WIDTH] * len(wrapped)]
-    return [f"  {head} {line}" for head, line in zip(heads, wrapped, strict=False)]
+        return [f"  {paint(label, 'label')}", *hanging(" " * _INDENT, lines)]
+    return hanging(f"  {paint(label.ljust(_LABEL_WIDTH), 'label')} ", lines)
 
 
-def _inspection(inspection: Inspection, in_full: bool) -> Iterator[str]:
+def _inspection(inspection: Inspection, grids: Sequence[Grid], in_full: bool) -> Iterator[str]:
     yield paint(inspection.name, "bold")
-    size = f"{format_size(inspection.size)}, {format_size(inspection.unpacked_size)} unpacked"
-    holds = (phrases.contents(inspection), counted(len(inspection.members), "file"), size)
-    yield from _labelled("holds", "; ".join(filter(None, holds)))
-    problems = inspection.problems if in_full else inspection.problems[:_FEW_PROBLEMS]
-    for problem in problems:
+    yield from _labelled("holds", _summary(inspection))
+    for problem in inspection.problems if in_full else inspection.problems[:_PROBLEMS_SHOWN]:
         yield from _labelled("UNREADABLE", problem)
-    yield from _labelled("oldest tag", join_words(inspection.oldest_tags) + _tag_remark(inspection))
-    for grid in variant_grids(inspection):
-        yield from _grid(grid)
-    with_code = {"cpu", *(each.variant for each in inspection.binaries if each.gpu)}
-    without_code = [each for each in inspection.variants if each not in with_code]
-    yield from _labelled("no device code", ", ".join(without_code))
+    yield from _labelled("oldest tag", _oldest_tags(inspection))
+    for grid in grids:
+        yield from text_grid.draw(grid)
+    yield from _labelled("no device code", ", ".join(_variants_without_code(inspection)))
     for group in inspection.outside_libraries:
         yield from _labelled(f"from {phrases.provider_name(group)}", _libraries(group, in_full))
     yield from _bytes(inspection, in_full)
 
 
-def _tag_remark(inspection: Inspection) -> str:
-    claimed = [parse_platform(tag) for tag in inspection.platforms]
-    too_new = (
-        honest.version > each.version > ()
-        for honest in map(parse_platform, inspection.oldest_tags)
-        for each in claimed
-        if (each.family, each.cpu_label) == (honest.family, honest.cpu_label)
-    )
-    return ", NEWER than its tag; `wheelaudit check` says why" if any(too_new) else ""
+def _summary(inspection: Inspection) -> str:
+    parts = [
+        phrases.contents(inspection),
+        counted(len(inspection.members), "file"),
+        f"{format_size(inspection.size)}, {format_size(inspection.unpacked_size)} unpacked",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _oldest_tags(inspection: Inspection) -> str:
+    tags = join_words(inspection.oldest_tags)
+    if _needs_newer_tag(inspection):
+        return f"{tags}, NEWER than its tag; `wheelaudit check` says why"
+    return tags
+
+
+def _needs_newer_tag(inspection: Inspection) -> bool:
+    for needed in map(parse_platform, inspection.oldest_tags):
+        for claimed in map(parse_platform, inspection.platforms):
+            same_machine = claimed.family == needed.family and claimed.cpu_label == needed.cpu_label
+            if same_machine and claimed.version and needed.version > claimed.version:
+                return True
+    return False
+
+
+def _variants_without_code(inspection: Inspection) -> list[str]:
+    with_code = {binary.variant for binary in inspection.binaries if binary.gpu}
+    return [label for label in inspection.variants if label != "cpu" and label not in with_code]
 
 
 def _libraries(group: OutsideLibraries, in_full: bool) -> str:
-    """In short, versions share a name, as in libcublas.so.{11,12}, and the system's get one line."""
-    names = [name if group.kind == "absolute" else base_name(name) for name in group.libraries]
+    """In short, as many as fit in three lines, or in one for the system's."""
+    names = list(group.libraries)
+    if group.kind != "absolute":
+        names = [base_name(name) for name in names]
     if in_full:
         return ", ".join(names)
     names = _with_versions_merged(names)
-    lines = 1 if group.kind == "system" else 3
-    shortened = (join_words(names, at_most=count) for count in range(min(len(names), 24), 1, -1))
-    return next(
-        (text for text in shortened if len(text) <= lines * _TEXT_WIDTH), join_words(names, at_most=2)
-    )
+    room = _TEXT_WIDTH if group.kind == "system" else 3 * _TEXT_WIDTH
+    for count in range(min(len(names), _LIBRARIES_NAMED), 2, -1):
+        text = join_words(names, at_most=count)
+        if len(text) <= room:
+            return text
+    return join_words(names, at_most=2)
 
 
 def _with_versions_merged(names: Sequence[str]) -> list[str]:
-    versions: dict[tuple[str, str], list[str]] = {}
+    """Versions share a name, as in libcublas.so.{11,12}."""
+    versions_by_name: dict[tuple[str, str], list[str]] = {}
     for name in names:
-        name = re.sub(r"^api-ms-win-.*", "api-ms-win-*", name)
-        if match := _VERSIONED.fullmatch(name):
-            head, version, tail = (part for part in match.groups() if part is not None)
-            versions.setdefault((head, tail), []).append(version)
+        if name.startswith(_API_SETS):
+            versions_by_name.setdefault((f"{_API_SETS}*", ""), [])
+        elif match := _versioned(name):
+            versions_by_name.setdefault((match["stem"], match["suffix"]), []).append(match["version"])
         else:
-            versions.setdefault((name, ""), [])
+            versions_by_name.setdefault((name, ""), [])
     merged = []
-    for (head, tail), own in versions.items():
-        joint = ",".join(own)
-        merged.append(f"{head}{{{joint}}}{tail}" if len(own) > 1 else f"{head}{joint}{tail}")
+    for (stem, suffix), versions in versions_by_name.items():
+        middle = ",".join(versions)
+        if len(versions) > 1:
+            middle = "{" + middle + "}"
+        merged.append(stem + middle + suffix)
     return merged
 
 
+def _versioned(name: str) -> re.Match[str] | None:
+    for pattern in _VERSIONED_NAMES:
+        if match := pattern.fullmatch(name):
+            return match
+    return None
+
+
 def _bytes(inspection: Inspection, in_full: bool) -> Iterator[str]:
-    by_download = any(each.stored_size for each in inspection.members)
-    shares = [
-        (kind, stored if by_download else size) for kind, stored, size in phrases.bytes_by_kind(inspection)
-    ]
-    total = sum(size for _, size in shares) or 1
-    kinds = ", ".join(f"{kind} {size / total:.0%}" for kind, size in shares if size >= total / 100)
-    yield from _labelled("download" if by_download else "bytes", kinds)
-    largest = heapq.nlargest(
-        10 if in_full else 3, inspection.members, key=lambda each: each.stored_size or each.size
-    )
-    sized = [
-        f"{without_repair_hash(base_name(each.member))} {(each.stored_size or each.size) / total:.0%}"
-        for each in largest
-    ]
-    while not in_full and len(sized) > 1 and len(", ".join(sized)) > _TEXT_WIDTH:
-        sized.pop()
-    yield from _labelled("largest", ", ".join(sized))
+    kinds = phrases.bytes_by_kind(inspection)
+    if phrases.has_stored_sizes(inspection):
+        label, sizes = "download", {size.kind: size.stored for size in kinds}
+    else:
+        label, sizes = "bytes", {size.kind: size.unpacked for size in kinds}
+    total = sum(sizes.values()) or 1
+    shares = [f"{kind} {size / total:.0%}" for kind, size in sizes.items() if size >= total / 100]
+    yield from _labelled(label, ", ".join(shares))
+    yield from _labelled("largest", _largest(inspection.members, total, in_full))
 
 
-def _columns(grid: Grid, merge: bool) -> list[tuple[str, list[Cell]]]:
-    """With `merge`, consecutive targets that every row treats alike share a column: 1031-6."""
-    columns: list[tuple[str, list[Cell]]] = []
-    previous = ""
-    for number, column in enumerate(grid.columns):
-        title = column.removeprefix("sm_").removeprefix("gfx")
-        cells = [row.cells[number] for row in grid.rows]
-        follows = bool(previous) and title == previous[:-1] + chr(ord(previous[-1]) + 1)
-        if merge and follows and cells == columns[-1][1]:
-            columns[-1] = f"{columns[-1][0][: len(title)]}-{title[-1]}", cells
-        else:
-            columns.append((title, cells))
-        previous = title
-    return columns
+def _largest(members: Sequence[MemberSize], total: int, in_full: bool) -> str:
+    def weight(member: MemberSize) -> int:
+        return member.stored_size or member.size
 
-
-def _grid(grid: Grid) -> Iterator[str]:
-    """Columns that do not fit even when merged continue in a block below."""
-    prefix = {"cuda": "sm_", "rocm": "gfx"}.get(grid.backend, "") if grid.columns else ""
-    heads = (paint(head, "dim") for head in ("toolkit", "unpacked", prefix))
-    lead = [[paint(phrases.BACKEND_NAMES[grid.backend], "cyan"), *heads]]
-    lead += [
-        [paint(clipped(row.label, 34)), paint(clipped(row.toolkit, 21)), format_size(row.size), ""]
-        for row in grid.rows
-    ]
-    lead_lines = table(lead, "<<>>")
-    remarks = ["", *(paint(clipped(row.remark, 23), "dim") for row in grid.rows)]
-    room = WIDTH - len(without_colour(lead_lines[0])) - max(len(without_colour(each)) + 2 for each in remarks)
-    for merge in (False, True):
-        columns = _columns(grid, merge)
-        runs = column_runs([max(len(title), 2) + 1 for title, _ in columns], room)
-        if len(runs) == 1:
-            break
-    for run in runs:
-        cells = [[paint(title, "dim") for title, _ in columns[run]]]
-        cells += [
-            [paint(str(own[number]).ljust(2), own[number].state) for _, own in columns[run]]
-            for number in range(len(grid.rows))
-        ]
-        body = table(cells, "<" * len(cells[0]), indent=1, gap=1)
-        for left, middle, remark in zip(lead_lines, body, remarks, strict=True):
-            yield f"{left}{middle} {remark if run == runs[-1] else ''}"
+    count = _LARGEST_SHOWN_IN_FULL if in_full else _LARGEST_SHOWN
+    shares = []
+    for member in heapq.nlargest(count, members, key=weight):
+        shares.append(f"{without_repair_hash(base_name(member.member))} {weight(member) / total:.0%}")
+    while not in_full and len(shares) > 1 and len(", ".join(shares)) > _TEXT_WIDTH:
+        shares.pop()
+    return ", ".join(shares)

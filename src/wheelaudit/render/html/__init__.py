@@ -11,6 +11,7 @@ import wheelaudit
 from wheelaudit.policy.gpus import model_of
 from wheelaudit.render import grids, phrases
 from wheelaudit.render.html import sections
+from wheelaudit.render.matrix_blocks import matrix_blocks
 from wheelaudit.render.terminal import clipped
 from wheelaudit.report import Outcome
 from wheelaudit.sizes import format_size
@@ -20,24 +21,21 @@ _LONGEST_TEXT = 2000
 
 
 def render_outcome(outcome: Outcome, verbosity: int) -> str:
-    style, script = _static("page.css", "charts.css"), _static("page.js")
-    # Tiles and gauges are placed by style attributes, which can fetch nothing under default-src 'none'.
-    policy = (
-        f"default-src 'none'; style-src {_hash_source(style)}; style-src-attr 'unsafe-inline'; "
-        f"script-src {_hash_source(script)}; img-src data:; base-uri 'none'; form-action 'none'"
-    )
+    style = _static("page.css", "charts.css")
+    script = _static("page.js")
+    files = sections.file_rows(outcome)
     template = _environment().get_template("page.html")
     return template.render(
         outcome=outcome,
         report=outcome.report,
         release=sections.release_name(outcome),
-        files=sections.file_rows(outcome),
+        files=files,
         findings=sections.findings_by_level(outcome),
-        heat_maps=sections.heat_maps(outcome),
-        byte_maps=sections.byte_maps(outcome),
+        heat_maps=sections.heat_maps(files),
+        byte_maps=sections.byte_maps(files),
         trails=sections.trails(outcome),
         shows_notes=verbosity > 0,
-        policy=Markup(policy),
+        policy=Markup(_security_policy(style, script)),
         style=Markup(style),
         script=Markup(script),
     )
@@ -48,13 +46,30 @@ def _static(*names: str) -> str:
     return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
+def _security_policy(style: str, script: str) -> str:
+    directives = [
+        "default-src 'none'",
+        f"style-src {_hash_source(style)}",
+        # Tiles and gauges are placed by style attributes, which can fetch nothing under default-src 'none'.
+        "style-src-attr 'unsafe-inline'",
+        f"script-src {_hash_source(script)}",
+        "img-src data:",
+        "base-uri 'none'",
+        "form-action 'none'",
+    ]
+    return "; ".join(directives)
+
+
 def _hash_source(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+    digest = hashlib.sha256(text.encode()).digest()
+    return f"'sha256-{base64.b64encode(digest).decode()}'"
 
 
 def _as_text(value: object) -> object:
     """Every value that a template prints comes through here, before it is escaped."""
-    return value if isinstance(value, Markup) else printable(clipped(str(value), _LONGEST_TEXT))
+    if isinstance(value, Markup):
+        return value
+    return printable(clipped(str(value), _LONGEST_TEXT))
 
 
 def _percent(share: float) -> str:
@@ -79,5 +94,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(size=format_size, counted=counted, percent=_percent, model=model_of)
-    environment.globals.update(grids=grids, phrases=phrases, version=wheelaudit.__version__)
+    environment.globals.update(
+        grids=grids, matrix_blocks=matrix_blocks, phrases=phrases, version=wheelaudit.__version__
+    )
     return environment
