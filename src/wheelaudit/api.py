@@ -6,21 +6,22 @@ from pathlib import Path
 
 from wheelaudit.commands import check as check_job
 from wheelaudit.commands import describe
-from wheelaudit.commands.gate import Request
 from wheelaudit.commands.reading import Context
+from wheelaudit.commands.request import Request
 from wheelaudit.config import load_settings
 from wheelaudit.errors import AuditError
 from wheelaudit.findings import Finding
 from wheelaudit.report import Inspection, Report
 from wheelaudit.settings import Settings
+from wheelaudit.sources.inputs import PathArgument
 
 __all__ = ["AuditError", "Finding", "Inspection", "Report", "check", "inspect"]
 
 
 def check(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: PathArgument | Iterable[PathArgument],
     *,
-    config: str | os.PathLike[str] | None = None,
+    config: PathArgument | None = None,
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
     strict: bool | None = None,
@@ -31,18 +32,30 @@ def check(
     Settings come from `config`, or else from the nearest `wheelaudit.toml` or `pyproject.toml`.
     A damaged file is a finding. `AuditError` is raised where the command would exit with 2.
     """
-    settings = load_settings(Path(config) if config else None).with_options(
-        _texts(select), _texts(ignore), strict
-    )
-    arguments = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    return check_job.check(Request(arguments, partial), Context(settings)).report
+    request = Request(paths=_paths(paths), partial=partial)
+    return check_job.check(request, _context(config, select, ignore, strict)).report
 
 
-def inspect(path: str | os.PathLike[str]) -> Inspection:
+def inspect(path: PathArgument) -> Inspection:
     """Describe one wheel or sdist, as `wheelaudit show` does. What could not be read is in `problems`."""
+    if not Path(path).exists():
+        raise AuditError(f"no such file: {os.fspath(path)}")
     if not Path(path).is_file():
-        raise AuditError(f"{'not a file' if Path(path).exists() else 'no such file'}: {os.fspath(path)}")
-    return describe.show([path], Context(Settings()))[0]
+        raise AuditError(f"not a file: {os.fspath(path)}")
+    (inspection,) = describe.show([path], Context(load_settings=Settings))
+    return inspection
+
+
+def _context(
+    config: PathArgument | None, select: Iterable[str], ignore: Iterable[str], strict: bool | None
+) -> Context:
+    from_file = load_settings(Path(config) if config else None)
+    settings = from_file.with_options(_texts(select), _texts(ignore), strict)
+    return Context(load_settings=lambda: settings)
+
+
+def _paths(paths: PathArgument | Iterable[PathArgument]) -> list[PathArgument]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def _texts(values: Iterable[str]) -> tuple[str, ...]:

@@ -14,4 +14,5 @@ class OverLimit(Exception):
 
 
 def reason_of(error: OSError) -> str:
+    """Such as 'permission denied', to follow a colon."""
     return (error.strerror or str(error)).lower()

@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing output atomically."""
 
-import codecs
 import contextlib
 import os
 from collections.abc import Iterator
@@ -10,28 +9,22 @@ from typing import BinaryIO
 from wheelaudit import limits
 from wheelaudit.errors import AuditError, OverLimit, reason_of
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
-def decode(data: bytes) -> str:
-    """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or a Windows code page."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and 0 in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if encoding == "utf-8-sig" else encoding, "replace")
-    # Files joined with `cat` keep a mark at each joint.
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes) -> str | None:
+    """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or a Windows code page. None if it is no text."""
+    from charset_normalizer import from_bytes  # 15 ms, which a run that reads no text file is spared.
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        return None
+    # Files joined with `cat` keep a byte order mark at each joint.
+    return str(match).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> str:
+    """A settings file or listing, within the stated size limit."""
     try:
         with path.open("rb") as file:
             data = file.read(limits.TEXT_INPUT_SIZE.maximum + 1)
@@ -40,7 +33,10 @@ def read_text(path: Path) -> str:
         raise AuditError(f"cannot read {path}: {reason_of(error)}") from None
     except OverLimit as error:
         raise AuditError(f"cannot read {path}: {error}") from None
-    return decode(data)
+    text = decode(data)
+    if text is None:
+        raise AuditError(f"cannot read {path}: it is not text")
+    return text
 
 
 def write_atomically(path: Path, text: str) -> None:

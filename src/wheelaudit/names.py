@@ -6,7 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 LIBRARY_NAME = re.compile(r"\.(?:so(?:\.\d+)*|dylib|dll|pyd)$", re.IGNORECASE)
-_REPAIR_HASH = re.compile(r"(?:-(?:[0-9a-f]{32}|[0-9a-f]{8}))+(?=\.|$)|\.[0-9a-f]{8}(?=\.(?:so|dylib|dll))")
+_REPAIR_HASH = re.compile(
+    r"""
+      (?:-(?:[0-9a-f]{32}|[0-9a-f]{8}))+ (?=\.|$)  # libz-0a1b2c3d.so.1, once for each repair
+    | \.[0-9a-f]{8} (?=\.(?:so|dylib|dll))         # libcudart.0a1b2c3d.so.12
+    """,
+    re.VERBOSE,
+)
 _WILDCARDS = re.compile(r"[*?]|\[.*\]", re.DOTALL)
 _FRAGMENT_LENGTH = 4
 
@@ -92,8 +98,3 @@ def _literal_fragments(glob: str) -> set[str]:
         for part in literal.split("\\"):  # In a member glob, a backslash stands for a slash.
             fragments |= _fragments(part)
     return fragments
-
-
-def requirement_name(line: str) -> str:
-    """As it is spelled, even in a line that is no valid requirement."""
-    return re.split(r"[^\w.-]", line, maxsplit=1)[0]

@@ -14,6 +14,8 @@ from wheelaudit.words import VersionTuple
 
 
 class Expectation(NamedTuple):
+    """An `expect` block: what the wheels that match `wheel` must hold."""
+
     wheel: tuple[str, ...] = ("*",)
     member: tuple[str, ...] = ()
     variants: tuple[str, ...] | None = None
@@ -22,6 +24,10 @@ class Expectation(NamedTuple):
     max_size: int | None = None
     min_size: int | None = None
     max_unpacked_size: int | None = None
+
+    @property
+    def limits_size(self) -> bool:
+        return any(size is not None for size in (self.max_size, self.min_size, self.max_unpacked_size))
 
 
 class Target(NamedTuple):
@@ -36,6 +42,8 @@ class Target(NamedTuple):
 
 
 class Waiver(NamedTuple):
+    """A `waive` block. Without `wheel` or `member`, it covers all of them."""
+
     rule: str
     reason: str
     wheel: tuple[str, ...] = ()
@@ -44,7 +52,7 @@ class Waiver(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    source: str = ""
+    source: str = ""  # The file that they came from, if any.
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     strict: bool = False

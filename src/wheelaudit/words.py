@@ -5,10 +5,13 @@ from collections.abc import Iterable
 
 VersionTuple = tuple[int, ...]
 
+_DIGITS = re.compile(r"\d+")
+_NUMBER_WIDTH = 12
+
 
 def natural_key(text: str) -> tuple[str, str]:
     """Sorts sm_90 before sm_100."""
-    return re.sub(r"\d+", lambda digits: digits[0].rjust(12, "0"), text), text
+    return _DIGITS.sub(lambda digits: digits.group().zfill(_NUMBER_WIDTH), text), text
 
 
 def sorted_unique(texts: Iterable[str]) -> tuple[str, ...]:
@@ -17,25 +20,35 @@ def sorted_unique(texts: Iterable[str]) -> tuple[str, ...]:
 
 def join_words(items: Iterable[str], at_most: int = 4, last: str = "and") -> str:
     """'a, b and c', shortened to 'a, b and 7 more' when long."""
-    shown = list(items)
-    if len(shown) > at_most:
-        shown[at_most - 1 :] = [f"{len(shown) - at_most + 1:,} more"]
-    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+    words = list(items)
+    if len(words) > at_most:
+        kept = words[: at_most - 1]
+        words = [*kept, f"{len(words) - len(kept):,} more"]
+    if len(words) <= 1:
+        return "".join(words)
+    *leading, final = words
+    return f"{', '.join(leading)} {last} {final}"
 
 
 def counted(count: int, noun: str) -> str:
-    if count != 1:
-        noun = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"{count:,} {noun}"
+    """'1 library' or '2 libraries'."""
+    if count == 1:
+        return f"1 {noun}"
+    if noun.endswith("y"):
+        return f"{count:,} {noun.removesuffix('y')}ies"
+    return f"{count:,} {noun}s"
 
 
 def suggestion(word: str, known: Iterable[str], count: int = 1) -> str:
     """' (did you mean ...?)', or nothing when no spelling is near."""
-    import difflib
+    import difflib  # Only errors need it.
 
-    by_folded = {name.lower(): name for name in known}
-    near = difflib.get_close_matches(word.lower(), by_folded, count, cutoff=0.5)
-    return f" (did you mean {join_words((by_folded[name] for name in near), last='or')}?)" if near else ""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=count, cutoff=0.5)
+    if not nearest:
+        return ""
+    spellings = [by_lower_case[name] for name in nearest]
+    return f" (did you mean {join_words(spellings, last='or')}?)"
 
 
 def format_version(version: Iterable[int]) -> str:
@@ -53,4 +66,10 @@ def printable(text: str) -> str:
     """Spell out control and invisible characters, so that text from a wheel stays text."""
     if text.isprintable():
         return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "".join(map(_spelled_out, text))
+
+
+def _spelled_out(character: str) -> str:
+    if character.isprintable():
+        return character
+    return character.encode("unicode_escape").decode("ascii")

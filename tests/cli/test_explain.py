@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -32,3 +34,12 @@ def test_rules_page_is_current(wheelaudit):
     page = (FIXTURES.parent / "docs/rules.md").read_text(encoding="utf-8")
     generated = wheelaudit("explain", "--format", "markdown").out
     assert page == generated, "run: wheelaudit explain --format markdown --output docs/rules.md"
+
+
+@pytest.mark.parametrize("arguments", [[], ["fast-math"], ["--format", "markdown"]])
+def test_python_without_docstrings(arguments):
+    command = [sys.executable, "-B", "-OO", "-m", "wheelaudit", "explain", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "fast-math" in result.stdout
+    assert "-OO" in result.stdout

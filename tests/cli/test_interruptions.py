@@ -5,6 +5,7 @@ import pytest
 
 from support.host import LINUX, holding
 from support.process import posix_only, run_process
+from support.wheels import make_wheel
 
 needs_full_device = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 # The worker never goes on, so the scan cannot end before the signal is handled.
@@ -133,3 +134,12 @@ def test_own_fault_is_not_a_verdict(gate):
     result = gate(mid_scan="raise ZeroDivisionError")
     assert (result.returncode, result.stdout) == (2, "")
     assert "wheelaudit itself failed" in result.stderr
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_own_fault_gives_its_traceback_on_request(wanted):
+    environment = os.environ | {"WHEELAUDIT_TRACEBACK": str(int(wanted))}
+    result = run_process("check", make_wheel("dist", {}), mid_scan="raise ZeroDivisionError", env=environment)
+    assert result.returncode == 2
+    assert ("in mid_scan" in result.stderr) == wanted
+    assert ("WHEELAUDIT_TRACEBACK=1" in result.stderr) != wanted

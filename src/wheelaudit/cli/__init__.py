@@ -1,6 +1,12 @@
-"""The command line. Each command imports its job when it runs, so that `--help` stays quick."""
+"""The command line.
 
+Each command imports its job and its renderers when it runs. All of them together take several times as long to
+load as `--help` or shell completion does without them.
+"""
+
+import atexit
 import gc
+import os
 import sys
 from typing import Any
 
@@ -12,7 +18,9 @@ from wheelaudit.cli.output import complain
 from wheelaudit.errors import AuditError
 from wheelaudit.sizes import MIB
 
-_COULD_NOT_RUN, _INTERRUPTED = 2, 130
+_COULD_NOT_RUN = 2
+_INTERRUPTED = 130
+_TRACEBACK_VARIABLE = "WHEELAUDIT_TRACEBACK"
 
 
 class _Commands(click.Group):
@@ -29,11 +37,24 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit):
             raise
         except Exception as error:  # Left to Python, this would exit with 1, which means "findings".
-            complain(f"error: wheelaudit itself failed with {error!r}; please report this")
+            _report_bug(error)
         raise click.exceptions.Exit(_COULD_NOT_RUN)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which they were added, not that of the alphabet."""
         return list(self.commands)
+
+
+def _report_bug(error: Exception) -> None:
+    failure = f"error: wheelaudit itself failed with {error!r}; please report this"
+    if os.environ.get(_TRACEBACK_VARIABLE, "0") in ("", "0"):
+        complain(f"{failure}, with the traceback that setting {_TRACEBACK_VARIABLE}=1 prints")
+        return
+    import traceback  # Only a failed run needs it.
+
+    for line in "".join(traceback.format_exception(error)).splitlines():
+        complain(line)
+    complain(failure)
 
 
 @click.group(
@@ -53,18 +74,31 @@ def cli() -> None:
     """
 
 
-for _command in (gating.check, gating.verify, *describing.COMMANDS):
-    cli.add_command(_command)
+cli.add_command(gating.check)
+cli.add_command(gating.verify)
+cli.add_command(describing.show)
+cli.add_command(describing.matrix)
+cli.add_command(describing.diff)
+cli.add_command(describing.init)
+cli.add_command(describing.explain)
 
 
 def main() -> None:
-    # Workers need the GIL for an instant between pieces, and would wait 5 ms for it behind an import.
+    """The entry point of the `wheelaudit` program."""
+    _tune_interpreter()
+    cli(prog_name="wheelaudit", windows_expand_args=False)
+
+
+def _tune_interpreter() -> None:
+    """Suit the interpreter to a short run in which threads inflate while the main thread imports and parses.
+
+    These settings hold for the whole process, so the Python API makes none of them.
+    """
+    # A worker needs the GIL for an instant between two pieces, and would wait 5 ms for it behind an import.
     sys.setswitchinterval(0.0002)
-    gc.set_threshold(100_000, 50, 100)  # The facts are many, small and long-lived.
+    # The facts are many, small and kept to the end, so collections find little. That holds for the last one too.
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
     # Once glibc has freed a block this large, it reuses the pieces' memory instead of mapping each afresh.
     # A smaller one brings the page faults back, and a larger one makes each worker keep more memory.
     bytes(10 * MIB)
-    try:
-        cli(prog_name="wheelaudit", windows_expand_args=False)
-    finally:
-        gc.freeze()  # Spares a last collection at exit.

@@ -5,27 +5,21 @@ from pathlib import Path
 import click
 
 from wheelaudit.cli.options import (
-    FILE,
+    PATH_OR_GLOB,
     Common,
+    axis_options,
     common_options,
     complete_rule,
+    output_option,
     paths_argument,
-    split_commas,
-    with_options,
+    target_from,
 )
 from wheelaudit.cli.output import destinations, emit, write
 from wheelaudit.errors import AuditError
+from wheelaudit.names import matches
 from wheelaudit.words import suggestion
 
 _FORMATS = ("text", "json", "markdown")
-_AXES = {
-    "python": ("VERSION", "Such as 3.12 or 3.13t."),
-    "platform": ("TAG", "A machine, such as manylinux_2_28_x86_64, macosx_14_0_arm64 or win_amd64."),
-    "gpu": ("NAME", "Such as H100, 'RTX 5090', 9.0, sm_90, MI300X or gfx942."),
-    "cuda": ("VERSION", "The CUDA version on the machine, such as 12.6."),
-    "rocm": ("VERSION", "The ROCm version on the machine, such as 7.2."),
-    "driver": ("VERSION", "The NVIDIA driver, such as 550 or 550.54.14."),
-}
 
 
 @click.command(short_help="What is inside?")
@@ -51,17 +45,13 @@ def show(common: Common, paths: tuple[str, ...]) -> None:
         "markdown": markdown.render_inspections,
     }
     emit(targets, renderers, inspections, common.verbosity)
-    raise click.exceptions.Exit(int(any(each.problems for each in inspections)))
+    if any(inspection.problems for inspection in inspections):
+        raise click.exceptions.Exit(1)
 
 
 @click.command(short_help="Where will it install and run?")
 @paths_argument
-@with_options(
-    *(
-        click.option(f"--{axis}", multiple=True, metavar=name, help=text)
-        for axis, (name, text) in _AXES.items()
-    )
-)
+@axis_options("python", "platform", "gpu", "cuda", "rocm", "driver")
 @common_options(*_FORMATS)
 def matrix(common: Common, paths: tuple[str, ...], **axes: tuple[str, ...]) -> None:
     """Say which wheel pip would pick for each machine, and whether it would run there.
@@ -76,14 +66,10 @@ def matrix(common: Common, paths: tuple[str, ...], **axes: tuple[str, ...]) -> N
       wheelaudit matrix dist --python 3.12 --platform win_amd64 --gpu t4 --driver 535
     """
     from wheelaudit.commands import describe
-    from wheelaudit.config import TARGET_AXES
     from wheelaudit.render import json, markdown, text_matrix
-    from wheelaudit.settings import Target
 
     targets = common.destinations()
-    target = Target(
-        **{axis: tuple(map(TARGET_AXES[axis], split_commas(values))) for axis, values in axes.items()}
-    )
+    target = target_from(axes)
     with common.context() as context:
         rows = describe.matrix(paths, target, context)
     renderers = {
@@ -95,8 +81,8 @@ def matrix(common: Common, paths: tuple[str, ...], **axes: tuple[str, ...]) -> N
 
 
 @click.command(short_help="What changed for users?")
-@click.argument("old", type=click.Path(readable=False))
-@click.argument("new", type=click.Path(readable=False))
+@click.argument("old", type=PATH_OR_GLOB)
+@click.argument("new", type=PATH_OR_GLOB)
 @common_options(*_FORMATS)
 def diff(common: Common, old: str, new: str) -> None:
     """Show what users lose and gain between two wheels, or two folders of wheels.
@@ -135,7 +121,7 @@ def init(common: Common, paths: tuple[str, ...]) -> None:
     from wheelaudit.settings import Settings
 
     targets = common.destinations()
-    with common.context(Settings()) as context:
+    with common.context(load_settings=Settings) as context:
         text = suggest_settings(paths, context)
     for target in targets:
         write(text, target)
@@ -143,9 +129,9 @@ def init(common: Common, paths: tuple[str, ...]) -> None:
 
 @click.command(short_help="What does a rule mean?")
 @click.argument("rule", required=False, shell_complete=complete_rule)
-@click.option("--format", "name", default="text", type=click.Choice(_FORMATS), help="How to print it.")
-@click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file, not to stdout.")
-def explain(rule: str | None, name: str, output: Path | None) -> None:
+@click.option("--format", "format_name", default="text", type=click.Choice(_FORMATS), help="How to print it.")
+@output_option
+def explain(rule: str | None, format_name: str, output: Path | None) -> None:
     """Explain a rule, or list them all.
 
     \b
@@ -153,20 +139,17 @@ def explain(rule: str | None, name: str, output: Path | None) -> None:
       wheelaudit explain
       wheelaudit explain symbol-version-too-new
     """
-    from wheelaudit.names import matches
     from wheelaudit.render import rule_pages
     from wheelaudit.rules.engine import describe_rules
 
     known = describe_rules()
     chosen = [info for info in known.values() if matches(info.id, rule or "*")]
     if not chosen:
-        raise AuditError(f"unknown rule {rule!r}{suggestion(rule or '', known, 2)}")
+        raise AuditError(f"unknown rule {rule!r}{suggestion(rule or '', known, count=2)}")
     renderers = {
         "text": rule_pages.render_text,
         "markdown": rule_pages.render_page,
         "json": rule_pages.render_json,
     }
-    write(renderers[name](chosen), destinations([name], _FORMATS, output, [])[0])
-
-
-COMMANDS = (show, matrix, diff, init, explain)
+    (target,) = destinations([format_name], _FORMATS, output, inputs=[])
+    write(renderers[format_name](chosen), target)

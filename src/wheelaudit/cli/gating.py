@@ -1,50 +1,22 @@
-"""The commands that pass or fail: check and verify."""
+"""The commands that pass or fail a release: check and verify."""
 
-import contextlib
 import dataclasses
-import itertools
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
-from wheelaudit.cli.options import (
-    FILE,
-    Common,
-    common_options,
-    complete_rule,
-    paths_argument,
-    split_commas,
-    with_options,
-)
-from wheelaudit.cli.output import Destination, complain, emit, require_own_file
-from wheelaudit.errors import AuditError, reason_of
-from wheelaudit.files import decode, write_atomically
+from wheelaudit.cli.manifest import ManifestCommand, withdraw_manifest
+from wheelaudit.cli.options import FILE, Common, common_options, paths_argument, rule_options, with_options
+from wheelaudit.cli.outcome import OUTCOME_FORMATS, exit_with_verdict, write_outcome
+from wheelaudit.cli.output import Destination, require_own_file
+from wheelaudit.files import write_atomically
 
 if TYPE_CHECKING:
-    from wheelaudit.report import Outcome
     from wheelaudit.settings import Settings
 
-_FORMATS = ("text", "json", "markdown", "github", "sarif", "html")
-
-_gate_options = with_options(
-    click.option(
-        "--select",
-        multiple=True,
-        metavar="RULE",
-        shell_complete=complete_rule,
-        help="Run only these rules. Takes globs.",
-    ),
-    click.option(
-        "--ignore",
-        multiple=True,
-        metavar="RULE",
-        shell_complete=complete_rule,
-        help="Skip these rules. Takes globs.",
-    ),
-    click.option("--strict/--no-strict", default=None, help="Fail on warnings too."),
+_release_options = with_options(
     click.option("--partial", is_flag=True, help="These are only some of the release's files."),
     click.option(
         "--digests",
@@ -60,23 +32,10 @@ _gate_options = with_options(
 )
 
 
-class _Check(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words = [part for word in args for part in (word.split("=", 1) if word.startswith("--") else [word])]
-        try:
-            return super().parse_args(ctx, args)
-        except click.UsageError:  # This is a failed run too.
-            pairs = list(itertools.pairwise(words))
-            inputs = [Path(value) for option, value in pairs if option in ("--digests", "--config")]
-            for path in (Path(value) for option, value in pairs if option == "--write-manifest"):
-                with contextlib.suppress(AuditError):
-                    _withdraw_manifest(path, inputs)
-            raise
-
-
-@click.command(cls=_Check, short_help="May this be published?")
+@click.command(cls=ManifestCommand, short_help="May this be published?")
 @paths_argument
-@_gate_options
+@rule_options
+@_release_options
 @click.option("--baseline", multiple=True, type=click.Path(), help="An earlier release to compare with.")
 @click.option(
     "--artifacts", type=FILE, metavar="DIR", help="Trace wheels and libraries to these build artifacts."
@@ -85,18 +44,21 @@ class _Check(click.Command):
 @click.option(
     "--write-manifest", "manifest", type=FILE, metavar="FILE", help="On a pass, list the files' SHA-256 here."
 )
-@common_options(*_FORMATS)
+@common_options(*OUTCOME_FORMATS)
 def check(
     common: Common,
     paths: tuple[str, ...],
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    strict: bool | None,
     partial: bool,
     digests: tuple[Path, ...],
+    index_url: str | None,
+    repository: str | None,
     baseline: tuple[str, ...],
     artifacts: Path | None,
     index: bool,
-    index_url: str | None,
     manifest: Path | None,
-    **choices: Any,
 ) -> None:
     """Check that wheels and sdists keep their promises. A PATH is a file, a folder or a glob.
 
@@ -107,32 +69,55 @@ def check(
       wheelaudit check wheelhouse --partial --ignore 'pypi-*'
       wheelaudit check dist --format html=report.html --format sarif=report.sarif
     """
+    manifests = [manifest] if manifest else []
     if manifest:
-        _withdraw_manifest(manifest, [*digests, *filter(None, [common.config])])
-    targets, outputs = _plan_output(common, digests, manifest)
-    with common.context(_settings(common, **choices)) as context:
-        from wheelaudit.commands import check as job
-        from wheelaudit.commands.gate import Request
+        withdraw_manifest(manifest, inputs=[*digests, common.config] if common.config else digests)
+    targets = common.destinations()
+    reports = _report_files(targets, other_files=[*digests, *manifests])
 
-        asks_index = index or index_url is not None
-        request = Request(paths, partial, digests, baseline, artifacts, asks_index, index_url, outputs)
+    from wheelaudit.commands import check as job
+    from wheelaudit.commands.request import Request
+
+    def load_settings() -> "Settings":
+        return _with_repository(common.settings_with(select, ignore, strict), repository)
+
+    request = Request(
+        paths=paths,
+        partial=partial,
+        digests=digests,
+        baseline=baseline,
+        artifacts=artifacts,
+        asks_index=index or index_url is not None,
+        index_url=index_url,
+        outputs=reports + manifests,
+    )
+    with common.context(load_settings) as context:
         outcome = job.check(request, context)
-    _finish(outcome, targets, common, manifest)
+    write_outcome(outcome, targets, common.verbosity)
+    if manifest and outcome.report.passed:
+        from wheelaudit.render.manifest import render_manifest
+
+        write_atomically(manifest, render_manifest(outcome.report))
+    exit_with_verdict(outcome)
 
 
 @click.command(short_help="Are these the bytes that were built, audited or published?")
 @paths_argument
-@_gate_options
+@rule_options
+@_release_options
 @click.option("--published", is_flag=True, help="Confirm that the index serves exactly these files.")
-@common_options(*_FORMATS)
+@common_options(*OUTCOME_FORMATS)
 def verify(
     common: Common,
     paths: tuple[str, ...],
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    strict: bool | None,
     partial: bool,
     digests: tuple[Path, ...],
-    published: bool,
     index_url: str | None,
-    **choices: Any,
+    repository: str | None,
+    published: bool,
 ) -> None:
     """Confirm files by their SHA-256, with none missing and none extra. No archive is opened.
 
@@ -142,101 +127,40 @@ def verify(
       wheelaudit verify artifacts --digests run-artifacts.txt
       wheelaudit verify dist --published
     """
-    targets, outputs = _plan_output(common, digests, None)
-    # A selection of rules that was written for `check` must not leave this with nothing to compare.
-    settings = _settings(common, **choices)
-    if not choices["select"]:
-        settings = dataclasses.replace(settings, select=())
-    with common.context(settings) as context:
-        from wheelaudit.commands import verify as job
-        from wheelaudit.commands.gate import Request
+    from wheelaudit.commands import verify as job
+    from wheelaudit.commands.request import Request
 
-        asks_index = published or index_url is not None
-        request = Request(
-            paths, partial, digests, asks_index=asks_index, index_url=index_url, outputs=outputs
-        )
+    def load_settings() -> "Settings":
+        settings = _with_repository(common.settings_with(select, ignore, strict), repository)
+        # A selection of rules that was written for `check` must not leave this with nothing to compare.
+        return settings if select else dataclasses.replace(settings, select=())
+
+    targets = common.destinations()
+    request = Request(
+        paths=paths,
+        partial=partial,
+        digests=digests,
+        asks_index=published or index_url is not None,
+        index_url=index_url,
+        outputs=_report_files(targets, other_files=digests),
+    )
+    with common.context(load_settings) as context:
         outcome = job.verify(request, context)
-    _finish(outcome, targets, common, None)
+    write_outcome(outcome, targets, common.verbosity)
+    exit_with_verdict(outcome)
 
 
-def _settings(
-    common: Common, select: Sequence[str], ignore: Sequence[str], strict: bool | None, repository: str | None
-) -> "Settings":
-    from wheelaudit.config import find_repository
+def _with_repository(settings: "Settings", repository: str | None) -> "Settings":
+    from wheelaudit.config.keys import find_repository
 
-    settings = common.settings().with_options(split_commas(select), split_commas(ignore), strict)
     if repository is None:
         return settings
     return dataclasses.replace(settings, repository=find_repository(repository))
 
 
-def _plan_output(
-    common: Common, digests: Sequence[Path], manifest: Path | None
-) -> tuple[list[Destination], list[Path]]:
-    targets = common.destinations()
-    reports = [each.path for each in targets if each.path]
-    others = [manifest] if manifest else []
-    for path in reports:
-        require_own_file(path, [*digests, *others])
-    return targets, reports + others
-
-
-def _withdraw_manifest(manifest: Path, inputs: Sequence[Path]) -> None:
-    """First of all, so that no failure can leave an earlier manifest looking like this run's approval."""
-    require_own_file(manifest, inputs)
-    try:
-        if manifest.is_file():
-            with manifest.open("rb") as file:
-                is_binary = "\0" in decode(file.read(1024))
-            if is_binary or manifest.name == "wheelaudit.toml":  # Inputs that no option names one by one.
-                raise AuditError(f"will not overwrite {manifest}, which is not a manifest")
-            manifest.resolve().unlink()
-    except OSError as error:
-        raise AuditError(f"cannot remove the earlier {manifest}: {reason_of(error)}") from None
-
-
-def _finish(
-    outcome: "Outcome", targets: Sequence[Destination], common: Common, manifest: Path | None
-) -> NoReturn:
-    if common.verbosity > 0 and outcome.settings_path:
-        complain(f"settings from {outcome.settings_path}")
-    renderers = {each.format: _renderer(each.format) for each in targets}
-    emit(targets, renderers, outcome, common.verbosity)
-    summary = os.environ.get("GITHUB_STEP_SUMMARY")
-    if summary and any(each.format == "github" for each in targets):
-        _append_summary(Path(summary), outcome, common.verbosity)
-    if manifest and outcome.report.passed:
-        from wheelaudit.render.manifest import render_manifest
-
-        write_atomically(manifest, render_manifest(outcome.report))
-    raise click.exceptions.Exit(0 if outcome.report.passed else 1)
-
-
-def _renderer(name: str) -> "Callable[[Outcome, int], str]":
-    """Only the formats that were asked for are imported."""
-    if name == "text":
-        from wheelaudit.render.text import render_outcome
-    elif name == "json":
-        from wheelaudit.render.json import render_outcome
-    elif name == "markdown":
-        from wheelaudit.render.markdown import render_outcome
-    elif name == "github":
-        from wheelaudit.render.github import render_outcome
-    elif name == "sarif":
-        from wheelaudit.render.sarif import render_outcome
-    else:
-        from wheelaudit.render.html import render_outcome
-    return render_outcome
-
-
-def _append_summary(path: Path, outcome: "Outcome", verbosity: int) -> None:
-    from wheelaudit.render import markdown
-
-    try:
-        with path.open("ab") as file:
-            room = markdown.SUMMARY_LIMIT - file.tell() - 1
-            if text := markdown.render_outcome(outcome, verbosity, room):
-                separator = b"\n" if file.tell() else b""
-                file.write(separator + text.encode())
-    except OSError as error:
-        raise AuditError(f"cannot write the job summary {path}: {reason_of(error)}") from None
+def _report_files(targets: Sequence[Destination], other_files: Sequence[Path]) -> list[Path]:
+    """The files that the reports go to, none of which may be one of the run's other files."""
+    reports = [target.path for target in targets if target.path]
+    for report in reports:
+        require_own_file(report, other_files)
+    return reports

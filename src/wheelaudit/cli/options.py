@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,55 +13,77 @@ from wheelaudit.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from wheelaudit.commands.reading import Context
-    from wheelaudit.settings import Settings
+    from wheelaudit.settings import Settings, Target
 
 Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
 
 FILE = click.Path(path_type=Path, readable=False)
-paths_argument = click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False)
+PATH_OR_GLOB = click.Path(readable=False)
+paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH_OR_GLOB)
+output_option = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="Write to this file, not to stdout."
 )
+
+_AXIS_HELP = {
+    "python": ("VERSION", "Such as 3.12 or 3.13t."),
+    "platform": ("TAG", "A machine, such as manylinux_2_28_x86_64, macosx_14_0_arm64 or win_amd64."),
+    "gpu": ("NAME", "Such as H100, 'RTX 5090', 9.0, sm_90, MI300X or gfx942."),
+    "cuda": ("VERSION", "The CUDA version on the machine, such as 12.6."),
+    "rocm": ("VERSION", "The ROCm version on the machine, such as 7.2."),
+    "driver": ("VERSION", "The NVIDIA driver, such as 550 or 550.54.14."),
+}
 
 
 class Common(NamedTuple):
-    formats: Sequence[str]
-    chosen: tuple[str, ...]
+    """The values of `common_options`."""
+
+    known_formats: Sequence[str]
+    formats: tuple[str, ...]  # As given: FORMAT or FORMAT=FILE.
     output: Path | None
     config: Path | None
     jobs: int | None
-    verbosity: int
+    verbosity: int  # -1 with --quiet, 1 with --verbose.
 
     def destinations(self) -> list[Destination]:
-        return destinations(self.chosen, self.formats, self.output, [self.config] if self.config else [])
+        inputs = [self.config] if self.config else []
+        return destinations(self.formats, self.known_formats, self.output, inputs)
 
     def settings(self) -> "Settings":
         from wheelaudit.config import load_settings
 
         return load_settings(self.config)
 
+    def settings_with(self, select: Sequence[str], ignore: Sequence[str], strict: bool | None) -> "Settings":
+        """The settings, with the values of `rule_options` applied."""
+        return self.settings().with_options(split_commas(select), split_commas(ignore), strict)
+
     @contextlib.contextmanager
-    def context(self, settings: "Settings | None" = None) -> "Iterator[Context]":
+    def context(self, load_settings: "Callable[[], Settings] | None" = None) -> "Iterator[Context]":
+        """A progress bar shows for as long as the block runs."""
         from wheelaudit.commands.reading import Context
 
         with progress_bar(wanted=self.verbosity >= 0) as progress:
-            yield Context(settings or self.settings(), self.jobs, progress)
+            yield Context(load_settings or self.settings, workers=self.jobs, progress=progress)
 
 
-def common_options(*formats: str) -> Callable[[Command], Command]:
-    """The command receives them together, as `common`."""
-    options = (
+def common_options(*known_formats: str) -> Decorator:
+    """The command receives them together, as `common`. The first format is the default."""
+
+    def complete_format(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
+        return [name for name in known_formats if name.startswith(typed)]
+
+    add_options = with_options(
         click.option(
             "--format",
-            "chosen",
+            "formats",
             multiple=True,
             metavar="FORMAT[=FILE]",
-            help=f"One of {', '.join(formats)}. Repeat it with =FILE to write several.",
-            shell_complete=lambda _context, _option, typed: [
-                name for name in formats if name.startswith(typed)
-            ],
-            hidden=len(formats) == 1,
+            help=f"One of {', '.join(known_formats)}. Repeat it with =FILE to write several.",
+            shell_complete=complete_format,
+            hidden=len(known_formats) == 1,
         ),
-        click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to this file, not to stdout."),
+        output_option,
         click.option("--config", type=FILE, metavar="FILE", help="Take the settings from this file."),
         click.option(
             "-j",
@@ -76,31 +98,85 @@ def common_options(*formats: str) -> Callable[[Command], Command]:
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def gathered(
-            chosen: tuple[str, ...],
+        def gather(
+            formats: tuple[str, ...],
             output: Path | None,
             config: Path | None,
             jobs: int | None,
             quiet: bool,
             verbose: bool,
-            **own: Any,
+            **own_options: Any,
         ) -> None:
-            command(common=Common(formats, chosen, output, config, jobs, verbose - quiet), **own)
+            common = Common(
+                known_formats=known_formats,
+                formats=formats,
+                output=output,
+                config=config,
+                jobs=jobs,
+                verbosity=int(verbose) - int(quiet),
+            )
+            command(common=common, **own_options)
 
-        return with_options(*options)(gathered)
+        return add_options(gather)
 
     return decorate
 
 
-def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+def with_options(*options: Decorator) -> Decorator:
+    """One decorator for several options, which `--help` lists in this order."""
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def axis_options(*axes: str) -> Decorator:
+    """Options that describe a machine, each named like a field of `Target`."""
+    options = []
+    for axis in axes:
+        metavar, help_text = _AXIS_HELP[axis]
+        options.append(click.option(f"--{axis}", multiple=True, metavar=metavar, help=help_text))
+    return with_options(*options)
+
+
+def target_from(axes: Mapping[str, Sequence[str]]) -> "Target":
+    """The machines that the values of `axis_options` describe."""
+    from wheelaudit.config.keys import TARGET_AXES
+    from wheelaudit.settings import Target
+
+    fields = {axis: tuple(map(TARGET_AXES[axis], split_commas(values))) for axis, values in axes.items()}
+    return Target(**fields)
 
 
 def split_commas(values: Sequence[str]) -> tuple[str, ...]:
-    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+    """The values of an option that both repeats and takes a list with commas."""
+    parts = [part.strip() for part in ",".join(values).split(",")]
+    return tuple(part for part in parts if part)
 
 
 def complete_rule(_context: click.Context, _option: click.Parameter, typed: str) -> list[str]:
     from wheelaudit.rules.engine import describe_rules
 
     return [rule for rule in describe_rules() if rule.startswith(typed)]
+
+
+rule_options = with_options(
+    click.option(
+        "--select",
+        multiple=True,
+        metavar="RULE",
+        shell_complete=complete_rule,
+        help="Run only these rules. Takes globs.",
+    ),
+    click.option(
+        "--ignore",
+        multiple=True,
+        metavar="RULE",
+        shell_complete=complete_rule,
+        help="Skip these rules. Takes globs.",
+    ),
+    click.option("--strict/--no-strict", default=None, help="Fail on warnings too."),
+)

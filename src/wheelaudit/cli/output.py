@@ -18,6 +18,8 @@ from wheelaudit.words import join_words, suggestion
 
 T = TypeVar("T")
 
+_STDOUT = "-"
+
 
 class Destination(NamedTuple):
     format: str
@@ -28,26 +30,41 @@ def destinations(
     chosen: Sequence[str], known: Sequence[str], output: Path | None, inputs: Sequence[Path]
 ) -> list[Destination]:
     """If every format names its own file, the first of `known` still goes to `output` or stdout."""
-    found, unplaced = [], []
+    found = []
+    without_file = []
     for choice in dict.fromkeys(chosen):
-        spelled, _, file = choice.partition("=")
-        if (name := spelled.lower()) not in known:
-            hint = suggestion(name, known) or f"; the formats are {join_words(known, at_most=9)}"
-            raise AuditError(f"unknown format {spelled!r}{hint}")
-        if file and file != "-":
-            # A shell leaves the tilde in `json=~/report.json` alone.
-            found.append(Destination(name, Path(os.path.expanduser(file))))  # noqa: PTH111
-        elif name not in unplaced:
-            unplaced.append(name)
-    if len(unplaced) > 1:
-        raise AuditError(f"only one format can go to {output or 'stdout'}: write --format {unplaced[1]}=FILE")
-    found.append(Destination((unplaced or known)[0], None if output == Path("-") else output))
-    paths = [each.path for each in found if each.path]
-    for number, path in enumerate(paths):
-        require_own_file(path, [*inputs, *paths[:number]])
-        if path.name.lower() == "wheelaudit.toml" and "toml" not in known:
-            raise AuditError(f"will not overwrite {path}, which is named like the settings")
+        destination = _parse_format(choice, known)
+        if destination.path:
+            found.append(destination)
+        elif destination.format not in without_file:
+            without_file.append(destination.format)
+    if len(without_file) > 1:
+        place = output or "stdout"
+        raise AuditError(f"only one format can go to {place}: write --format {without_file[1]}=FILE")
+    main_format = without_file[0] if without_file else known[0]
+    found.append(Destination(main_format, None if output == Path(_STDOUT) else output))
+
+    taken = list(inputs)
+    for destination in found:
+        if destination.path:
+            require_own_file(destination.path, taken)
+            if destination.path.name.lower() == "wheelaudit.toml" and destination.format != "toml":
+                raise AuditError(f"will not overwrite {destination.path}, which is named like the settings")
+            taken.append(destination.path)
     return found
+
+
+def _parse_format(choice: str, known: Sequence[str]) -> Destination:
+    """FORMAT or FORMAT=FILE."""
+    spelled, _, file = choice.partition("=")
+    name = spelled.lower()
+    if name not in known:
+        hint = suggestion(name, known) or f"; the formats are {join_words(known, at_most=len(known))}"
+        raise AuditError(f"unknown format {spelled!r}{hint}")
+    if file in ("", _STDOUT):
+        return Destination(name, None)
+    # A shell leaves the tilde in `json=~/report.json` alone.
+    return Destination(name, Path(os.path.expanduser(file)))  # noqa: PTH111
 
 
 def require_own_file(output: Path, others: Sequence[Path]) -> None:
@@ -67,34 +84,44 @@ def emit(
     result: T,
     verbosity: int,
 ) -> None:
+    """Render the result for each destination, and write it there."""
     for target in targets:
         write(renderers[target.format](result, verbosity), target)
 
 
 def write(text: str, destination: Destination) -> None:
+    """To its file, atomically, or to stdout."""
     if destination.path:
         write_atomically(destination.path, terminal.without_colour(text))
-        return
-    stream = sys.stdout
-    if stream is None:
-        return
-    forced = os.environ.get("FORCE_COLOR", "0") not in ("", "0")
-    coloured = not os.environ.get("NO_COLOR") and (
-        forced or (stream.isatty() and os.environ.get("TERM") != "dumb")
-    )
-    # Documents are UTF-8 wherever they go. Text for a console has to fit that console.
-    encoding = (stream.encoding or "utf-8") if destination.format == "text" else "utf-8"
-    text = terminal.for_encoding(text if coloured else terminal.without_colour(text), encoding)
-    data = text.encode(encoding, "backslashreplace")
+    elif sys.stdout is not None:
+        _write_to_stdout(text, is_document=destination.format != "text")
+
+
+def _write_to_stdout(text: str, is_document: bool) -> None:
+    """Documents are UTF-8 wherever they go. Text for a console has to fit that console."""
+    coloured = _wants_colour(sys.stdout)
+    if not coloured:
+        text = terminal.without_colour(text)
+    encoding = "utf-8" if is_document else sys.stdout.encoding or "utf-8"
+    data = terminal.for_encoding(text, encoding).encode(encoding, "backslashreplace")
     try:
-        click.echo(data.decode(encoding) if destination.format == "text" else data, nl=False, color=coloured)
+        click.echo(data if is_document else data.decode(encoding), nl=False, color=coloured)
     except OSError as error:
-        _abandon(stream)
+        _abandon(sys.stdout)
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # A reader that has gone changes no verdict.
             raise AuditError(f"cannot write to stdout: {reason_of(error)}") from None
 
 
+def _wants_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    if os.environ.get("FORCE_COLOR", "0") not in ("", "0"):
+        return True
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
 def complain(message: str) -> None:
+    """One line on stderr."""
     try:
         click.echo(terminal.joined([terminal.paint(f"wheelaudit: {message}")]), err=True, nl=False)
     except OSError:

@@ -7,15 +7,19 @@ from collections.abc import Iterator
 
 
 class Bar:
+    """Workers report to it from their own threads."""
+
     def __init__(self) -> None:
-        from tqdm import tqdm
+        from tqdm import tqdm  # Slow to import, and only a terminal needs it.
 
         self._lock = threading.Lock()
         tqdm.set_lock(threading.RLock())  # Its own lock would import multiprocessing.
         self._bar = tqdm(
             total=0, unit="B", unit_scale=True, unit_divisor=1024, leave=False, delay=0.2, miniters=1
         )
-        self.close = self._bar.close
+
+    def close(self) -> None:
+        self._bar.close()
 
     def expect(self, amount: int) -> None:
         with self._lock:
@@ -28,6 +32,7 @@ class Bar:
 
 @contextlib.contextmanager
 def progress_bar(wanted: bool) -> Iterator[Bar | None]:
+    """None where stderr is not a terminal."""
     if not (wanted and sys.stderr and sys.stderr.isatty()):
         yield None
         return

@@ -1,42 +1,57 @@
-"""May this be published?"""
+"""May this be published?
 
-from wheelaudit.commands.gate import Request, listed_rows, match_files, open_index, outcome_of
+The rules, and what only some options need, are imported late: the workers should be inflating by then.
+"""
+
+from typing import TYPE_CHECKING
+
+from wheelaudit.commands import comparisons
 from wheelaudit.commands.reading import Context, read_files, read_wheels, require_readable
-from wheelaudit.distribution import Distribution
-from wheelaudit.provenance.attestation_files import read_attestation
+from wheelaudit.commands.request import Request
 from wheelaudit.provenance.model import Artifact
-from wheelaudit.release.model import Release
 from wheelaudit.report import Change, MatrixRow, Outcome, TrailStep
-from wheelaudit.rules import engine
 from wheelaudit.sources.inputs import find_inputs
+
+if TYPE_CHECKING:
+    from wheelaudit.distribution import Distribution
 
 
 def check(request: Request, context: Context) -> Outcome:
-    settings = context.settings
-    inputs = find_inputs(request.paths, excluded=request.excluded)
-    rows = listed_rows(request)
-    index = open_index(request)
-    wheels = read_files(inputs.main, context, meanwhile=lambda: engine.require_known_rules(settings))
+    """Read the files and whatever they are to be compared with, and run the rules."""
+    inputs = find_inputs(request.paths, excluded=request.own_files)
+    rows = comparisons.listed_rows(request)
+    index = comparisons.open_index(request)
+    wheels = read_files(inputs.main, context, meanwhile=lambda: _load_rules(context))
+
+    from wheelaudit.commands.gate import outcome_of
+    from wheelaudit.release.model import Release
+
     files = [wheel.contents.file for wheel in wheels]
     artifacts, trail = _trace(request, wheels, context)
     release = Release(
-        settings,
-        request.partial,
-        files,
-        wheels,
-        listing=match_files(rows, files, inputs, artifacts, context) if rows else None,
+        settings=context.settings,
+        partial=request.partial,
+        files=files,
+        wheels=wheels,
+        listing=comparisons.match_files(rows, files, inputs, context, artifacts) if rows else None,
         artifacts=artifacts,
         trail=trail,
-        matrix=_target_rows(wheels, context) if settings.target and not request.partial else None,
-        changes=_changes(request, wheels, context) if request.baseline else None,
-        attestations=[read_attestation(path, settings.repository) for path in inputs.attestations],
+        matrix=_target_rows(request, wheels, context),
+        changes=_changes(request, wheels, context),
+        attestations=comparisons.read_attestations(inputs, context),
         index=index.projects(files) if index else {},
     )
     return outcome_of("check", release)
 
 
+def _load_rules(context: Context) -> None:
+    from wheelaudit.rules.engine import require_known_rules
+
+    require_known_rules(context.settings)
+
+
 def _trace(
-    request: Request, wheels: list[Distribution], context: Context
+    request: Request, wheels: "list[Distribution]", context: Context
 ) -> tuple[list[Artifact], list[TrailStep] | None]:
     if not request.artifacts:
         return [], None
@@ -45,20 +60,24 @@ def _trace(
     return trace_artifacts(
         request.artifacts,
         wheels,
-        excluded=request.excluded,
+        excluded=request.own_files,
         partial=request.partial,
         workers=context.workers,
         progress=context.progress,
     )
 
 
-def _target_rows(wheels: list[Distribution], context: Context) -> list[MatrixRow]:
+def _target_rows(request: Request, wheels: "list[Distribution]", context: Context) -> list[MatrixRow] | None:
+    if request.partial or not context.settings.target:
+        return None
     from wheelaudit.release.matrix import matrix_rows
 
     return [row for target in context.settings.target for row in matrix_rows(wheels, target)]
 
 
-def _changes(request: Request, wheels: list[Distribution], context: Context) -> list[Change]:
+def _changes(request: Request, wheels: "list[Distribution]", context: Context) -> list[Change] | None:
+    if not request.baseline:
+        return None
     from wheelaudit.release.changes import compare
 
     baseline = read_wheels(request.baseline, context)

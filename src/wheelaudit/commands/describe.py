@@ -12,10 +12,12 @@ from wheelaudit.sources.inputs import PathArgument
 
 
 def show(paths: Sequence[PathArgument], context: Context) -> list[Inspection]:
+    """What could not be read is among each inspection's problems."""
     return [inspect_wheel(wheel) for wheel in read_wheels(paths, context)]
 
 
 def matrix(paths: Sequence[PathArgument], target: Target, context: Context) -> list[MatrixRow]:
+    """One row for each combination of the target's values."""
     wheels = read_wheels(paths, context)
     if unopened := [wheel for wheel in wheels if not wheel.contents.opened]:
         require_readable(unopened)
@@ -23,7 +25,9 @@ def matrix(paths: Sequence[PathArgument], target: Target, context: Context) -> l
 
 
 def diff(old: PathArgument, new: PathArgument, context: Context) -> list[Change]:
-    before, after = read_wheels([old], context), read_wheels([new], context)
+    """What users lose and gain by going from `old` to `new`."""
+    before = read_wheels([old], context)
+    after = read_wheels([new], context)
     require_readable(before)
     require_readable(after)
     return compare(before, after)

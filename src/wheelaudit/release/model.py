@@ -43,15 +43,3 @@ class Release:
             "baseline": self.changes is not None,
         }
         return given[need]
-
-    def can_show(self, rule_id: str) -> bool:
-        """False for a rule whose input this run was not given."""
-        inputs = {
-            "digest-mismatch": self.listing is not None,
-            "digest-missing": self.listing is not None,
-            "artifact-mismatch": self.trail is not None,
-            "attestation-mismatch": bool(self.attestations),
-            "index-conflict": bool(self.index),
-            "index-missing": self.published,
-        }
-        return inputs.get(rule_id, True)

@@ -15,8 +15,6 @@ from wheelaudit.rules.waivers import WaiverIndex
 from wheelaudit.settings import Settings, Waiver
 from wheelaudit.words import suggestion
 
-# Selecting other rules must not turn a file that could not be read into a pass.
-_ALWAYS_SELECTED = ("archive-corrupt", "limit-exceeded", "binary-unreadable")
 _UNUSED_WAIVER = "unused-waiver"
 
 
@@ -38,7 +36,7 @@ def is_enabled(rule: Rule, settings: Settings) -> bool:
     """Whether `select` and `ignore` leave the rule on."""
     if settings.ignores(rule.info.id):
         return False
-    if not settings.select or rule.reports_unread or rule.info.id in _ALWAYS_SELECTED:
+    if not settings.select or rule.reports_unread:
         return True
     return any(matches(rule.info.id, pattern) for pattern in settings.select)
 
@@ -52,8 +50,7 @@ def judge(release: Release) -> Report:
     # Which waivers are unused is known only after every other rule has run.
     for rule in sorted(rules, key=lambda rule: rule.info.id == _UNUSED_WAIVER):
         if rule.info.id == _UNUSED_WAIVER:
-            shown = [rule for rule in rules if release.can_show(rule.info.id)]
-            release = dataclasses.replace(release, unused_waivers=_unused_waivers(settings, shown, used))
+            release = dataclasses.replace(release, unused_waivers=_unused_waivers(settings, rules, used))
         rule_findings, rule_waivers = _run(rule, release)
         findings += rule_findings
         used.update(rule_waivers)

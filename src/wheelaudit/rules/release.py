@@ -1,12 +1,12 @@
 """Whether the files make one whole release."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.metadata.filenames import version_of
-from wheelaudit.names import matches
+from wheelaudit.names import GlobSet
 from wheelaudit.release.declarations import declarations
 from wheelaudit.release.model import Release
 from wheelaudit.report import stack_words
@@ -14,7 +14,9 @@ from wheelaudit.rules.faults import NAMES, Fault
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.words import join_words, sorted_unique
 
-_COMPARED = ("requires_dist", "provides_extra", "requires_python")
+_EMPTY_THE_FOLDER = "empty the folder before building"
+_COMPARED_FIELDS = ("requires_dist", "provides_extra", "requires_python")
+_WORDED_BY_FILES_DROPPED = ("module", "data")
 _TARGET_SEVERITIES: dict[str, Severity] = {
     "no": "error",
     "partial": "warning",
@@ -32,12 +34,18 @@ def release_incomplete(release: Release) -> Iterator[Fault]:
     """
     if release.partial or not release.wheels:
         return
-    names = [wheel.name for wheel in release.wheels if wheel.contents.is_wheel]
-    patterns = dict.fromkeys(pattern for block in release.settings.expect for pattern in block.wheel)
-    for pattern in patterns:
-        if not any(matches(name, pattern) for name in names):
-            remedy = "add the missing wheel, or pass --partial if this job sees only some of them"
-            yield Fault(f"no wheel matches {pattern}", remedy)
+    expected = dict.fromkeys(glob for block in release.settings.expect for glob in block.wheel)
+    globs = GlobSet(expected)
+    matched: set[str] = set()
+    for wheel in release.wheels:
+        if wheel.contents.is_wheel:
+            matched.update(globs.matching(wheel.name))
+    for glob in expected:
+        if glob not in matched:
+            yield Fault(
+                message=f"no wheel matches {glob}",
+                remedy="add the missing wheel, or pass --partial if this job sees only some of them",
+            )
 
 
 @release_rule("release-mixed", "warning")
@@ -46,27 +54,45 @@ def release_mixed(release: Release) -> Iterator[Fault]:
 
     Usually an earlier build was left in the folder. Two different files of the same name are an error.
     """
-    remedy = "empty the folder before building"
+    if not release.wheels:
+        return
+    yield from _mixed_versions(release.wheels)
+    yield from _shared_tags(release.wheels)
+    distinct_files = dict.fromkeys((file.name, file.sha256) for file in release.files)
+    for name, count in Counter(name for name, _ in distinct_files).items():
+        if count > 1:
+            yield Fault(
+                message=f"{count} different files have this name",
+                remedy="keep one of them",
+                severity="error",
+                file=name,
+            )
+
+
+def _mixed_versions(wheels: Sequence[Distribution]) -> Iterator[Fault]:
     versions: dict[str, dict[object, str]] = {}
-    by_tag: dict[object, set[str]] = {}
-    for wheel in release.wheels:
+    for wheel in wheels:
+        if version := version_of(wheel.parts.version):
+            # 1.0+cpu and 1.0+cu126 are builds of one version, and 1.0.0 is another spelling of it.
+            versions.setdefault(wheel.project, {})[version_of(version.public)] = version.public
+    for project, spellings in versions.items():
+        if len(spellings) > 1:
+            message = f"{project} is here in versions {join_words(sorted_unique(spellings.values()))}"
+            yield Fault(message=message, remedy=_EMPTY_THE_FOLDER)
+
+
+def _shared_tags(wheels: Sequence[Distribution]) -> Iterator[Fault]:
+    candidates: dict[object, set[str]] = {}
+    for wheel in wheels:
         parts = wheel.parts
         if version := version_of(parts.version):
-            # 1.0+cpu and 1.0+cu126 are builds of one version.
-            versions.setdefault(wheel.project, {})[version_of(version.public)] = version.public
             for tag in parts.tags:
-                slot = (wheel.project, version, parts.build, parts.variant_label, tag)
-                by_tag.setdefault(slot, set()).add(wheel.name)
-    for project, found in versions.items():
-        if len(found) > 1:
-            yield Fault(f"{project} is here in versions {join_words(sorted_unique(found.values()))}", remedy)
-    for names in dict.fromkeys(sorted_unique(names) for names in by_tag.values() if len(names) > 1):
-        yield Fault(f"{join_words(names)} share a tag, so installers may pick either", remedy)
-    distinct = {(file.name, file.sha256) for file in release.files}
-    for name, count in Counter(name for name, _ in distinct).items():
-        if count > 1 and release.wheels:
-            message = f"{count} different files have this name"
-            yield Fault(message, "keep one of them", severity="error", file=name)
+                what_installers_compare = (wheel.project, version, parts.build, parts.variant_label, tag)
+                candidates.setdefault(what_installers_compare, set()).add(wheel.name)
+    rivals = [sorted_unique(names) for names in candidates.values() if len(names) > 1]
+    for names in dict.fromkeys(rivals):
+        message = f"{join_words(names)} share a tag, so installers may pick either"
+        yield Fault(message=message, remedy=_EMPTY_THE_FOLDER)
 
 
 @release_rule("release-metadata-differs", "warning")
@@ -75,20 +101,34 @@ def release_metadata_differs(release: Release) -> Iterator[Fault]:
 
     Lock files read one wheel's metadata and apply it to every platform. Use environment markers instead.
     """
-    groups: dict[object, list[Distribution]] = {}
+    by_version: dict[object, list[Distribution]] = {}
     for wheel in release.wheels:
         if wheel.contents.is_wheel and wheel.contents.info.metadata:
-            groups.setdefault((wheel.project, version_of(wheel.parts.version)), []).append(wheel)
-    for wheels in groups.values():
-        spelled = {str([wheel.fields.get(key) for key in _COMPARED]) for wheel in wheels}
-        declared = {wheel.name: declarations(wheel) for wheel in wheels} if len(spelled) > 1 else {}
-        if len(set(declared.values())) > 1:
-            shared = frozenset.intersection(*declared.values())
-            message = f"the wheels of {wheels[0].project} {wheels[0].parts.version} differ in their metadata"
-            for name, lines in declared.items():
-                own = sorted_unique(lines - shared)
-                detail = f"also has {join_words(own)}" if own else "has only the shared lines"
-                yield Fault(message, "declare the same everywhere, with environment markers", name, detail)
+            by_version.setdefault((wheel.project, version_of(wheel.parts.version)), []).append(wheel)
+    for wheels in by_version.values():
+        if not _spelled_alike(wheels):  # Only then is it worth parsing the lines.
+            yield from _differing_declarations(wheels)
+
+
+def _spelled_alike(wheels: Sequence[Distribution]) -> bool:
+    first, *others = wheels
+    return all(other.fields.get(key) == first.fields.get(key) for other in others for key in _COMPARED_FIELDS)
+
+
+def _differing_declarations(wheels: Sequence[Distribution]) -> Iterator[Fault]:
+    declared = {wheel.name: declarations(wheel) for wheel in wheels}
+    if len(set(declared.values())) == 1:
+        return
+    shared = frozenset.intersection(*declared.values())
+    first = wheels[0]
+    for name, lines in declared.items():
+        extra_lines = sorted_unique(lines - shared)
+        yield Fault(
+            message=f"the wheels of {first.project} {first.parts.version} differ in their metadata",
+            remedy="declare the same everywhere, with environment markers",
+            member=name,
+            detail=f"also has {join_words(extra_lines)}" if extra_lines else "has only the shared lines",
+        )
 
 
 @release_rule("target-not-covered", "error")
@@ -99,15 +139,19 @@ def target_not_covered(release: Release) -> Iterator[Fault]:
     "jit" is noted. `--partial` skips this.
     """
     for row in release.matrix or ():
-        if row.answer != "yes":
-            setup = (f"Python {row.python}", row.gpu, *stack_words(row))
-            yield Fault(
-                f"the answer is {row.answer!r} on {row.platform} for {NAMES}: {row.reason}",
-                "build for it, or take it out of the target block",
-                names=(" + ".join(filter(None, setup)),),
-                severity=_TARGET_SEVERITIES[row.answer],
-                file=row.file,
-            )
+        if row.answer == "yes":
+            continue
+        machine = [f"Python {row.python}"]
+        if row.gpu:
+            machine.append(row.gpu)
+        machine += stack_words(row)
+        yield Fault(
+            message=f"the answer is {row.answer!r} on {row.platform} for {NAMES}: {row.reason}",
+            remedy="build for it, or take it out of the target block",
+            names=(" + ".join(machine),),
+            severity=_TARGET_SEVERITIES[row.answer],
+            file=row.file,
+        )
 
 
 @release_rule("release-regression", "warning", needs="baseline")
@@ -118,10 +162,14 @@ def release_regression(release: Release) -> Iterator[Fault]:
     needed, or the size moves by more than 25%. It needs `--baseline`.
     """
     for change in release.changes or ():
-        if change.effect == "loss":
-            where = f" on {change.platform}" if change.topic == "python" else ""
-            remedy = "if that is meant, say so in the release notes"
-            yield Fault(f"against the baseline{where}, {change.text}", remedy, file=change.file)
+        if change.effect != "loss" or change.topic in _WORDED_BY_FILES_DROPPED:
+            continue
+        where = f" on {change.platform}" if change.topic == "python" else ""
+        yield Fault(
+            message=f"against the baseline{where}, {change.text}",
+            remedy="if that is meant, say so in the release notes",
+            file=change.file,
+        )
 
 
 @release_rule("unused-waiver", "warning")
@@ -133,7 +181,12 @@ def unused_waiver(release: Release) -> Iterator[Fault]:
     if release.partial or not release.wheels:
         return
     for waiver in release.unused_waivers:
-        scope = "".join(
-            f" in {each}" for each in (join_words(waiver.member), join_words(waiver.wheel)) if each
+        scope = ""
+        if waiver.member:
+            scope += f" in {join_words(waiver.member)}"
+        if waiver.wheel:
+            scope += f" in {join_words(waiver.wheel)}"
+        yield Fault(
+            message=f"the waiver of {waiver.rule}{scope} matched nothing",
+            remedy="remove it from the settings",
         )
-        yield Fault(f"the waiver of {waiver.rule}{scope} matched nothing", "remove it from the settings")

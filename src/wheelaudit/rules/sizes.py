@@ -1,15 +1,16 @@
 """Whether a file is as large as it should be."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.names import member_matches
+from wheelaudit.names import GlobSet
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import file_rule, wheel_rule
 from wheelaudit.settings import Expectation
 from wheelaudit.sizes import KIB, format_size
-from wheelaudit.sources.model import Member
+from wheelaudit.sources.model import Contents, Member
 
 _SHRINK = "look at what grew with `wheelaudit diff`, or raise the limit"
 _NEAR_LIMIT = 0.9
@@ -17,22 +18,10 @@ _LARGEST_NAMED = 3
 _WORTH_NOTING = 64 * KIB
 
 
-def _beside(size: int, other: int) -> str:
-    """Exact where rounding would make the two look equal."""
-    return format_size(size) if format_size(size) != format_size(other) else f"{size:,} bytes"
-
-
-def _against(size: int, relation: str, bound: int) -> str:
-    return f"{_beside(size, bound)}, {relation} of {_beside(bound, size)}"
-
-
-def _with_largest(fault: Fault, members: Sequence[Member], unpacked: bool = False) -> list[Fault]:
-    def size(member: Member) -> int:
-        return member.size if unpacked else member.stored_size or member.size
-
-    largest = heapq.nlargest(_LARGEST_NAMED, members, key=size)
-    message = f"{fault.message}; these members are the largest"
-    return [Fault(message, fault.remedy, each.name, format_size(size(each))) for each in largest] or [fault]
+class _Waste(NamedTuple):
+    member: str
+    size: int
+    original: str | None = None  # The member that it duplicates.
 
 
 @wheel_rule("size-limit", "error")
@@ -42,39 +31,68 @@ def size_limit(wheel: Distribution) -> Iterator[Fault]:
     A wheel that is too large names its largest members. One that is too small has usually lost a library. In a
     block with `member`, each matching member is measured on its own, unpacked.
     """
-    for block in wheel.expectations:
-        if block.member:
-            yield from _member_sizes(wheel.contents.members, block)
-        else:
-            yield from _wheel_size(wheel, block)
+    blocks = [block for block in wheel.expectations if block.limits_size]
+    for block, members in zip(blocks, _members_of_blocks(blocks, wheel.contents), strict=True):
+        if not block.member:
+            yield from _wheel_size_faults(wheel.contents, block)
+        for member in members:
+            yield from _member_size_faults(member, block)
 
 
-def _member_sizes(members: Sequence[Member], block: Expectation) -> Iterator[Fault]:
-    ceilings = [limit for limit in (block.max_size, block.max_unpacked_size) if limit is not None]
-    for each in members:
-        if not any(member_matches(each.name, pattern) for pattern in block.member):
-            continue
-        if ceilings and each.size > (limit := min(ceilings)):
-            message = f"are over the limit of {format_size(limit)}"
-            yield Fault(message, _SHRINK, each.name, _beside(each.size, limit), "member")
-        if block.min_size and each.size < block.min_size:
-            message = f"are under the minimum of {format_size(block.min_size)}"
-            yield Fault(message, "check its build", each.name, _beside(each.size, block.min_size), "member")
+def _members_of_blocks(blocks: Sequence[Expectation], contents: Contents) -> list[list[Member]]:
+    """For each block, the members that its globs match."""
+    blocks_by_glob: dict[str, list[int]] = {}
+    for position, block in enumerate(blocks):
+        for glob in block.member:
+            blocks_by_glob.setdefault(glob, []).append(position)
+    found: list[list[Member]] = [[] for _ in blocks]
+    globs = GlobSet(blocks_by_glob)
+    for member in contents.members if blocks_by_glob else ():
+        for glob in globs.matching_member(member.name):
+            for position in blocks_by_glob[glob]:
+                found[position].append(member)
+    return found
 
 
-def _wheel_size(wheel: Distribution, block: Expectation) -> Iterator[Fault]:
-    contents = wheel.contents
-    for size, ceiling, unpacked in (
-        (contents.file.size, block.max_size, False),
-        (contents.unpacked_size, block.max_unpacked_size, True),
-    ):
-        if ceiling is not None and size > ceiling:
-            verb = "unpacks to" if unpacked else "is"
-            message = f"it {verb} {_against(size, 'over the limit', ceiling)}"
-            yield from _with_largest(Fault(message, _SHRINK), contents.members, unpacked)
-    if block.min_size and contents.file.size < block.min_size:
-        message = f"it is {_against(contents.file.size, 'under the minimum', block.min_size)}"
-        yield Fault(message, "check that every library was built and packed")
+def _member_size_faults(member: Member, block: Expectation) -> Iterator[Fault]:
+    limits = [limit for limit in (block.max_size, block.max_unpacked_size) if limit is not None]
+    if limits and member.size > min(limits):
+        limit = min(limits)
+        yield Fault(
+            noun="member",
+            message=f"is over the limit of {format_size(limit)}",
+            plural=f"are over the limit of {format_size(limit)}",
+            remedy=_SHRINK,
+            member=member.name,
+            detail=_distinct_size(member.size, other=limit),
+        )
+    if block.min_size and member.size < block.min_size:
+        yield Fault(
+            noun="member",
+            message=f"is under the minimum of {format_size(block.min_size)}",
+            plural=f"are under the minimum of {format_size(block.min_size)}",
+            remedy="check its build",
+            member=member.name,
+            detail=_distinct_size(member.size, other=block.min_size),
+        )
+
+
+def _wheel_size_faults(contents: Contents, block: Expectation) -> Iterator[Fault]:
+    size = contents.file.size
+    if block.max_size is not None and size > block.max_size:
+        message = f"it is {_compared(size, 'over the limit', block.max_size)}"
+        yield from _with_largest_members(message, _SHRINK, _stored_sizes(contents))
+    if block.max_unpacked_size is not None and contents.unpacked_size > block.max_unpacked_size:
+        message = (
+            f"it unpacks to {_compared(contents.unpacked_size, 'over the limit', block.max_unpacked_size)}"
+        )
+        unpacked_sizes = {member.name: member.size for member in contents.members}
+        yield from _with_largest_members(message, _SHRINK, unpacked_sizes)
+    if block.min_size and size < block.min_size:
+        yield Fault(
+            message=f"it is {_compared(size, 'under the minimum', block.min_size)}",
+            remedy="check that every library was built and packed",
+        )
 
 
 @file_rule("pypi-size", "error")
@@ -84,14 +102,42 @@ def pypi_size(wheel: Distribution) -> Iterator[Fault]:
     The limit is 100 MiB unless PyPI has raised it for the project; set `pypi-size-limit` then. Above 90% of the
     limit this is a warning, since raising it takes time.
     """
-    size, limit = wheel.contents.file.size, wheel.settings.pypi_size_limit
+    size = wheel.contents.file.size
+    limit = wheel.settings.pypi_size_limit
     remedy = "make it smaller, or ask PyPI for a higher limit and set pypi-size-limit"
     if size > limit:
-        message = "it is " + _against(size, "over PyPI's limit", limit)
-        yield from _with_largest(Fault(message, remedy), wheel.contents.members)
+        message = "it is " + _compared(size, "over PyPI's limit", limit)
+        yield from _with_largest_members(message, remedy, _stored_sizes(wheel.contents))
     elif size > limit * _NEAR_LIMIT:
+        message = f"it uses {size / limit:.0%} of PyPI's limit of {format_size(limit)}"
+        yield Fault(message=message, remedy=remedy, severity="warning")
+
+
+def _distinct_size(size: int, other: int) -> str:
+    """Exact where rounding would make the two look equal."""
+    if format_size(size) == format_size(other):
+        return f"{size:,} bytes"
+    return format_size(size)
+
+
+def _compared(size: int, relation: str, bound: int) -> str:
+    return f"{_distinct_size(size, other=bound)}, {relation} of {_distinct_size(bound, other=size)}"
+
+
+def _stored_sizes(contents: Contents) -> dict[str, int]:
+    """A tar file's members are not compressed one by one, so they count with their full size."""
+    return {member.name: member.stored_size or member.size for member in contents.members}
+
+
+def _with_largest_members(message: str, remedy: str, sizes: Mapping[str, int]) -> Iterator[Fault]:
+    if not sizes:
+        yield Fault(message=message, remedy=remedy)
+    for name in heapq.nlargest(_LARGEST_NAMED, sizes, key=sizes.__getitem__):
         yield Fault(
-            f"it uses {size / limit:.0%} of PyPI's limit of {format_size(limit)}", remedy, severity="warning"
+            message=f"{message}; these members are the largest",
+            remedy=remedy,
+            member=name,
+            detail=format_size(sizes[name]),
         )
 
 
@@ -102,30 +148,40 @@ def size_waste(wheel: Distribution) -> Iterator[Fault]:
     Duplicate members, debug information and static libraries are each reported with what leaving them out would
     save, once that reaches 64 KiB.
     """
-    first: dict[bytes, str] = {}
-    duplicates, debug, static = {}, {}, {}
+    first_with_digest: dict[bytes, str] = {}
+    duplicates: list[_Waste] = []
+    debug: list[_Waste] = []
+    static: list[_Waste] = []
     for member in wheel.contents.members:
-        if (
-            member.size >= KIB
-            and member.sha256
-            and first.setdefault(member.sha256, member.name) != member.name
-        ):
-            duplicates[member.name] = member.size, f"same as {first[member.sha256]}"
+        original = member.name
+        if member.sha256 and member.size >= KIB:
+            original = first_with_digest.setdefault(member.sha256, member.name)
+        if original != member.name:
+            duplicates.append(_Waste(member.name, member.size, original))
         elif member.kind == "static-library":
-            static[member.name] = member.size, ""
-        elif member.binary:
-            if member.binary.debug_bytes:
-                debug[member.name] = member.binary.debug_bytes, ""
-        elif member.kind == "debug-file" and member.size:
-            debug[member.name] = member.size, ""
-    for what, remedy, members in (
-        ("duplicate members take", "keep one copy of each", duplicates),
-        ("debug information takes", "strip the binaries", debug),
-        ("static libraries take", "leave them out, unless users link against them", static),
-    ):
-        total = sum(size for size, _ in members.values())
-        if total < _WORTH_NOTING:
-            continue
-        for name, (size, remark) in members.items():
-            detail = ", ".join(filter(None, (format_size(size), remark)))
-            yield Fault(f"{what} {format_size(total)} unpacked", remedy, name, detail)
+            static.append(_Waste(member.name, member.size))
+        elif debug_bytes := _debug_bytes(member):
+            debug.append(_Waste(member.name, debug_bytes))
+    yield from _waste_faults(duplicates, subject="duplicate members take", remedy="keep one copy of each")
+    yield from _waste_faults(debug, subject="debug information takes", remedy="strip the binaries")
+    yield from _waste_faults(
+        static, subject="static libraries take", remedy="leave them out, unless users link against them"
+    )
+
+
+def _debug_bytes(member: Member) -> int:
+    if member.binary:
+        return member.binary.debug_bytes
+    return member.size if member.kind == "debug-file" else 0
+
+
+def _waste_faults(wastes: Sequence[_Waste], subject: str, remedy: str) -> Iterator[Fault]:
+    total = sum(waste.size for waste in wastes)
+    if total < _WORTH_NOTING:
+        return
+    message = f"{subject} {format_size(total)} unpacked"
+    for waste in wastes:
+        detail = format_size(waste.size)
+        if waste.original:
+            detail += f", same as {waste.original}"
+        yield Fault(message=message, remedy=remedy, member=waste.member, detail=detail)

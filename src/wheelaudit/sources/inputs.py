@@ -14,11 +14,18 @@ from wheelaudit.words import natural_key
 
 PathArgument = str | os.PathLike[str]
 
-_SIDE_FILE = re.compile(
-    r"\..*|.*\.(attestation|asc|sig|sigstore|metadata|sha\d*(sums?)?|md5|intoto\.jsonl|(sigstore|cdx|spdx|sbom)\.json)"
-    r"|.*(sha\d*sums|checksums).*",
-    re.IGNORECASE,
+_SIDE_FILE_NAME = re.compile(
+    r"""
+      \..*                                              # hidden files
+    | .*\.(attestation|asc|sig|sigstore|intoto\.jsonl)  # signatures
+    | .*\.(metadata|(sigstore|cdx|spdx|sbom)\.json)     # descriptions
+    | .*\.(sha\d*(sums?)?|md5)                          # one file's checksum
+    | .*(sha\d*sums|checksums).*                        # lists of checksums
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+_CHECKSUM_LINE = re.compile(r"\s*([0-9a-fA-F]{64} [ *]|SHA256 \()")
+_SNIFFED_BYTES = 320  # Enough for one digest, even in UTF-32.
 
 
 class Inputs(NamedTuple):
@@ -32,32 +39,53 @@ class Inputs(NamedTuple):
 
 
 def is_distribution(path: Path) -> bool:
+    """Whether it is named like a wheel or sdist."""
     return path.name.lower().endswith(DISTRIBUTION_SUFFIXES)
 
 
 def find_inputs(
     arguments: Iterable[PathArgument], *, distributions_only: bool = True, excluded: Sequence[Path] = ()
 ) -> Inputs:
-    """`aside` are files that play another part in this run, such as a listing in the same folder."""
-    found: dict[Path, Path] = {}
-    folders: list[Path] = []
+    """`excluded` are files that play another part in this run, such as a listing in the same folder."""
+    inputs = Inputs(main=[], side_files=[], folders=[])
+    files: list[Path] = []
     try:
-        for path in (path for argument in arguments for path in _expand(os.fspath(argument), excluded)):
-            files = [path]
-            if path.is_dir():
-                folders += [path, *children(path, Path.is_dir)]
-                files = _files_in(path, distributions_only)
-            for file in files:
-                found.setdefault(file.parent.resolve() / file.name, file)
-        for path in excluded:
-            found.pop(path.parent.resolve() / path.name, None)
-        side_files = list(filter(_is_side_file, found.values()))
+        for argument in arguments:
+            for path in _expand(os.fspath(argument), excluded):
+                if path.is_dir():
+                    inputs.folders.extend([path, *children(path, Path.is_dir)])
+                    files += _files_in(path, distributions_only)
+                else:
+                    files.append(path)
+        for file in _distinct(files, excluded):
+            if _is_side_file(file):
+                inputs.side_files.append(file)
+            else:
+                inputs.main.append(file)
     except OSError as error:
         raise AuditError(f"cannot read {error.filename}: {reason_of(error)}") from None
-    main = [path for path in found.values() if path not in side_files]
-    if not main and distributions_only:
+    if distributions_only and not inputs.main:
         raise AuditError("nothing to check: no wheel or sdist was given")
-    return Inputs(main, side_files, folders)
+    return inputs
+
+
+def children(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
+    """What lies directly in the folder and is not hidden, sorted by name."""
+    found = [path for path in folder.iterdir() if not path.name.startswith(".") and wanted(path)]
+    return sorted(found, key=lambda path: natural_key(path.name))
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """At any depth, without following links to folders."""
+    yield from children(folder, _is_no_folder)
+    for inner in children(folder, Path.is_dir):
+        if not inner.is_symlink():
+            yield from files_below(inner)
+
+
+def _is_no_folder(path: Path) -> bool:
+    """Unlike `is_file`, true of a broken link, which must be reported."""
+    return not path.is_dir()
 
 
 def _expand(argument: str, excluded: Sequence[Path]) -> list[Path]:
@@ -66,40 +94,50 @@ def _expand(argument: str, excluded: Sequence[Path]) -> list[Path]:
         return [Path(argument)]
     if not glob.has_magic(argument):
         raise AuditError(f"no such file or folder: {argument or repr(argument)}")
-    for pattern in (argument, argument.replace("[", "[[]")):  # Brackets may be part of a folder's name.
-        if matches := sorted(glob.glob(pattern, recursive=True), key=natural_key):  # noqa: PTH207
-            return list(map(Path, matches))
+    with_literal_brackets = argument.replace("[", "[[]")  # They may be part of a folder's name.
+    for pattern in (argument, with_literal_brackets):
+        if found := glob.glob(pattern, recursive=True):  # noqa: PTH207
+            return [Path(name) for name in sorted(found, key=natural_key)]
     raise AuditError(f"no file matches {argument}")
 
 
-def children(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
-    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted(filter(wanted, visible), key=lambda path: natural_key(path.name))
+def _distinct(files: Iterable[Path], excluded: Iterable[Path]) -> Iterator[Path]:
+    """Each file once, as it was first spelled."""
+    seen = {_location(path) for path in excluded}
+    for file in files:
+        location = _location(file)
+        if location not in seen:
+            seen.add(location)
+            yield file
 
 
-def files_below(folder: Path) -> Iterator[Path]:
-    yield from children(folder, lambda path: not path.is_dir())
-    for inner in children(folder, lambda path: path.is_dir() and not path.is_symlink()):
-        yield from files_below(inner)
+def _location(path: Path) -> Path:
+    """A link keeps its own name, which is the one that would be uploaded."""
+    return path.parent.resolve() / path.name
 
 
 def _files_in(folder: Path, distributions_only: bool) -> list[Path]:
     """Its own files and, if it has no wheel, those one level down, where actions/download-artifact puts them."""
-    files = children(folder, lambda path: not path.is_dir())
+    files = children(folder, _is_no_folder)
     if not any(is_wheel_name(file.name) or file.suffix == ".zip" for file in files):
-        inner = [file for each in children(folder, Path.is_dir) for file in children(each, Path.is_file)]
-        files += [file for file in inner if is_distribution(file) or _is_side_file(file)]
+        for inner in children(folder, Path.is_dir):
+            files += filter(_belongs_to_release, children(inner, Path.is_file))
     if not distributions_only:
         return files
     if not any(map(is_distribution, files)):
         raise AuditError(f"nothing to check: {folder} has no wheel or sdist")
-    return [file for file in files if is_distribution(file) or _is_side_file(file)]
+    return list(filter(_belongs_to_release, files))
+
+
+def _belongs_to_release(path: Path) -> bool:
+    return is_distribution(path) or _is_side_file(path)
 
 
 def _is_side_file(path: Path) -> bool:
     if is_distribution(path) or not path.is_file():
         return False
-    if _SIDE_FILE.fullmatch(path.name):
+    if _SIDE_FILE_NAME.fullmatch(path.name):
         return True
     with path.open("rb") as file:
-        return bool(re.match(r"\s*([0-9a-fA-F]{64} [ *]|SHA256 \()", decode(file.read(256))))
+        start = decode(file.read(_SNIFFED_BYTES))
+    return start is not None and _CHECKSUM_LINE.match(start) is not None

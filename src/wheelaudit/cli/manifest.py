@@ -1,0 +1,52 @@
+"""`--write-manifest`: a manifest is there only if the last run passed."""
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from wheelaudit.cli.output import require_own_file
+from wheelaudit.errors import AuditError, reason_of
+from wheelaudit.files import decode
+
+
+class ManifestCommand(click.Command):
+    """A command that withdraws the earlier manifest even when its arguments cannot be parsed."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given = list(args)  # Click consumes the list.
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError:
+            inputs = [*_paths_after("--digests", given), *_paths_after("--config", given)]
+            for manifest in _paths_after("--write-manifest", given):
+                with contextlib.suppress(AuditError):
+                    withdraw_manifest(manifest, inputs)
+            raise
+
+
+def _paths_after(option: str, arguments: Sequence[str]) -> list[Path]:
+    """The values of `--option FILE` and `--option=FILE`."""
+    paths = [Path(value) for name, value in itertools.pairwise(arguments) if name == option]
+    for argument in arguments:
+        name, equals, value = argument.partition("=")
+        if name == option and equals:
+            paths.append(Path(value))
+    return paths
+
+
+def withdraw_manifest(manifest: Path, inputs: Sequence[Path]) -> None:
+    """Call this first of all, so that no failure can leave an earlier manifest looking like an approval."""
+    require_own_file(manifest, inputs)
+    try:
+        if not manifest.is_file():
+            return
+        with manifest.open("rb") as file:
+            start = decode(file.read(1024))
+        if start is None or "\0" in start or manifest.name == "wheelaudit.toml":
+            raise AuditError(f"will not overwrite {manifest}, which is not a manifest")
+        manifest.resolve().unlink()
+    except OSError as error:
+        raise AuditError(f"cannot remove the earlier {manifest}: {reason_of(error)}") from None
