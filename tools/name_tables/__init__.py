@@ -1,0 +1,1 @@
+"""Builds the tables of names that systems and Pythons define. Run by scripts/build-name-tables."""
