@@ -1,31 +1,33 @@
-"""What stood in the way of reading a file."""
+"""What could not be read, and why."""
 
-from __future__ import annotations
+from typing import Literal, NamedTuple
 
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from wheelaudit.errors import Malformed, OverLimit
 
-from wheelaudit.errors import OverLimit
-
-if TYPE_CHECKING:
-    pass
-
-ProblemKind = Literal["corrupt", "ambiguous", "limit", "pypi-archive", "dist-info", "record", "binary"]
+Layer = Literal[
+    "bytes",  # The archive or folder did not give them.
+    "binary",  # The bytes are there, but make no library or program.
+    "metadata",  # Nor METADATA, WHEEL or RECORD.
+]
+ProblemKind = Layer
 
 
 class Problem(NamedTuple):
-    """Something that stood in the way of reading a file, or one of its members."""
+    """A reader's failure on a whole file, or on one of its members."""
 
-    kind: ProblemKind
-    text: str
+    layer: Layer
+    reason: str
     member: str | None = None
+    over_limit: bool = False  # The reader gave up at one of the stated limits.
 
     @staticmethod
-    def of(error: Exception, kind: ProblemKind, member: str | None = None) -> Problem:
-        return Problem("limit" if isinstance(error, OverLimit) else kind, str(error), member)
+    def of(error: Malformed | OverLimit, layer: Layer, member: str | None = None) -> "Problem":
+        return Problem(layer, str(error), member, over_limit=isinstance(error, OverLimit))
 
     @property
     def hides_content(self) -> bool:
-        return self.kind in ("corrupt", "limit", "binary")
+        """Whether some of the installed code went uninspected."""
+        return self.over_limit or self.layer != "metadata"
 
     def __str__(self) -> str:
-        return f"{self.member}: {self.text}" if self.member else self.text
+        return f"{self.member}: {self.reason}" if self.member else self.reason

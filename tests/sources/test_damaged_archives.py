@@ -11,6 +11,7 @@ from support.damage import patched, pax_header, pax_record, sdist_with, tar_entr
 from support.wheels import make_sdist, make_wheel
 from wheelaudit import limits
 from wheelaudit.sources.distributions import scan_distributions
+from wheelaudit.sources.irregularities import Irregularity
 
 FILE = tar_entry("demo-1.0/file", b"text")
 
@@ -77,9 +78,7 @@ def new_sparse_entry():
 def test_a_sparse_member_is_listed_without_reading_its_map(project, entry):
     (dist,) = scan_distributions([sdist_with(project, entry + FILE)])
     assert [member[:2] for member in dist.members[1:]] == [("demo-1.0/holes", 9000), ("demo-1.0/file", 4)]
-    assert [(problem.kind, problem.member) for problem in dist.problems] == [
-        ("pypi-archive", "demo-1.0/holes")
-    ]
+    assert dist.irregularities == {Irregularity("sparse", "demo-1.0/holes")}
 
 
 @pytest.mark.parametrize("form", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])

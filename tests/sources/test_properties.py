@@ -18,7 +18,7 @@ from support.wheels import binary, make_wheel
 from wheelaudit.binary import view
 from wheelaudit.binary.device_code.collector import Collector
 from wheelaudit.binary.device_code.decoders import lz4_prefix
-from wheelaudit.sources import inflate, snapshot_view, zipdir
+from wheelaudit.sources import inflate, snapshot_view, zip_header, zipdir
 
 METHODS = {
     "stored": zipfile.ZIP_STORED,
@@ -80,13 +80,11 @@ def view_of(plain, method):
     with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
         archive.writestr("member", plain)
     (entry,) = zipdir.read_directory(file, len(file.getvalue()), [])
-    start = zipdir.seek_data(file, entry, [])
+    start = zip_header.seek_data(file, entry, [])
     seekable = snapshot_view.SnapshotView(
-        entry.size, lambda at: inflate.Stream(file, entry, start, at), lambda: None
+        entry.size, lambda at: inflate.Stream(file, entry, start, at), lambda amount: None
     )
-    stream = inflate.Stream(file, entry, start)
-    for piece in filter(None, stream):
-        seekable.record(piece, stream)
+    assert b"".join(seekable.pieces()) == plain
     return seekable
 
 

@@ -34,7 +34,7 @@ class MalformedLine(NamedTuple):
     text: str
 
 
-class EntryPoints(bytes):
+class EntryPoints(NamedTuple):
     entries: tuple[EntryPoint, ...] = ()
     malformed: tuple[MalformedLine, ...] = ()
     ini_error: str | None = None  # Why `configparser` cannot read the file.
@@ -42,14 +42,11 @@ class EntryPoints(bytes):
 
 def parse_entry_points(data: bytes) -> EntryPoints:
     """Never fails: what is wrong with the file is part of the result."""
-    result = EntryPoints(data)
     try:
         text = data.decode("utf-8")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        result.malformed = (MalformedLine("not-utf-8", line, text=""),)
-        result.ini_error = _one_line(error)
-        return result
+        return EntryPoints(malformed=(MalformedLine("not-utf-8", line, text=""),), ini_error=_one_line(error))
 
     entries = []
     malformed = []
@@ -65,8 +62,7 @@ def parse_entry_points(data: bytes) -> EntryPoints:
             entries.append(_entry_point(group, line_text, number))
         else:
             malformed.append(MalformedLine("no-equals-sign", number, line_text))
-    result.entries, result.malformed, result.ini_error = tuple(entries), tuple(malformed), _ini_error(text)
-    return result
+    return EntryPoints(tuple(entries), tuple(malformed), _ini_error(text))
 
 
 def _entry_point(group: str, text: str, line: int) -> EntryPoint:

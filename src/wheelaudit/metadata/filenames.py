@@ -1,5 +1,9 @@
-"""What the name of a wheel or sdist says."""
+"""What the name of a wheel or sdist says.
 
+`packaging` refuses a name at its first fault and normalises the rest. The rules need the parts as they are spelled.
+"""
+
+import itertools
 import re
 from typing import NamedTuple
 
@@ -8,6 +12,18 @@ from packaging.version import InvalidVersion, Version
 
 SDIST_SUFFIXES = (".tar.gz", ".zip")
 DISTRIBUTION_SUFFIXES = (".whl", *SDIST_SUFFIXES)
+
+_SDIST_SUFFIX = re.compile(r"\.(tar\.gz|zip)$", re.IGNORECASE)
+# A build tag starts with a digit and a Python tag never does, which tells it from a PEP 825 label.
+_WHEEL_STEM = re.compile(
+    r"""
+    (?P<project>[^-]+) - (?P<version>[^-]+)
+    (?: - (?P<build>\d[^-]*) )?
+    - (?P<pythons>[\w.]+) - (?P<abis>[\w.]+) - (?P<platforms>[\w.]+)
+    (?: - (?P<label>[0-9a-z._]+) )?
+    """,
+    re.VERBOSE,
+)
 
 
 class FileName(NamedTuple):
@@ -23,7 +39,7 @@ class FileName(NamedTuple):
 
     @property
     def tags(self) -> list[tuple[str, str, str]]:
-        return [(py, abi, where) for py in self.pythons for abi in self.abis for where in self.platforms]
+        return list(itertools.product(self.pythons, self.abis, self.platforms))
 
 
 def is_wheel_name(name: str) -> bool:
@@ -31,24 +47,20 @@ def is_wheel_name(name: str) -> bool:
 
 
 def split_file_name(name: str) -> FileName | None:
-    if not is_wheel_name(name):
-        project, dash, version = re.sub(r"(?i)\.(tar\.gz|zip)$", "", name).rpartition("-")
-        return FileName(project, version) if dash and project and version else None
-    parts = name[:-4].split("-")
-    if len(parts) < 5 or not all(parts):
+    """None if the name does not have the parts of a wheel's, or else of an sdist's."""
+    if is_wheel_name(name):
+        return _split_wheel_stem(name[: -len(".whl")])
+    project, _, version = _SDIST_SUFFIX.sub("", name).rpartition("-")
+    if not project or not version:
         return None
-    # A build tag starts with a digit and a Python tag never does, which tells it from a PEP 825 label.
-    build = parts.pop(2) if len(parts) > 5 and parts[2][0].isdigit() else ""
-    label = parts.pop() if len(parts) == 6 else ""
-    if len(parts) != 5 or not re.fullmatch(r"[0-9a-z._]*", label) or re.search(r"[^\w.]", "".join(parts[2:])):
-        return None
-    pythons, abis, platforms = (tuple(dict.fromkeys(part.lower().split("."))) for part in parts[2:])
-    return FileName(parts[0], parts[1], build, pythons, abis, platforms, label)
+    return FileName(project, version)
 
 
 def project_of(file_name: str) -> str:
     """The normalised project, or nothing if this is no distribution's name."""
-    parts = split_file_name(file_name) if file_name.lower().endswith(DISTRIBUTION_SUFFIXES) else None
+    if not file_name.lower().endswith(DISTRIBUTION_SUFFIXES):
+        return ""
+    parts = split_file_name(file_name)
     return canonicalize_name(parts.project) if parts else ""
 
 
@@ -57,3 +69,22 @@ def version_of(text: str) -> Version | None:
         return Version(text)
     except InvalidVersion:
         return None
+
+
+def _split_wheel_stem(stem: str) -> FileName | None:
+    match = _WHEEL_STEM.fullmatch(stem)
+    if not match:
+        return None
+    return FileName(
+        project=match["project"],
+        version=match["version"],
+        build=match["build"] or "",
+        pythons=_tag_set(match["pythons"]),
+        abis=_tag_set(match["abis"]),
+        platforms=_tag_set(match["platforms"]),
+        variant_label=match["label"] or "",
+    )
+
+
+def _tag_set(compressed: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(compressed.lower().split(".")))

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from wheelaudit.sources.input_file import InputFile
-from wheelaudit.sources.member import Parsed
+from wheelaudit.sources.member import FullPass
 from wheelaudit.sources.model import Contents
 from wheelaudit.sources.pool import Pool, Progress
 from wheelaudit.sources.zip_scan import ZipScan
 
-if TYPE_CHECKING:
-    from wheelaudit.sources.tar_scan import TarScan
+_ZIP_SUFFIXES = (".whl", ".zip", ".egg")
+
+
+class _Started(Protocol):
+    def finish(self) -> Contents: ...
 
 
 def scan_distributions(
@@ -20,24 +23,26 @@ def scan_distributions(
     progress: Progress | None = None,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> list[Contents]:
-    """`meanwhile` runs on this thread once the pool has all its jobs."""
-    sources = [InputFile(path) for path in paths]
-    parsed: Parsed = {}
-    scans = [_scan_for(source, parsed) for source in sources]
+    """The contents of each file, in order. `meanwhile` runs on this thread once the pool has all its jobs."""
+    files = [InputFile(path) for path in paths]
+    scans: dict[InputFile, _Started] = {}
     with Pool(workers, progress) as pool:
-        for source, scan in sorted(zip(sources, scans, strict=True), key=lambda pair: -pair[0].size):
-            source.hash_on(pool)
-            scan.start(pool)
-        for scan in scans:
+        full_pass = FullPass(pool)
+        for file in sorted(files, key=lambda file: file.size, reverse=True):
+            file.hash_on(pool)
+            scans[file] = _start(file, full_pass)
+        for scan in scans.values():
             if isinstance(scan, ZipScan):
                 scan.read_metadata()
         meanwhile()
-    return [scan.finish() for scan in scans]
+    return [scans[file].finish() for file in files]
 
 
-def _scan_for(source: InputFile, parsed: Parsed) -> "ZipScan | TarScan":
-    if source.path.name.lower().endswith((".whl", ".zip", ".egg")):
-        return ZipScan(source, parsed)
-    from wheelaudit.sources.tar_scan import TarScan
+def _start(file: InputFile, full_pass: FullPass) -> _Started:
+    if file.path.name.lower().endswith(_ZIP_SUFFIXES):
+        scan = ZipScan(file)
+        scan.start(full_pass)
+        return scan
+    from wheelaudit.sources.tar_scan import TarScan  # With tarfile and gzip it takes 5 ms.
 
-    return TarScan(source)
+    return TarScan(file, full_pass.pool)

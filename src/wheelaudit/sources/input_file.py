@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,20 +13,58 @@ from wheelaudit.sizes import KIB
 from wheelaudit.sources.model import HashedFile
 from wheelaudit.sources.pool import Pool, Progress
 
+_BUFFER_SIZE = 64 * KIB
+_HASH_STEP = 512 * KIB
+_HASH_SPEED_UP = 4  # Hashing alone is about four times as fast as inflating.
+
 
 class InputFile:
+    """A file that the user named. Failing to read it ends the run."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._identity = self._identify()
-        self.size = self._identity[0]
-        self._sha256 = ""
+        status = self._stat()
+        self.size = status.st_size
+        self.mode = status.st_mode
+        self._identity = _identity(status)
+        self._sha256: str | None = None
 
-    def _identify(self) -> tuple[int, ...]:
+    @contextlib.contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """A handle for one job. A memory map would crash the process if the file shrank."""
+        with self._naming_errors(), self.path.open("rb", _BUFFER_SIZE) as file:
+            yield file
+
+    def hash_on(self, pool: Pool) -> None:
+        pool.expect(self.size)
+        pool.submit(lambda: self._hash(pool), cost=self.size // _HASH_SPEED_UP)
+
+    def require_unchanged(self) -> None:
+        if _identity(self._stat()) != self._identity:
+            raise AuditError(f"{self.path} changed while it was being read: wait until it is fully written")
+
+    def finish(self) -> HashedFile | None:
+        """Once the pool has been left. None if the file was not hashed."""
+        self.require_unchanged()
+        if self._sha256 is None:
+            return None
+        return HashedFile(self.path, self.size, self._sha256)
+
+    def _hash(self, pool: Pool) -> None:
+        digest = hashlib.sha256()
+        step = min(_HASH_STEP, self.size + 1)
+        with self.open() as file:
+            while piece := file.read(step):
+                digest.update(piece)
+                pool.advance(len(piece))
+        self._sha256 = digest.hexdigest()
+
+    def _stat(self) -> os.stat_result:
         with self._naming_errors():
             status = self.path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise AuditError(f"cannot read {self.path}: it is not a regular file")
-        return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+        return status
 
     @contextlib.contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -34,33 +73,14 @@ class InputFile:
         except OSError as error:
             raise AuditError(f"cannot read {self.path}: {reason_of(error)}") from None
 
-    @contextlib.contextmanager
-    def open(self) -> Iterator[BinaryIO]:
-        """A handle for one job. A memory map would crash the process if the file shrank."""
-        with self._naming_errors(), self.path.open("rb", 64 * KIB) as file:
-            yield file
-
-    def hash_on(self, pool: Pool) -> None:
-        def hash_file() -> None:
-            digest = hashlib.sha256()
-            with self.open() as file:
-                while piece := file.read(min(512 * KIB, self.size + 1)):
-                    digest.update(piece)
-                    pool.advance(len(piece))
-            self._sha256 = digest.hexdigest()
-
-        pool.expect(self.size)
-        pool.submit(hash_file, cost=self.size // 4)  # Hashing alone is about four times as fast as inflating.
-
-    def finish(self) -> HashedFile:
-        if self._identify() != self._identity:
-            raise AuditError(f"{self.path} changed while it was being read: wait until it is fully written")
-        return HashedFile(self.path, self.size, self._sha256)
-
 
 def hash_files(paths: Sequence[Path], workers: int | None, progress: Progress | None) -> list[HashedFile]:
-    sources = [InputFile(path) for path in paths]
+    files = [InputFile(path) for path in paths]
     with Pool(workers, progress) as pool:
-        for source in sources:
-            source.hash_on(pool)
-    return [source.finish() for source in sources]
+        for file in files:
+            file.hash_on(pool)
+    return [hashed for file in files if (hashed := file.finish())]
+
+
+def _identity(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns

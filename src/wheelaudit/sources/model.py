@@ -7,6 +7,8 @@ from wheelaudit.binary.model import Binary, MemberKind
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.model import DistInfo
 from wheelaudit.problems import Problem
+from wheelaudit.python.source import Source as PythonSource
+from wheelaudit.sources.irregularities import Irregularity, IrregularityKind
 
 ContentsKind = Literal[
     "wheel",
@@ -28,6 +30,9 @@ class Member(NamedTuple):
     binary: Binary | None = None
     link: str = ""  # Where a link in a tar file leads, from the archive's root.
     executable: bool = False  # Whether it has an execute bit once it is installed.
+    python: PythonSource | None = (
+        None  # For the Python files of a wheel or installed distribution to be judged.
+    )
 
 
 class HashedFile(NamedTuple):
@@ -53,6 +58,7 @@ class Contents(NamedTuple):
     folders: tuple[str, ...] = ()
     info: DistInfo = DistInfo()
     problems: tuple[Problem, ...] = ()
+    irregularities: frozenset[Irregularity] = frozenset()
     # For an installed distribution: the absolute POSIX path of the folder that its members' names start from.
     site_packages: str = ""
 
@@ -68,3 +74,7 @@ class Contents(NamedTuple):
     @property
     def unpacked_size(self) -> int:
         return sum(member.size for member in self.members)
+
+    def members_with(self, kind: IrregularityKind) -> list[str]:
+        """The names of those that are irregular in this way."""
+        return sorted(found.member for found in self.irregularities if found.kind == kind and found.member)

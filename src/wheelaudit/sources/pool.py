@@ -8,15 +8,17 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from types import TracebackType
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 _MOST_DEFAULT_WORKERS = 8  # Each worker holds buffers, and Python-level work stops scaling about here.
 _MOST_PIECES_AHEAD = 4
+_JOIN_SECONDS = 0.2  # A wait with no time-out cannot be interrupted on Windows.
 
 Job = Callable[[], None]
+Consumer = Callable[[bytes], None]
 
 
 class Progress(Protocol):
@@ -28,9 +30,18 @@ class Cancelled(Exception):
     """Unwinds a job whose pool has been stopped."""
 
 
+class _Queued(NamedTuple):
+    """Sorts the costliest job first, and otherwise the earliest."""
+
+    negated_cost: int
+    number: int
+    job: Job
+
+
 def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_DEFAULT_WORKERS)
+    if hasattr(os, "sched_getaffinity"):
+        return min(len(os.sched_getaffinity(0)), _MOST_DEFAULT_WORKERS)
+    return min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS)
 
 
 class Pool:
@@ -42,16 +53,18 @@ class Pool:
 
     def __init__(self, workers: int | None = None, progress: Progress | None = None) -> None:
         self._progress = progress
-        self._queues: dict[bool, list[tuple[int, int, Job]]] = {False: [], True: []}
-        self._order = itertools.count()
+        self._python_jobs: list[_Queued] = []
+        self._native_jobs: list[_Queued] = []
+        self._numbers = itertools.count()
         self._changed = threading.Condition()
-        self._closed = self._stopped = False
+        self._closed = False
+        self._stopped = False
         self._failure: BaseException | None = None
-        self._spare = threading.Semaphore(0)  # One for each worker that has run out of jobs.
-        self._threads = [
-            threading.Thread(target=self._work, args=(number == 0,), daemon=True)
-            for number in range(workers or default_workers())
-        ]
+        self._spare_cores = threading.Semaphore(0)  # One for each worker that has run out of jobs.
+
+        self._threads = [self._worker(self._python_jobs, self._native_jobs)]
+        for _ in range(1, workers or default_workers()):
+            self._threads.append(self._worker(self._native_jobs, self._python_jobs))
 
     def __enter__(self) -> Self:
         for thread in self._threads:
@@ -61,20 +74,25 @@ class Pool:
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         with self._changed:
             self._closed = True
-            self._stopped |= error is not None
+            if error is not None:
+                self._stopped = True
             self._changed.notify_all()
+        if error is not None:
+            return
         try:
             for thread in self._threads:
-                while thread.is_alive() and error is None:
-                    thread.join(0.2)  # A wait with no time-out cannot be interrupted on Windows.
+                while thread.is_alive():
+                    thread.join(_JOIN_SECONDS)
         finally:
             self._stopped = True
-        if self._failure and error is None:
+        if self._failure:
             raise self._failure
 
     def submit(self, job: Job, cost: int, holds_gil: bool = False) -> None:
+        """`cost` is the number of bytes that could be inflated in the job's time."""
+        queue = self._python_jobs if holds_gil else self._native_jobs
         with self._changed:
-            heapq.heappush(self._queues[holds_gil], (-cost, next(self._order), job))
+            heapq.heappush(queue, _Queued(-cost, next(self._numbers), job))
             self._changed.notify()
 
     def expect(self, amount: int) -> None:
@@ -89,7 +107,7 @@ class Pool:
             self._progress.advance(amount)
 
     @contextlib.contextmanager
-    def relay(self, consume: Callable[[bytes], None]) -> Iterator[Callable[[bytes], None]]:
+    def relay(self, consume: Consumer) -> Iterator[Consumer]:
         """Hands pieces to `consume` in order. Once a core is spare, that runs beside the caller's work."""
         with contextlib.ExitStack() as stack:
             helper: ThreadPoolExecutor | None = None
@@ -97,11 +115,7 @@ class Pool:
 
             def hand_over(piece: bytes) -> None:
                 nonlocal helper
-                if not helper and self._spare.acquire(blocking=False):
-                    from concurrent import futures
-
-                    stack.callback(self._spare.release)
-                    helper = stack.enter_context(futures.ThreadPoolExecutor(1))
+                helper = helper or self._borrow_core(stack)
                 if not helper:
                     consume(piece)
                     return
@@ -113,22 +127,33 @@ class Pool:
             for future in pending:
                 future.result()
 
-    def _work(self, prefers_gil_jobs: bool) -> None:
+    def _borrow_core(self, stack: contextlib.ExitStack) -> "ThreadPoolExecutor | None":
+        if not self._spare_cores.acquire(blocking=False):
+            return None
+        from concurrent import futures  # It imports logging, which takes 5 ms.
+
+        stack.callback(self._spare_cores.release)
+        return stack.enter_context(futures.ThreadPoolExecutor(1))
+
+    def _worker(self, preferred: list[_Queued], other: list[_Queued]) -> threading.Thread:
+        return threading.Thread(target=self._work, args=(preferred, other), daemon=True)
+
+    def _work(self, preferred: list[_Queued], other: list[_Queued]) -> None:
         try:
-            while job := self._take(prefers_gil_jobs):
+            while job := self._take(preferred, other):
                 job()
-            self._spare.release()
+            self._spare_cores.release()
         except Cancelled:
             pass
         except BaseException as error:  # Raised again on the thread that waits.
             self._failure = self._failure or error
             self._stopped = True
 
-    def _take(self, prefers_gil_jobs: bool) -> Job | None:
+    def _take(self, preferred: list[_Queued], other: list[_Queued]) -> Job | None:
         with self._changed:
             while not self._stopped:
-                if queue := self._queues[prefers_gil_jobs] or self._queues[not prefers_gil_jobs]:
-                    return heapq.heappop(queue)[2]
+                if preferred or other:
+                    return heapq.heappop(preferred or other).job
                 if self._closed:
                     break
                 self._changed.wait()

@@ -1,0 +1,66 @@
+"""A source is anything that lists members and gives their bytes: a ZIP archive, a tar archive or a folder."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from wheelaudit.binary.view import View
+from wheelaudit.errors import Malformed
+from wheelaudit.python.source import Source as PythonSource
+
+# Is told how many stored bytes were just read. It raises if the run has been stopped.
+Advance = Callable[[int], None]
+
+
+@dataclass(slots=True)
+class Entry:
+    """A member as its source lists it. Each source adds what it needs in order to find the bytes."""
+
+    name: str
+    size: int
+    stored_size: int
+    executable: bool
+    crc: int | None
+
+
+EntryT = TypeVar("EntryT", bound=Entry)
+EntryT_contra = TypeVar("EntryT_contra", bound=Entry, contravariant=True)
+
+
+class Overlap(Malformed):
+    """A member that runs into the next. It is left unread, or one stream could be inflated many times."""
+
+
+class LargeMember(View, Protocol):
+    """A member that is too large to hold. What `pieces` has passed can be read again, in any order."""
+
+    def pieces(self) -> Iterator[bytes]: ...
+
+
+class Reader(Protocol[EntryT_contra]):
+    """One job's access to a source. Bytes that cannot be had raise `Malformed`."""
+
+    def read(self, entry: EntryT_contra) -> bytes: ...
+
+    def open_large(self, entry: EntryT_contra) -> AbstractContextManager[LargeMember]: ...
+
+    def keep(self, entry: EntryT_contra) -> PythonSource:
+        """A cheap way to have a Python file's bytes again later. The pass has found them intact."""
+        ...
+
+
+class Source(Protocol[EntryT]):
+    def list_members(self) -> Sequence[EntryT]:
+        """Raises `Malformed` or `OverLimit` if there is no complete list."""
+        ...
+
+    def pieces(self, entry: EntryT) -> Iterator[bytes]:
+        """One member's bytes, outside the pass over all of them."""
+        ...
+
+
+class SeekableSource(Source[EntryT], Protocol):
+    """A source whose members several threads can read at once, in any order."""
+
+    def open(self, advance: Advance) -> AbstractContextManager[Reader[EntryT]]: ...
