@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 from wheelaudit.binary.model import VersionNeed
 from wheelaudit.linking import floors
@@ -25,7 +24,11 @@ class LoadFailure:
     """Something that stops one binary from loading, on every machine or on some."""
 
     loadable: Loadable
-    is_certain: ClassVar[bool] = True  # False where the user's machine may still supply what is lacking.
+
+    @property
+    def is_certain(self) -> bool:
+        """False where the user's machine may still supply what is lacking."""
+        return True
 
     def reason_on(self, python: Python, machine: Platform) -> str | None:
         """What to say after the binary's name. None if this machine loads it all the same."""
@@ -121,7 +124,10 @@ class UnprovidedLibrary(LoadFailure):
     """Nothing that is known provides a library, or it is named by a path from the build machine."""
 
     link: Link
-    is_certain = False
+
+    @property
+    def is_certain(self) -> bool:
+        return False
 
     def reason_on(self, python: Python, machine: Platform) -> str | None:
         need = self.link.need

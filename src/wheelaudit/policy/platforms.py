@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from wheelaudit.errors import AuditError
 from wheelaudit.words import VersionTuple, suggestion
 
-BinaryFormat = Literal["elf", "macho", "pe"]
+BinaryFormat = Literal["elf", "macho", "pe", "wasm"]
 Family = Literal["any", "manylinux", "musllinux", "linux", "macos", "windows", "android", "ios", "other"]
 
 LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}

@@ -31,6 +31,7 @@ class Provider(NamedTuple):
     kind: ProviderKind
     name: str = ""
     packages: tuple[str, ...] = ()  # Globs for the requirements that bring it.
+    namespaces: tuple[str, ...] = ()  # The C++ namespaces that its libraries export, where they are known.
 
 
 class _Group(NamedTuple):
@@ -123,8 +124,16 @@ def known_providers(library: str) -> tuple[Provider, ...]:
         for entry in load_table("providers")[kind]:
             if any_matches(stem, entry["libraries"].split()):
                 packages = tuple(entry.get("packages", "").split())
-                found.append(Provider(kind, name=entry["name"], packages=packages))
+                namespaces = tuple(entry.get("namespaces", "").split())
+                found.append(Provider(kind, name=entry["name"], packages=packages, namespaces=namespaces))
     return tuple(found)
+
+
+def is_known_package(project: str) -> bool:
+    """Whether the table says which libraries a project brings."""
+    table = load_table("providers")
+    homes = [pattern for entry in table["package"] for pattern in entry.get("packages", "").split()]
+    return any_matches(project, [*homes, *table["carriers"]])
 
 
 def brought_along(library: str, package: str) -> bool:
