@@ -11,7 +11,7 @@ import pytest
 from support import gpu
 from support.damage import flipped, without_section_headers
 from support.wheels import binary, make_wheel
-from wheelaudit.binary.pe.reader import _AsBytes
+from wheelaudit.binary.pe.file import _AsBytes
 from wheelaudit.binary.view import BytesView
 from wheelaudit.sources.distributions import scan_distributions
 from wheelaudit.sources.member import IN_MEMORY_SIZE

@@ -45,7 +45,7 @@ _judged = set()
 
 def _scan(path):
     (dist,) = scan_distributions([path], workers=1)
-    assert not any("its reader failed" in problem.text for problem in dist.problems), dist.problems
+    assert not any("its reader failed" in str(problem) for problem in dist.problems), dist.problems
     return dist
 
 
@@ -77,7 +77,7 @@ def _is_new(facts):
 
 def _audit(path):
     dist = _scan(path)
-    if _is_new(dist._replace(file=None)):
+    if _is_new(dist._replace(archive=None)):
         _judge(dist)
 
 

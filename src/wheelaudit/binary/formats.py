@@ -11,27 +11,49 @@ from wheelaudit.errors import Malformed
 from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.policy.platforms import BinaryFormat
 
-_MACHO_MAGICS = ("feedface", "feedfacf", "cefaedfe", "cffaedfe", "cafebabe", "cafebabf")
-_FORMATS: dict[bytes, BinaryFormat] = {b"\x7fELF": "elf"}
-_FORMATS |= {bytes.fromhex(magic): "macho" for magic in _MACHO_MAGICS}
+_MAGIC_SIZE = 4
+_ELF_MAGIC = b"\x7fELF"
+_DOS_MAGIC = b"MZ"
+_WASM_MAGIC = b"\0asm"
+_MACHO_MAGICS = (
+    b"\xfe\xed\xfa\xce",  # Big-endian, 32 and 64 bits.
+    b"\xfe\xed\xfa\xcf",
+    b"\xce\xfa\xed\xfe",  # Little-endian.
+    b"\xcf\xfa\xed\xfe",
+    b"\xca\xfe\xba\xbe",  # Fat.
+    b"\xca\xfe\xba\xbf",
+)
+_AIX_MAGICS = (b"\x01\xdf", b"\x01\xf7", b"<bigaf>")
+
 _EXTENSION_NAME = re.compile(r"\.(pyd|(abi3|cpython-|pypy\d)[\w-]*\.so)$", re.IGNORECASE)
-_OTHER_LOADABLE = (b"\0asm", b"\x01\xdf", b"\x01\xf7", b"<bigaf>")  # WebAssembly and AIX.
+_LINK_TARGET = re.compile(rb"[\w./+@-]+\.(so[\d.]*|dylib)")
+_LONGEST_LINK = 511
+_PEM_HEADER_SIZE = 64
 
 
-def format_of(head: bytes) -> BinaryFormat | None:
-    return "pe" if head.startswith(b"MZ") else _FORMATS.get(head[:4])
+def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
+    """The format that a file's first bytes claim. Only its reader can tell whether they are right."""
+    if head.startswith(_ELF_MAGIC):
+        return "elf"
+    if head.startswith(_MACHO_MAGICS):
+        return "macho"
+    if head.startswith(_DOS_MAGIC):
+        return "pe"
+    return None
 
 
 class FirstPass:
     """What is gathered while a large binary streams by, to spare inflating it again."""
 
     def __init__(self, form: BinaryFormat, size: int) -> None:
-        self.pages, self.collector = PageHashes(), Collector(size)
+        self.pages = PageHashes()
+        self.collector = Collector(size)
         self.feed = self.pages.feed if form == "macho" else self.collector.feed
 
 
 def read_binary(form: BinaryFormat, view: View, first_pass: FirstPass) -> Binary | MemberKind | None:
-    """None if the member only began like a binary. Each reader is imported when first needed."""
+    """The binary's facts, or its kind if no loader takes it, or None if it only began like a binary."""
+    # Each reader's library takes 5 to 25 ms to import, and most runs meet one format or none.
     if form == "elf":
         from wheelaudit.binary.elf.reader import read_elf
 
@@ -40,25 +62,50 @@ def read_binary(form: BinaryFormat, view: View, first_pass: FirstPass) -> Binary
         from wheelaudit.binary.macho.reader import read_macho
 
         return read_macho(view, first_pass.pages)
-    from wheelaudit.binary.pe.reader import is_pe, read_pe
+    if not sniff.has_pe_header(view):
+        return None
+    from wheelaudit.binary.pe.reader import read_pe
 
-    return (read_pe(view, first_pass.collector.collected) or "") if is_pe(view) else None
+    return read_pe(view, first_pass.collector.collected)
+
+
+def read_for_linking(form: BinaryFormat, view: View) -> Binary | MemberKind | None:
+    """As `read_binary`, for a dependency: only its images' libraries, search paths and symbols are complete."""
+    if form == "elf":
+        from wheelaudit.binary.elf.reader import read_elf_for_linking
+
+        return read_elf_for_linking(view)
+    if form == "macho":
+        from wheelaudit.binary.macho.reader import read_macho_for_linking
+
+        return read_macho_for_linking(view)
+    if not sniff.has_pe_header(view):
+        return None
+    from wheelaudit.binary.pe.reader import read_pe_for_linking
+
+    return read_pe_for_linking(view)
 
 
 def classify_other(name: str, head: bytes) -> MemberKind:
-    """For a member that is no binary. Raises `Malformed` if its name says that it should be one."""
-    if head.startswith(b"!<arch>\n"):
+    """The kind of a member that is no binary. Raises `Malformed` if its name says that it should be one."""
+    if head.startswith(sniff.ARCHIVE_MAGIC):
         return "static-library"
-    if head.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in head[:64]:
+    if head.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in head[:_PEM_HEADER_SIZE]:
         return "private-key"
-    if not LIBRARY_NAME.search(name) or head.startswith(_OTHER_LOADABLE):
+    if not LIBRARY_NAME.search(name) or head.startswith((_WASM_MAGIC, *_AIX_MAGICS)):
         return ""
-    if head.startswith(b"MZ") and not sniff.is_text(head):
+    return _classify_false_library(name, head)
+
+
+def _classify_false_library(name: str, head: bytes) -> MemberKind:
+    """Text may bear a library's name, as a linker script does, but not an extension module's."""
+    if head.startswith(_DOS_MAGIC) and not sniff.is_text(head):
         raise Malformed("cut short or damaged: its PE header is missing")
-    if 0 < len(head) < 4:
+    if 0 < len(head) < _MAGIC_SIZE:
         raise Malformed("cut short inside its first bytes")
-    what = sniff.describe(head)
-    if what != "plain text" or _EXTENSION_NAME.search(name):
-        raise Malformed(f"it is {what}")
-    is_link = len(head) < 512 and re.fullmatch(rb"[\w./+@-]+\.(so[\d.]*|dylib)", head)
-    return "link-text" if is_link else ""
+    description = sniff.describe(head)
+    if description != sniff.PLAIN_TEXT or _EXTENSION_NAME.search(name):
+        raise Malformed(f"it is {description}")
+    if len(head) <= _LONGEST_LINK and _LINK_TARGET.fullmatch(head):
+        return "link-text"
+    return ""

@@ -1,16 +1,22 @@
 """What a library or program says about itself, in whichever format."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.binary.symbols import Symbols
 from wheelaudit.policy.platforms import BinaryFormat
+from wheelaudit.policy.providers import is_python
 from wheelaudit.words import VersionTuple
 
 MemberKind = Literal["", "static-library", "debug-file", "private-key", "link-text", "special"]
+Libc = Literal["", "glibc", "musl"]
+Stack = Literal["plain", "executable", "unstated"]
 
 
 class Need(NamedTuple):
+    """A library that an image asks the loader for."""
+
     name: str
     optional: bool = False  # Weak or delay-loaded.
     reexported: bool = False  # Its exports count as this image's: LC_REEXPORT_DYLIB, or an ELF filter.
@@ -24,12 +30,16 @@ class RepeatedCommand(NamedTuple):
 
 
 class VersionNeed(NamedTuple):
+    """A symbol version that an ELF file requires of a library, and the imports that have it."""
+
     library: str
     version: str
     symbols: tuple[str, ...]
 
 
 class Segment(NamedTuple):
+    """A PT_LOAD segment."""
+
     offset: int
     address: int
     alignment: int
@@ -46,15 +56,13 @@ class Image(NamedTuple):
     needs: tuple[Need, ...] = ()
     rpath: tuple[str, ...] = ()
     rpath_inherited: bool = True  # False for DT_RUNPATH.
-    c_imports: tuple[str, ...] = ()  # Not weak and not mangled. For PE, only those from Python's DLL.
-    c_exports: tuple[str, ...] = ()  # Not mangled.
     symbols: Symbols = Symbols()
     signed: bool = False
     # ELF
-    libc: Literal["", "glibc", "musl"] = ""
+    libc: Libc = ""
     version_needs: tuple[VersionNeed, ...] = ()
     segments: tuple[Segment, ...] = ()
-    stack: Literal["plain", "executable", "unstated"] = "plain"
+    stack: Stack = "plain"
     static_tls: int = 0  # Bytes of its own thread storage, if it uses the initial-exec model on them.
     x86_level: int = 1  # The level that its note says is needed.
     x86_level_used: int = 1  # The level that its note says some of its code uses.
@@ -65,13 +73,33 @@ class Image(NamedTuple):
     sdk: VersionTuple = ()
     flat_namespace: bool = False
     repeated_commands: tuple[RepeatedCommand, ...] = ()
-    signature_fault: str = ""
+    signature_fault: str | None = None
     # PE
     linker_version: VersionTuple = ()
     file_version: VersionTuple = ()
 
+    @property
+    def c_imports(self) -> tuple[str, ...]:
+        """The strong imports whose names are not mangled. For PE, only those from Python's DLL."""
+        imports = [symbol for symbol in self.symbols.imports if not symbol.weak]
+        if self.format == "pe":
+            pythons = {need.name for need in self.needs if is_python(need.name)}
+            imports = [symbol for symbol in imports if symbol.library in pythons and not symbol.is_ordinal]
+        return self._unmangled(symbol.name for symbol in imports)
+
+    @property
+    def c_exports(self) -> tuple[str, ...]:
+        """The exports whose names are not mangled. It lists them all: for one name, ask `symbols.exports`."""
+        return self._unmangled(self.symbols.exports.starting_with(""))
+
+    def _unmangled(self, names: Iterable[str]) -> tuple[str, ...]:
+        mangled = "?" if self.format == "pe" else "_Z"
+        return tuple(dict.fromkeys(name for name in names if not name.startswith(mangled)))
+
 
 class Binary(NamedTuple):
+    """One file. Only a fat Mach-O file has several images."""
+
     images: tuple[Image, ...]
     device_code: tuple[DeviceCode, ...] = ()
     build_id: str = ""

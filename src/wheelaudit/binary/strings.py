@@ -1,50 +1,79 @@
 """Names out of a binary's string table, in bounded memory."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from wheelaudit import limits
 from wheelaudit.binary.view import View, require_inside
 from wheelaudit.errors import Malformed
 from wheelaudit.sizes import KIB, MIB
 
-_WINDOW = 8 * MIB
-_LONGEST = 64 * KIB  # A Bazel search path can run to tens of thousands of characters.
+LONGEST_NAME = 64 * KIB  # A Bazel search path can run to tens of thousands of characters.
+
+_WINDOW_SIZE = 8 * MIB
+_MOST_SHARING = 4  # Names share their ends, and versions their names, so they add up to more than the table.
+
+
+def decode_name(name: bytes) -> str:
+    """Interned, because the wheels of a release repeat each other's names."""
+    return sys.intern(name.decode("utf-8", "backslashreplace"))
+
+
+def encode_name(name: str) -> bytes:
+    return name.encode("utf-8", "backslashreplace")
 
 
 class StringTable:
+    """Names that end in a zero byte. A large table is held one window at a time."""
+
     def __init__(self, view: View, offset: int, size: int) -> None:
         require_inside(view, offset, size, "string table")
-        self._view, self._offset, self._size = view, offset, size
-        self._start, self._window = 0, b""
-        self._bytes_given = 0
+        self._view = view
+        self._offset = offset
+        self._size = size
+        self._window = b""
+        self._window_start = 0
+        self._bytes_kept = 0
 
-    def names(self, offsets: Iterable[int], skip_prefix: bytes = b"\0") -> dict[int, str]:
-        """The name at each offset, except those with the prefix. The table is passed over once."""
-        found: dict[int, str] = {}
-        start, window = self._start, self._window
-        reach = self._reach()
-        for offset in sorted(offsets) if self._size > _WINDOW else offsets:
-            if not start <= offset < reach:
-                self._load(offset)
-                start, window, reach = self._start, self._window, self._reach()
-            at = offset - start
-            if window.startswith(skip_prefix, at) or offset in found:
-                continue
-            end = window.find(0, at, at + _LONGEST)
-            name = window[at : end if end >= 0 else at + _LONGEST]
-            self._bytes_given += len(name)
-            if self._bytes_given > limits.NAME_BYTES.maximum:
-                limits.NAME_BYTES.enforce(self._bytes_given)
-            found[offset] = sys.intern(name.decode("utf-8", "backslashreplace"))
+    def names(self, offsets: Iterable[int]) -> dict[int, str]:
+        """The name at each offset, for the caller to keep."""
+        distinct = list(dict.fromkeys(offsets))
+        found = {}
+        for position, name in self.scan(distinct):
+            self._bytes_kept += len(name)
+            limits.NAME_BYTES.enforce(self._bytes_kept)
+            found[distinct[position]] = decode_name(name)
         return found
 
-    def _reach(self) -> int:
-        end = self._start + len(self._window)
-        return end if end == self._size else end - _LONGEST
+    def scan(self, offsets: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+        """Each name, after the position of its offset in `offsets`. The table is passed over once."""
+        positions: Iterable[int] = range(len(offsets))
+        if self._size > _WINDOW_SIZE:
+            positions = sorted(positions, key=offsets.__getitem__)
+        window, start, reach = self._window, self._window_start, self._reach()
+        excess = -_MOST_SHARING * self._size
+        for position in positions:
+            offset = offsets[position]
+            if not start <= offset < reach:
+                self._load_window(offset)
+                window, start, reach = self._window, self._window_start, self._reach()
+            offset -= start
+            end = window.find(0, offset, offset + LONGEST_NAME)
+            if end < 0:
+                end = offset + LONGEST_NAME
+            excess += end - offset
+            if excess > 0:
+                limits.NAME_BYTES.enforce(excess)
+            yield position, window[offset:end]
 
-    def _load(self, offset: int) -> None:
+    def _reach(self) -> int:
+        """A name that begins before this offset ends inside the window."""
+        end = self._window_start + len(self._window)
+        return end if end == self._size else end - LONGEST_NAME
+
+    def _load_window(self, offset: int) -> None:
         if offset >= self._size:
             raise Malformed("a name lies outside its string table")
-        self._start = offset if self._size > _WINDOW else 0
-        self._window = self._view.read(self._offset + self._start, min(_WINDOW, self._size - self._start))
+        start = offset if self._size > _WINDOW_SIZE else 0
+        self._window = self._view.read(self._offset + start, min(_WINDOW_SIZE, self._size - start))
+        self._window_start = start

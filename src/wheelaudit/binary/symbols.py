@@ -1,9 +1,18 @@
 """The names that an image takes from others, and those that it offers them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 MAIN_PROGRAM = "<main program>"  # The `library` of a Mach-O import that only the host program can supply.
+
+_ORDINAL = re.compile(r"#([0-9]{1,10})")
+
+
+def parse_ordinal(name: str) -> int | None:
+    """The number in a name such as "#12", by which a PE file imports or forwards without a name."""
+    match = _ORDINAL.fullmatch(name)
+    return int(match[1]) if match else None
 
 
 class Import(NamedTuple):
@@ -16,6 +25,10 @@ class Import(NamedTuple):
     library: str = ""  # As its `Need` spells it. Empty where any loaded image may supply the symbol.
     version: str = ""
     weak: bool = False  # The image loads without it.
+
+    @property
+    def is_ordinal(self) -> bool:
+        return parse_ordinal(self.name) is not None
 
 
 class Forward(NamedTuple):
@@ -43,6 +56,9 @@ class Exports:
         return None
 
 
+NO_EXPORTS = Exports()
+
+
 class Symbols(NamedTuple):
     imports: Sequence[Import] = ()
-    exports: Exports = Exports()
+    exports: Exports = NO_EXPORTS

@@ -6,6 +6,9 @@ from typing import Any, Protocol
 
 from wheelaudit import limits
 from wheelaudit.errors import Malformed
+from wheelaudit.sizes import MIB
+
+_PIECE_SIZE = MIB
 
 
 class View(Protocol):
@@ -17,28 +20,47 @@ class View(Protocol):
 
 
 def require_inside(view: View, offset: int, length: int, what: str = "data") -> None:
+    """Raise `Malformed`, naming `what`, unless the view holds all of these bytes."""
     if offset < 0 or length < 0 or offset + length > view.size:
         raise Malformed(f"cut short: its {what} would end at byte {offset + length:,} of {view.size:,}")
 
 
 def read_up_to(view: View, offset: int, most: int) -> bytes:
-    return view.read(offset, max(0, min(most, view.size - offset)))
+    """Fewer than `most` bytes where the view ends first."""
+    length = min(most, view.size - offset)
+    return view.read(offset, max(0, length))
+
+
+def read_table(view: View, offset: int, length: int) -> bytes:
+    """Bytes whose length the file itself states, and which is therefore held to a limit."""
+    require_inside(view, offset, length, "tables")
+    limits.TABLE_SIZE.enforce(length)
+    return view.read(offset, length)
+
+
+def read_pieces(view: View, offset: int, length: int, overlap: int) -> Iterator[bytes]:
+    """A long range in pieces, to be searched: any `overlap` bytes in a row lie whole in one of them."""
+    end = min(offset + length, view.size)
+    for start in range(offset, end, _PIECE_SIZE):
+        yield view.read(start, min(_PIECE_SIZE + overlap, end - start))
 
 
 def unpack_at(view: View, layout: str, offset: int) -> tuple[Any, ...]:
+    """The fields of one `struct` layout."""
     return struct.unpack(layout, view.read(offset, struct.calcsize(layout)))
 
 
 def unpack_table(view: View, layout: str, offset: int, count: int) -> Iterator[tuple[Any, ...]]:
-    length = struct.calcsize(layout) * count
-    require_inside(view, offset, length, "tables")
-    limits.TABLE_SIZE.enforce(length)
-    return struct.iter_unpack(layout, view.read(offset, length))
+    """The fields of `count` rows of one `struct` layout."""
+    return struct.iter_unpack(layout, read_table(view, offset, struct.calcsize(layout) * count))
 
 
 class BytesView:
+    """A view of bytes that are already in memory."""
+
     def __init__(self, data: bytes) -> None:
-        self.data, self.size = data, len(data)
+        self.data = data
+        self.size = len(data)
 
     def read(self, offset: int, length: int) -> bytes:
         require_inside(self, offset, length)
@@ -50,7 +72,9 @@ class Window:
 
     def __init__(self, view: View, start: int, size: int) -> None:
         require_inside(view, start, size, "slice")
-        self._view, self.start, self.size = view, start, size
+        self._view = view
+        self.start = start
+        self.size = size
 
     def read(self, offset: int, length: int) -> bytes:
         require_inside(self, offset, length)

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from wheelaudit.binary.elf.dynamic import Dynamic
 from wheelaudit.binary.elf.file import ElfFile
-from wheelaudit.binary.view import read_up_to, unpack_table
+from wheelaudit.binary.view import read_up_to
 from wheelaudit.errors import Malformed
 from wheelaudit.sizes import MIB
 
-_STORE_MXCSR, _LOAD_MXCSR = rb"\x0f\xae[\x18-\x1f\x58-\x5f]", rb"\x0f\xae[\x10-\x17\x50-\x57]"
+_STORE_MXCSR = rb"\x0f\xae[\x18-\x1f\x58-\x5f]"
+_LOAD_MXCSR = rb"\x0f\xae[\x10-\x17\x50-\x57]"
 _PATTERNS = {
     # Read the SSE control word, set flush-to-zero and denormals-are-zero, write it back.
     "x86_64": rb".{0,12}%b.{1,12}\x40\x80\0\0.{0,12}%b" % (_STORE_MXCSR, _LOAD_MXCSR),
@@ -20,19 +21,23 @@ _PATTERNS = {
     # mov 0x1000000, then msr fpcr.
     "aarch64": rb"(.{4})?.\x20\xa0[\x52\xd2].\x44\x1b\xd5",
 }
+_MATCHED_CODE_SIZE = 512
 _CHECKED_AT_EACH_END = 3  # The linker puts crtfastmath.o last or first.
-_LARGEST_SEARCHED_TABLE = 4 * MIB
+_MOST_CONSTRUCTORS = 65_536
+_LARGEST_SEARCHED_RELOCATIONS = 4 * MIB
+_LARGEST_SEARCHED_NAMES = 16 * MIB
+_ADDRESS_MASK = (1 << 64) - 1
 
 
-def has_fast_math(elf: ElfFile, dynamic: Dynamic, arch: str) -> bool:
+def has_fast_math(dynamic: Dynamic, arch: str) -> bool:
+    """Whether loading the library makes the whole process flush subnormal numbers to zero."""
+    elf = dynamic.elf
     if arch not in _PATTERNS:
-        names = next((each for each in elf.sections if each.name == ".strtab"), None)
-        searchable = names and names.offset + names.size <= elf.view.size and names.size < 16 * MIB
-        return bool(names and searchable and b"set_fast_math\0" in elf.view.read(names.offset, names.size))
+        return _names_the_constructor(elf)
     pattern = re.compile(_PATTERNS[arch], re.DOTALL)
-    for address in sorted(_constructors(elf, dynamic)):
+    for address in sorted([*_old_constructors(elf), *_constructors(dynamic)]):
         try:
-            code = read_up_to(elf.view, elf.offset_of(address), 512)
+            code = read_up_to(elf.view, elf.offset_of(address), _MATCHED_CODE_SIZE)
         except Malformed:
             continue  # A placeholder, or an address that only a symbol look-up gives.
         if pattern.match(code):
@@ -40,36 +45,53 @@ def has_fast_math(elf: ElfFile, dynamic: Dynamic, arch: str) -> bool:
     return False
 
 
-def _constructors(elf: ElfFile, dynamic: Dynamic) -> Iterator[int]:
-    word, layout = elf.bits // 8, elf.order + elf.word
-    for section in elf.sections:
-        if section.name == ".ctors":
-            table = list(unpack_table(elf.view, layout, section.offset, min(section.size // word, 65536)))
-            yield from (table[number][0] for number in _ends(len(table)))
-            break
-    count = dynamic.value("DT_INIT_ARRAYSZ") // word
-    if not count or not dynamic.has("DT_INIT_ARRAY"):
+def _names_the_constructor(elf: ElfFile) -> bool:
+    names = elf.find_section(".strtab")
+    if not names or names.size >= _LARGEST_SEARCHED_NAMES or names.offset + names.size > elf.view.size:
+        return False
+    return b"set_fast_math\0" in elf.view.read(names.offset, names.size)
+
+
+def _old_constructors(elf: ElfFile) -> list[int]:
+    """The addresses at both ends of `.ctors`, which old toolchains use."""
+    section = elf.find_section(".ctors")
+    if not section:
+        return []
+    count = min(section.size // elf.word_size, _MOST_CONSTRUCTORS)
+    addresses = [address for (address,) in elf.unpack_table(elf.word, section.offset, count)]
+    return [addresses[number] for number in _both_ends(count)]
+
+
+def _constructors(dynamic: Dynamic) -> Iterator[int]:
+    """The addresses at both ends of DT_INIT_ARRAY."""
+    elf = dynamic.elf
+    if not dynamic.has("DT_INIT_ARRAY"):
         return
-    unfilled = []
-    for number in _ends(count):
-        ((address,),) = unpack_table(elf.view, layout, dynamic.offset("DT_INIT_ARRAY") + number * word, 1)
+    empty_slots = []
+    for number in _both_ends(dynamic.value("DT_INIT_ARRAYSZ") // elf.word_size):
+        distance = number * elf.word_size
+        (address,) = elf.unpack(elf.word, dynamic.offset("DT_INIT_ARRAY") + distance)
         if address:
             yield address
         else:
-            unfilled.append(dynamic.value("DT_INIT_ARRAY") + number * word)
-    if unfilled and dynamic.has("DT_RELA") and elf.bits == 64:
-        yield from _addends(elf, dynamic, unfilled)
+            empty_slots.append(dynamic.value("DT_INIT_ARRAY") + distance)
+    if empty_slots and dynamic.has("DT_RELA") and elf.bits == 64:
+        yield from _addends(dynamic, empty_slots)
 
 
-def _ends(count: int) -> list[int]:
-    return sorted({*range(count)[:_CHECKED_AT_EACH_END], *range(count)[-_CHECKED_AT_EACH_END:]})
+def _both_ends(count: int) -> list[int]:
+    numbers = range(count)
+    return sorted({*numbers[:_CHECKED_AT_EACH_END], *numbers[-_CHECKED_AT_EACH_END:]})
 
 
-def _addends(elf: ElfFile, dynamic: Dynamic, slots: list[int]) -> Iterator[int]:
+def _addends(dynamic: Dynamic, slots: list[int]) -> Iterator[int]:
     """lld leaves the slots empty; their values are in relocations, which come early in their table."""
-    size = min(dynamic.value("DT_RELASZ"), _LARGEST_SEARCHED_TABLE)
+    elf = dynamic.elf
+    relocation = struct.Struct(f"{elf.order}3Q")
+    size = min(dynamic.value("DT_RELASZ"), _LARGEST_SEARCHED_RELOCATIONS)
     table = read_up_to(elf.view, dynamic.offset("DT_RELA"), size)
     for slot in slots:
-        at = table.find(struct.pack(f"{elf.order}Q", slot & (1 << 64) - 1))
-        if at >= 0 and not at % 24 and at + 24 <= len(table):
-            yield struct.unpack_from(f"{elf.order}Q", table, at + 16)[0]
+        start = table.find(struct.pack(f"{elf.order}Q", slot & _ADDRESS_MASK))
+        if start >= 0 and start % relocation.size == 0 and start + relocation.size <= len(table):
+            _, _, addend = relocation.unpack_from(table, start)
+            yield addend

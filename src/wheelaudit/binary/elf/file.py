@@ -1,8 +1,9 @@
-"""The skeleton of an ELF file: header, segments and sections."""
+"""The skeleton of an ELF file: header, segments, sections and notes."""
 
 import functools
+import struct
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from elftools.elf.structs import ELFStructs
 
@@ -12,8 +13,40 @@ from wheelaudit.binary.view import View, require_inside, unpack_at, unpack_table
 from wheelaudit.errors import Malformed
 from wheelaudit.sizes import KIB
 
-_NOBITS = 8
+SHT_NOBITS = 8
+SHT_DYNSYM = 11
+PF_X = 0x1
+
+_EI_CLASS = 4
+_E_MACHINE_OFFSET = 18
+_BITS_OF_CLASS = {1: 32, 2: 64}
+_ORDER_OF_ENCODING = {1: "<", 2: ">"}
+_SECTION_HEADER_LAYOUTS = {32: "7I12x", 64: "2I4QI20x"}
+_NOTE_HEADER_SIZE = 12
+
 _MOST_SEGMENTS = 1170  # What fits the 64 KiB that Linux allows.
+_MOST_NOTE_SEGMENTS = 16
+_MOST_NOTE_BYTES = 64 * KIB
+
+
+class SectionHeader(NamedTuple):
+    name_offset: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+
+class Note(NamedTuple):
+    owner: bytes
+    type: int
+    content: bytes
+
+
+def round_up(size: int, alignment: int) -> int:
+    return size + -size % alignment
 
 
 @functools.cache
@@ -26,79 +59,110 @@ def _structs(little_endian: bool, bits: int) -> Any:
 
 
 class ElfFile:
-    def __init__(self, view: View) -> None:
-        self.view = view
-        word_size, byte_order = view.read(4, 2)
-        if word_size not in (1, 2) or byte_order not in (1, 2):
+    def __init__(self, view: View, *, use_sections: bool = True) -> None:
+        elf_class, encoding = view.read(_EI_CLASS, 2)
+        if elf_class not in _BITS_OF_CLASS or encoding not in _ORDER_OF_ENCODING:
             raise Malformed("its ELF header names no valid word size and byte order")
-        self.bits, self.little_endian = 32 * word_size, byte_order == 1
-        self.order, self.word = "<>"[byte_order - 1], "IQ"[word_size - 1]
+        self.view = view
+        self.use_sections = use_sections
+        self.bits = _BITS_OF_CLASS[elf_class]
+        self.word_size = self.bits // 8
+        # The byte order and an address, as `struct` spells them.
+        self.order = _ORDER_OF_ENCODING[encoding]
+        self.word = "Q" if self.bits == 64 else "I"
+        self.little_endian = self.order == "<"
         self._structs = _structs(self.little_endian, self.bits)
         self.header = self.parse("Elf_Ehdr", 0)
-        (self.machine,) = unpack_at(view, f"{self.order}H", 18)
+        # The header has a name in place of the number, for the machines that pyelftools knows.
+        (self.machine,) = self.unpack("H", _E_MACHINE_OFFSET)
 
     def parse(self, structure: str, offset: int) -> Any:
+        """One of pyelftools' structures. Too slow for a long table."""
         layout = getattr(self._structs, structure)
         return layout.parse(self.view.read(offset, layout.sizeof()))
 
+    def unpack(self, layout: str, offset: int) -> tuple[Any, ...]:
+        """The fields of a `struct` layout, in the file's byte order."""
+        return unpack_at(self.view, self.order + layout, offset)
+
+    def unpack_table(self, layout: str, offset: int, count: int) -> Iterator[tuple[Any, ...]]:
+        return unpack_table(self.view, self.order + layout, offset, count)
+
+    def segments(self, kind: str) -> list[Any]:
+        """The program headers of one type, such as "PT_LOAD"."""
+        return self._segments_by_type.get(kind, [])
+
     @functools.cached_property
-    def _segments(self) -> dict[str, list[Any]]:
-        count, size = self.header.e_phnum, self._structs.Elf_Phdr.sizeof()
-        if not 0 < count <= _MOST_SEGMENTS or self.header.e_phentsize != size:
+    def _segments_by_type(self) -> dict[str, list[Any]]:
+        count = self.header.e_phnum
+        entry_size = self._structs.Elf_Phdr.sizeof()
+        if not 0 < count <= _MOST_SEGMENTS or self.header.e_phentsize != entry_size:
             raise Malformed("its ELF header describes no usable program headers")
         by_type: dict[str, list[Any]] = {}
         for number in range(count):
-            segment = self.parse("Elf_Phdr", self.header.e_phoff + number * size)
+            segment = self.parse("Elf_Phdr", self.header.e_phoff + number * entry_size)
             by_type.setdefault(segment.p_type, []).append(segment)
         return by_type
 
-    def segments(self, kind: str) -> list[Any]:
-        return self._segments.get(kind, [])
-
     @functools.cached_property
-    def section_rows(self) -> list[tuple[int, ...]]:
-        """Name offset, type, flags, address, offset, size and link. Loaders need none of this."""
-        if not self.header.e_shoff or not self.header.e_shnum:
+    def section_headers(self) -> list[SectionHeader]:
+        """Loaders need none of these, so a file may lack them."""
+        offset, count = self.header.e_shoff, self.header.e_shnum
+        if not self.use_sections or not offset or not count:
             return []
-        layout = f"{self.order}2I4{self.word}I{4 + self.bits // 4}x"
-        require_inside(
-            self.view, self.header.e_shoff, self.header.e_shnum * self.header.e_shentsize, "headers"
-        )
-        return list(unpack_table(self.view, layout, self.header.e_shoff, self.header.e_shnum))
+        require_inside(self.view, offset, count * self.header.e_shentsize, "headers")
+        rows = self.unpack_table(_SECTION_HEADER_LAYOUTS[self.bits], offset, count)
+        return [SectionHeader(*row) for row in rows]
 
     @functools.cached_property
     def sections(self) -> list[Section]:
-        rows = self.section_rows
-        if not 0 < self.header.e_shstrndx < len(rows):
+        """One for each section header, or none if their names cannot be read."""
+        headers = self.section_headers
+        if not 0 < self.header.e_shstrndx < len(headers):
             return []
+        name_table = headers[self.header.e_shstrndx]
         try:
-            names = StringTable(self.view, *rows[self.header.e_shstrndx][4:6]).names(row[0] for row in rows)
+            strings = StringTable(self.view, name_table.offset, name_table.size)
+            names = strings.names(header.name_offset for header in headers)
         except Malformed:
             return []  # Packers garble them; the file still loads.
-        return [Section(names.get(row[0], ""), row[4], 0 if row[1] == _NOBITS else row[5]) for row in rows]
+        sections = []
+        for header in headers:
+            stored_size = 0 if header.type == SHT_NOBITS else header.size
+            sections.append(Section(names[header.name_offset], header.offset, stored_size))
+        return sections
+
+    def find_section(self, name: str) -> Section | None:
+        return next((section for section in self.sections if section.name == name), None)
 
     def offset_of(self, address: int) -> int:
+        """Where in the file the byte is that the loader maps to this address."""
         for segment in self.segments("PT_LOAD"):
             if segment.p_vaddr <= address < segment.p_vaddr + segment.p_filesz:
                 return int(address - segment.p_vaddr + segment.p_offset)
         raise Malformed(f"it refers to address {address:#x}, which none of its segments holds")
 
-    def notes(self) -> Iterator[tuple[bytes, int, bytes]]:
-        """Owner, type and content."""
-        for segment in self.segments("PT_NOTE")[:16]:
-            at, end = (
-                segment.p_offset,
-                min(segment.p_offset + min(segment.p_filesz, 64 * KIB), self.view.size),
+    @functools.cached_property
+    def notes(self) -> list[Note]:
+        notes: list[Note] = []
+        for segment in self.segments("PT_NOTE")[:_MOST_NOTE_SEGMENTS]:
+            size = min(segment.p_filesz, _MOST_NOTE_BYTES, self.view.size - segment.p_offset)
+            if size > 0:
+                data = self.view.read(segment.p_offset, size)
+                notes += self._parse_notes(data, alignment=8 if segment.p_align == 8 else 4)
+        return notes
+
+    def _parse_notes(self, data: bytes, alignment: int) -> Iterator[Note]:
+        start = 0
+        while start + _NOTE_HEADER_SIZE <= len(data):
+            owner_size, content_size, note_type = struct.unpack_from(f"{self.order}3I", data, start)
+            owner_start = start + _NOTE_HEADER_SIZE
+            content_start = start + round_up(_NOTE_HEADER_SIZE + owner_size, alignment)
+            if content_start + content_size > len(data):
+                return
+            yield Note(
+                owner=data[owner_start : owner_start + owner_size].rstrip(b"\0"),
+                type=note_type,
+                content=data[content_start : content_start + content_size],
             )
-            padding = 7 if segment.p_align == 8 else 3
-            while at + 12 <= end:
-                owner_size, size, kind = unpack_at(self.view, f"{self.order}3I", at)
-                content_at = at + (12 + owner_size + padding & ~padding)
-                if content_at + size > end:
-                    break
-                yield (
-                    self.view.read(at + 12, owner_size).rstrip(b"\0"),
-                    kind,
-                    self.view.read(content_at, size),
-                )
-                at = content_at + (size + padding & ~padding)
+            start = content_start + round_up(content_size, alignment)

@@ -1,145 +1,226 @@
 """Facts about an ELF library or program."""
 
 import re
-import struct
-from typing import Literal
 
 from wheelaudit.binary import sections
 from wheelaudit.binary.device_code.collector import Collected
 from wheelaudit.binary.device_code.reader import read_device_code
+from wheelaudit.binary.elf import x86
 from wheelaudit.binary.elf.dynamic import Dynamic
 from wheelaudit.binary.elf.fast_math import has_fast_math
-from wheelaudit.binary.elf.file import ElfFile
-from wheelaudit.binary.model import Binary, Image, MemberKind, Need, Segment
+from wheelaudit.binary.elf.file import PF_X, SHT_NOBITS, ElfFile
+from wheelaudit.binary.elf.static_tls import static_tls_size
+from wheelaudit.binary.elf.symbol_table import SymbolTable
+from wheelaudit.binary.model import Binary, Image, Libc, MemberKind, Need, Segment, Stack
+from wheelaudit.binary.numpy_abi import numpy_major
+from wheelaudit.binary.symbols import Symbols
 from wheelaudit.binary.view import View, read_up_to, require_inside
 from wheelaudit.errors import Malformed
 
-_ARCHES = {  # Machine, word size, little-endian.
-    (3, 32, True): "i686",
-    (62, 64, True): "x86_64",
-    (183, 64, True): "aarch64",
-    (40, 32, True): "armv7l",
-    (21, 64, False): "ppc64",
-    (21, 64, True): "ppc64le",
-    (22, 64, False): "s390x",
-    (243, 64, True): "riscv64",
-    (258, 64, True): "loongarch64",
+_ARCHES = {  # By machine, word size and byte order.
+    ("EM_386", 32, "little"): "i686",
+    ("EM_X86_64", 64, "little"): "x86_64",
+    ("EM_AARCH64", 64, "little"): "aarch64",
+    ("EM_ARM", 32, "little"): "armv7l",
+    ("EM_PPC64", 64, "big"): "ppc64",
+    ("EM_PPC64", 64, "little"): "ppc64le",
+    ("EM_S390", 64, "big"): "s390x",
+    ("EM_RISCV", 64, "little"): "riscv64",
+    ("EM_LOONGARCH", 64, "little"): "loongarch64",
 }
-# AVR, Xtensa, TI C6000, Hexagon, Intel GPUs (two), CUDA, AMD GPU, BPF, NEC VE, AMD AIE, Ascend.
-_DEVICE_MACHINES = {83, 94, 140, 164, 182, 205, 190, 224, 247, 251, 264, 4137}
-_SYSTEMS = {"ELFOSABI_FREEBSD": "freebsd", "ELFOSABI_SOLARIS": "solaris", "ELFOSABI_OPENBSD": "openbsd"}
-_NOTE_OWNERS = {b"Android": "android", b"FreeBSD": "freebsd", b"NetBSD": "netbsd", b"OpenBSD": "openbsd"}
+_DEVICE_MACHINES = {
+    83,  # AVR
+    94,  # Xtensa
+    140,  # TI C6000
+    164,  # Hexagon
+    182,  # Intel GPUs, before they had the number 205
+    190,  # CUDA
+    205,  # Intel GPUs
+    224,  # AMD GPUs
+    247,  # BPF
+    251,  # NEC VE
+    264,  # AMD AIE
+    4137,  # Ascend
+}
+_SYSTEM_OF_ABI = {"ELFOSABI_FREEBSD": "freebsd", "ELFOSABI_SOLARIS": "solaris", "ELFOSABI_OPENBSD": "openbsd"}
+_SYSTEM_OF_NOTE = {b"Android": "android", b"FreeBSD": "freebsd", b"NetBSD": "netbsd", b"OpenBSD": "openbsd"}
 _GLIBC = re.compile(r"lib(c|m)\.so\.6|libpthread\.so\.0|libdl\.so\.2|.*(ld-linux.*|ld64\.so\.\d)", re.DOTALL)
 _MUSL = re.compile(r"libc\.so|libc\.musl-\w+\.so\.1|.*ld-musl-.*", re.DOTALL)
-_ARM_SOFT_FLOAT, _EXECUTABLE, _PIE = 0x200, 0x1, 0x8000000
-_BUILD_ID_NOTE, _PROPERTY_NOTE, _X86_ISA_NEEDED = 3, 5, 0xC0008002
+
+_EF_ARM_ABI_FLOAT_SOFT = 0x200
+_DF_1_PIE = 0x8000000
+_NT_GNU_BUILD_ID = 3
+_LONGEST_INTERPRETER = 256
 
 
 def read_elf(view: View, collected: Collected) -> Binary | MemberKind:
+    """The file's facts, or only its kind if no operating system's loader would take it."""
     elf = ElfFile(view)
+    kind = _unloadable_kind(elf)
+    if kind is not None:
+        return kind
+    dynamic = Dynamic(elf)
+    table = SymbolTable(dynamic)
+    image = _read_image(dynamic, table)
+    if not image.is_program:
+        image = image._replace(
+            static_tls=static_tls_size(dynamic, table, image.arch),
+            fast_math=has_fast_math(dynamic, image.arch),
+        )
+    if image.x86_level_used >= x86.FIRST_AVX_LEVEL:
+        image = image._replace(dispatches_by_cpu=x86.dispatches_by_cpu(dynamic, table, image.symbols.imports))
+    return Binary(
+        images=(image,),
+        device_code=read_device_code(view, elf.sections, collected),
+        build_id=_build_id(elf),
+        debug_bytes=sections.debug_bytes(elf.sections),
+        code_ranges=sections.code_ranges(elf.sections),
+        numpy_major=numpy_major(view, elf.sections, image),
+    )
+
+
+def read_elf_for_linking(view: View) -> Binary | MemberKind:
+    """Only what the loader reads. The section table is at the file's end, and is left alone."""
+    elf = ElfFile(view, use_sections=False)
+    kind = _unloadable_kind(elf)
+    if kind is not None:
+        return kind
+    dynamic = Dynamic(elf)
+    return Binary(images=(_read_image(dynamic, SymbolTable(dynamic)),))
+
+
+def _unloadable_kind(elf: ElfFile) -> MemberKind | None:
+    """None for a library or a program."""
     if elf.header.e_type in ("ET_REL", "ET_CORE") or elf.machine in _DEVICE_MACHINES:
         return ""
     if elf.header.e_type not in ("ET_DYN", "ET_EXEC"):
         raise Malformed("its ELF header names no known kind of file")
     if _is_debug_file(elf):
         return "debug-file"
-    loads = elf.segments("PT_LOAD")
-    if not loads:
-        raise Malformed("it has no loadable segment")
-    for segment in loads:
-        require_inside(view, segment.p_offset, segment.p_filesz, "segments")
-    arch = _arch(elf)
-    if _is_firmware(elf, arch):
-        return ""
-    notes = list(elf.notes())
-    build_id = next(
-        (content for owner, kind, content in notes if (owner, kind) == (b"GNU", _BUILD_ID_NOTE)), b""
-    )
-    return Binary(
-        (_image(elf, arch, notes),),
-        read_device_code(view, elf.sections, collected),
-        build_id.hex(),
-        sections.debug_bytes(elf.sections),
-        sections.code_ranges(elf.sections),
-    )
+    _require_whole_segments(elf)
+    return "" if _is_firmware(elf) else None
 
 
-def _image(elf: ElfFile, arch: str, notes: list[tuple[bytes, int, bytes]]) -> Image:
-    dynamic = Dynamic(elf)
-    is_program = (
-        elf.header.e_type == "ET_EXEC" or bool(dynamic.value("DT_FLAGS_1") & _PIE) or dynamic.has("DT_DEBUG")
-    )
+def _read_image(dynamic: Dynamic, table: SymbolTable) -> Image:
+    elf = dynamic.elf
+    is_program = _is_program(dynamic)
     if not is_program and not elf.segments("PT_DYNAMIC"):
         raise Malformed("it is a library with no dynamic section")
-    imports, exports, version_needs = dynamic.symbols()
-    needed = list(dict.fromkeys(dynamic.texts("DT_NEEDED")))
-    has_runpath = dynamic.has("DT_RUNPATH")  # The loader then ignores DT_RPATH.
-    paths = dynamic.texts("DT_RUNPATH" if has_runpath else "DT_RPATH")[-1:]
-    systems = (_NOTE_OWNERS[owner] for owner, _, _ in notes if owner in _NOTE_OWNERS)
-    stack = elf.segments("PT_GNU_STACK")
+    arch = _arch(elf)
+    needs = _needs(dynamic)
+    segments = [Segment(load.p_offset, load.p_vaddr, load.p_align) for load in elf.segments("PT_LOAD")]
     return Image(
-        "elf",
-        next(systems, _SYSTEMS.get(elf.header.e_ident.EI_OSABI, "linux")),
-        arch,
-        is_program,
-        soname="".join(dynamic.texts("DT_SONAME")[-1:]),
-        needs=tuple(map(Need, needed)),
-        rpath=tuple(dict.fromkeys(entry for path in paths for entry in path.split(":"))),
-        rpath_inherited=not has_runpath,
-        c_imports=imports,
-        c_exports=exports,
-        libc=_libc(elf, needed),
-        version_needs=version_needs,
-        segments=tuple(
-            Segment(load.p_offset, load.p_vaddr, load.p_align) for load in elf.segments("PT_LOAD")
-        ),
-        stack="unstated" if not stack else "executable" if stack[-1].p_flags & _EXECUTABLE else "plain",
-        x86_level=_x86_level(elf, notes) if arch == "x86_64" else 1,
-        fast_math=not is_program and has_fast_math(elf, dynamic, arch),
+        format="elf",
+        system=_system(elf),
+        arch=arch,
+        is_program=is_program,
+        soname=dynamic.text("DT_SONAME"),
+        needs=needs,
+        rpath=_rpath(dynamic),
+        rpath_inherited=not dynamic.has("DT_RUNPATH"),
+        symbols=Symbols(table.imports(), table.exports()),
+        libc=_libc(elf, needs),
+        version_needs=table.version_needs(),
+        segments=tuple(segments),
+        stack=_stack(elf),
+        x86_level=x86.isa_level(elf, x86.ISA_1_NEEDED) if arch == "x86_64" else x86.BASELINE,
+        x86_level_used=x86.isa_level(elf, x86.ISA_1_USED) if arch == "x86_64" else x86.BASELINE,
     )
-
-
-def _arch(elf: ElfFile) -> str:
-    arch = _ARCHES.get((elf.machine, elf.bits, elf.little_endian))
-    if arch == "armv7l" and elf.header.e_flags & _ARM_SOFT_FLOAT:
-        return "soft-float arm"
-    machine = elf.header.e_machine if isinstance(elf.header.e_machine, str) else f"machine {elf.machine}"
-    return arch or f"{elf.bits}-bit {'little' if elf.little_endian else 'big'}-endian {machine}"
 
 
 def _is_debug_file(elf: ElfFile) -> bool:
     """`objcopy --only-keep-debug` keeps the headers of the code that it drops."""
-    named = zip(elf.sections, elf.section_rows, strict=False)
-    return any(
-        section.name in (".text", ".dynamic") and row[5] and not section.size for section, row in named
-    )
+    if not elf.use_sections:
+        return any(segment.p_filesz == 0 for segment in elf.segments("PT_DYNAMIC"))
+    for section, header in zip(elf.sections, elf.section_headers, strict=False):
+        if section.name in (".text", ".dynamic") and header.type == SHT_NOBITS and header.size:
+            return True
+    return False
 
 
-def _is_firmware(elf: ElfFile, arch: str) -> bool:
+def _require_whole_segments(elf: ElfFile) -> None:
+    loads = elf.segments("PT_LOAD")
+    if not loads:
+        raise Malformed("it has no loadable segment")
+    for segment in loads:
+        require_inside(elf.view, segment.p_offset, segment.p_filesz, "segments")
+
+
+def _arch(elf: ElfFile) -> str:
+    machine = elf.header.e_machine
+    byte_order = "little" if elf.little_endian else "big"
+    arch = _ARCHES.get((machine, elf.bits, byte_order))
+    if arch == "armv7l" and elf.header.e_flags & _EF_ARM_ABI_FLOAT_SOFT:
+        return "soft-float arm"
+    if arch:
+        return arch
+    if not isinstance(machine, str):
+        machine = f"machine {elf.machine}"
+    return f"{elf.bits}-bit {byte_order}-endian {machine}"
+
+
+def _is_firmware(elf: ElfFile) -> bool:
     """A static program with no sign of an operating system, or laid out for a board."""
-    if elf.header.e_type != "ET_EXEC" or any(map(elf.segments, ("PT_DYNAMIC", "PT_INTERP", "PT_TLS"))):
+    if elf.header.e_type != "ET_EXEC":
         return False
-    if any(section.name == ".gopclntab" for section in elf.sections):
+    if elf.segments("PT_DYNAMIC") or elf.segments("PT_INTERP") or elf.segments("PT_TLS"):
+        return False
+    if elf.find_section(".gopclntab"):  # Go's linker may leave no other sign.
         return False
     # A Linux program maps its own headers; a board's image starts with its vector table.
-    on_a_board = elf.bits == 32 and arch != "i686" and elf.segments("PT_LOAD")[0].p_offset != 0
-    return on_a_board or not elf.segments("PT_GNU_STACK")
+    maps_its_headers = elf.segments("PT_LOAD")[0].p_offset == 0
+    if elf.bits == 32 and _arch(elf) != "i686" and not maps_its_headers:
+        return True
+    return not elf.segments("PT_GNU_STACK")
 
 
-def _libc(elf: ElfFile, needed: list[str]) -> Literal["", "glibc", "musl"]:
-    loaders = [read_up_to(elf.view, each.p_offset, 256) for each in elf.segments("PT_INTERP")[:1]]
-    names = [*(loader.partition(b"\0")[0].decode("latin-1") for loader in loaders), *needed]
-    if any(map(_MUSL.fullmatch, names)):
+def _is_program(dynamic: Dynamic) -> bool:
+    """PT_INTERP is no sign: libc, libcap and Qt's libraries have one, to print their versions."""
+    if dynamic.elf.header.e_type == "ET_EXEC" or dynamic.value("DT_FLAGS_1") & _DF_1_PIE:
+        return True
+    return dynamic.has("DT_DEBUG")  # All that old linkers leave of a position-independent program.
+
+
+def _system(elf: ElfFile) -> str:
+    for note in elf.notes:
+        if note.owner in _SYSTEM_OF_NOTE:
+            return _SYSTEM_OF_NOTE[note.owner]
+    return _SYSTEM_OF_ABI.get(elf.header.e_ident.EI_OSABI, "linux")
+
+
+def _build_id(elf: ElfFile) -> str:
+    for note in elf.notes:
+        if note.owner == b"GNU" and note.type == _NT_GNU_BUILD_ID:
+            return note.content.hex()
+    return ""
+
+
+def _needs(dynamic: Dynamic) -> tuple[Need, ...]:
+    return tuple(Need(name) for name in dict.fromkeys(dynamic.texts("DT_NEEDED")))
+
+
+def _rpath(dynamic: Dynamic) -> tuple[str, ...]:
+    """With a DT_RUNPATH, the loader ignores DT_RPATH."""
+    path = dynamic.text("DT_RUNPATH" if dynamic.has("DT_RUNPATH") else "DT_RPATH")
+    if not path:
+        return ()
+    return tuple(dict.fromkeys(path.split(":")))
+
+
+def _libc(elf: ElfFile, needs: tuple[Need, ...]) -> Libc:
+    names = [need.name for need in needs]
+    if interpreters := elf.segments("PT_INTERP"):
+        path = read_up_to(elf.view, interpreters[0].p_offset, _LONGEST_INTERPRETER)
+        names.append(path.partition(b"\0")[0].decode("latin-1"))
+    if any(_MUSL.fullmatch(name) for name in names):
         return "musl"
-    return "glibc" if any(map(_GLIBC.fullmatch, names)) else ""
+    if any(_GLIBC.fullmatch(name) for name in names):
+        return "glibc"
+    return ""
 
 
-def _x86_level(elf: ElfFile, notes: list[tuple[bytes, int, bytes]]) -> int:
-    for owner, kind, content in notes:
-        at = 0
-        while (owner, kind) == (b"GNU", _PROPERTY_NOTE) and at + 12 <= len(content):
-            key, size, value = struct.unpack_from(f"{elf.order}3I", content, at)
-            if key == _X86_ISA_NEEDED:
-                return max(1, int(value & 0xF).bit_length())
-            at += 8 + (size + 7 & ~7)
-    return 1
+def _stack(elf: ElfFile) -> Stack:
+    segments = elf.segments("PT_GNU_STACK")
+    if not segments:
+        return "unstated"
+    return "executable" if segments[-1].p_flags & PF_X else "plain"

@@ -1,17 +1,22 @@
 """Verify the page hashes of a Mach-O code signature, as the kernel does when it maps a page."""
 
 import hashlib
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from wheelaudit.binary.view import Window, require_inside, unpack_at, unpack_table
 from wheelaudit.errors import Malformed
 from wheelaudit.sizes import KIB, MIB
 
-_EMBEDDED_SIGNATURE, _CODE_DIRECTORY = 0xFADE0CC0, 0xFADE0C02
-_DIRECTORY_SLOTS = (0, *range(0x1000, 0x1005))
-_ALGORITHMS = {1: "sha1", 3: "sha256", 2: "sha256", 4: "sha384"}  # Weakest first; the kernel takes the last.
-_USUAL_PAGE = 4 * KIB
-_DIGEST_SIZE = 32
+_CSMAGIC_EMBEDDED_SIGNATURE = 0xFADE0CC0
+_CSMAGIC_CODEDIRECTORY = 0xFADE0C02
+_DIRECTORY_SLOTS = (0, *range(0x1000, 0x1005))  # The first, and the five alternatives.
+_SUPERBLOB_HEADER_SIZE = 12
+_MOST_BLOBS = 64
+_ALGORITHMS = {1: "sha1", 3: "sha256", 2: "sha256", 4: "sha384"}  # By hash type, weakest first.
+_SHORTEST_HASH = 20
+_USUAL_PAGE_SIZE = 4 * KIB
+_LARGEST_PAGE_SIZE = MIB
+_SHA256_SIZE = 32
 
 
 class PageHashes:
@@ -19,65 +24,94 @@ class PageHashes:
 
     def __init__(self) -> None:
         self._digests = bytearray()
-        self._rest = b""
+        self._partial_page = b""
 
     def feed(self, piece: bytes) -> None:
-        data = memoryview(self._rest + piece)
-        whole = len(data) - len(data) % _USUAL_PAGE
-        pages = (data[at : at + _USUAL_PAGE] for at in range(0, whole, _USUAL_PAGE))
-        self._digests += b"".join([hashlib.sha256(page).digest() for page in pages])
-        self._rest = bytes(data[whole:])
+        data = memoryview(self._partial_page + piece)
+        end = len(data) - len(data) % _USUAL_PAGE_SIZE
+        for start in range(0, end, _USUAL_PAGE_SIZE):
+            self._digests += hashlib.sha256(data[start : start + _USUAL_PAGE_SIZE]).digest()
+        self._partial_page = bytes(data[end:])
 
-    def known(self, offset: int, length: int, algorithm: str) -> bytes:
-        if offset % _USUAL_PAGE or (length, algorithm) != (_USUAL_PAGE, "sha256"):
-            return b""
-        at = offset // _USUAL_PAGE * _DIGEST_SIZE
-        return bytes(self._digests[at : at + _DIGEST_SIZE])
+    def digest(self, view: Window, offset: int, length: int, algorithm: str) -> bytes:
+        """The hash of one page of a slice, which is read again only if the pass did not take it."""
+        page, misalignment = divmod(view.start + offset, _USUAL_PAGE_SIZE)
+        is_usual = not misalignment and length == _USUAL_PAGE_SIZE and algorithm == "sha256"
+        if is_usual and (known := self._digests[page * _SHA256_SIZE : (page + 1) * _SHA256_SIZE]):
+            return bytes(known)
+        return hashlib.new(algorithm, view.read(offset, length)).digest()
 
 
-def signature_fault(view: Window, offset: int, size: int, pages: PageHashes) -> str:
-    """Why the signature is invalid, or nothing."""
+class _CodeDirectory(NamedTuple):
+    hashes_offset: int  # In the signature.
+    page_count: int
+    code_size: int
+    hash_size: int
+    hash_type: int
+    page_size: int
+
+
+def signature_fault(view: Window, offset: int, size: int, pages: PageHashes) -> str | None:
+    """Why the signature at this place in the slice is invalid, or None."""
     require_inside(view, offset, size, "signature")
+    signature = Window(view, offset, size)
     try:
-        blob = Window(view, offset, size)
-        directories = sorted(_directories(blob))
-        if not directories:
-            raise Malformed
-        return _compare_pages(view, blob, directories[-1][1], offset, pages)
+        directory = _strongest_directory(signature)
+        _require_consistent(directory, code_end=offset)
+        wrong = _wrong_pages(view, signature, directory, pages)
     except Malformed:
         return "the signature is damaged"
-
-
-def _directories(blob: Window) -> Iterator[tuple[int, int]]:
-    """The strength and place of each code directory."""
-    magic, _, count = unpack_at(blob, ">3I", 0)
-    if magic != _EMBEDDED_SIGNATURE or count > 64:
-        return
-    for slot, at in unpack_table(blob, ">2I", 12, count):
-        if slot in _DIRECTORY_SLOTS:
-            magic, kind = unpack_at(blob, ">I33xB", at)
-            if magic == _CODE_DIRECTORY and kind in _ALGORITHMS:
-                yield list(_ALGORITHMS).index(kind), at
-
-
-def _compare_pages(view: Window, blob: Window, at: int, code_end: int, pages: PageHashes) -> str:
-    hashes_at, count, limit, width, kind, page_bits = unpack_at(blob, ">16xI8x2I2BxB", at)
-    page_size, algorithm = 1 << page_bits, _ALGORITHMS[kind]
-    if (
-        not _USUAL_PAGE <= page_size <= MIB
-        or width < 20
-        or limit > code_end
-        or count != -(-limit // page_size)
-    ):
-        raise Malformed
-    wrong = []
-    for number, (stated,) in enumerate(unpack_table(blob, f"{width}s", at + hashes_at, count)):
-        start = number * page_size
-        length = min(page_size, limit - start)
-        actual = pages.known(view.start + start, length, algorithm)
-        if (actual or hashlib.new(algorithm, view.read(start, length)).digest())[:width] != stated:
-            wrong.append(number)
     if not wrong:
-        return ""
-    others = f", nor do {len(wrong) - 1:,} more" if len(wrong) > 1 else ""
-    return f"page {wrong[0]} of {count:,} does not match its hash{others}"
+        return None
+    fault = f"page {wrong[0]} of {directory.page_count:,} does not match its hash"
+    if len(wrong) > 1:
+        fault += f", nor do {len(wrong) - 1:,} more"
+    return fault
+
+
+def _strongest_directory(signature: Window) -> _CodeDirectory:
+    """The one that the kernel takes."""
+    magic, _, count = unpack_at(signature, ">3I", 0)
+    if magic != _CSMAGIC_EMBEDDED_SIGNATURE or count > _MOST_BLOBS:
+        raise Malformed("it is no embedded signature")
+    by_hash_type = {}
+    for slot, offset in unpack_table(signature, ">2I", _SUPERBLOB_HEADER_SIZE, count):
+        if slot not in _DIRECTORY_SLOTS:
+            continue
+        fields = unpack_at(signature, ">I12xI8x2I2BxB", offset)
+        magic, hashes_offset, page_count, code_size, hash_size, hash_type, page_bits = fields
+        if magic == _CSMAGIC_CODEDIRECTORY:
+            by_hash_type[hash_type] = _CodeDirectory(
+                hashes_offset=offset + hashes_offset,
+                page_count=page_count,
+                code_size=code_size,
+                hash_size=hash_size,
+                hash_type=hash_type,
+                page_size=1 << page_bits,
+            )
+    for hash_type in reversed(_ALGORITHMS):
+        if hash_type in by_hash_type:
+            return by_hash_type[hash_type]
+    raise Malformed("it has no code directory")
+
+
+def _require_consistent(directory: _CodeDirectory, code_end: int) -> None:
+    if not _USUAL_PAGE_SIZE <= directory.page_size <= _LARGEST_PAGE_SIZE:
+        raise Malformed("its page size is unusable")
+    if directory.hash_size < _SHORTEST_HASH:
+        raise Malformed("its hashes are too short")
+    page_starts = range(0, directory.code_size, directory.page_size)
+    if directory.code_size > code_end or directory.page_count != len(page_starts):
+        raise Malformed("its hashes do not cover the code")
+
+
+def _wrong_pages(view: Window, signature: Window, directory: _CodeDirectory, pages: PageHashes) -> list[int]:
+    algorithm = _ALGORITHMS[directory.hash_type]
+    hashes = unpack_table(signature, f"{directory.hash_size}s", directory.hashes_offset, directory.page_count)
+    wrong = []
+    for number, (stated,) in enumerate(hashes):
+        start = number * directory.page_size
+        length = min(directory.page_size, directory.code_size - start)
+        if pages.digest(view, start, length, algorithm)[: directory.hash_size] != stated:
+            wrong.append(number)
+    return wrong

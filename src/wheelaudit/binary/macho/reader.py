@@ -1,27 +1,26 @@
-"""Facts about a Mach-O file, thin or fat.
+"""Facts about a Mach-O file, thin or fat."""
 
-macholib's `MachO` loads every section and refuses unknown commands, so only its structures are used.
-"""
-
-import struct
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from macholib import mach_o
-from macholib.ptypes import sizeof
 
 from wheelaudit import limits
 from wheelaudit.binary import sections
 from wheelaudit.binary.macho.codesign import PageHashes, signature_fault
-from wheelaudit.binary.model import Binary, Image, MemberKind, Need
+from wheelaudit.binary.macho.file import Slice, split_slices
+from wheelaudit.binary.macho.symbol_tables import is_flat_namespace, read_symbols
+from wheelaudit.binary.model import Binary, Image, MemberKind, Need, RepeatedCommand
+from wheelaudit.binary.numpy_abi import numpy_major
 from wheelaudit.binary.sections import Section
-from wheelaudit.binary.strings import StringTable
-from wheelaudit.binary.view import View, Window, require_inside, unpack_at, unpack_table
-from wheelaudit.errors import Malformed
+from wheelaudit.binary.sniff import ARCHIVE_MAGIC
+from wheelaudit.binary.view import View, read_up_to
 from wheelaudit.words import VersionTuple
 
 _ARCHES = {7: "i386", 0x1000007: "x86_64", 12: "arm", 0x100000C: "arm64", 18: "ppc", 0x1000012: "ppc64"}
-_SUBTYPES = {(0x1000007, 8): "x86_64h", (0x100000C, 2): "arm64e"}
+_SUBTYPES = {("x86_64", 8): "x86_64h", ("arm64", 2): "arm64e"}
+_SUBTYPE_MASK = 0xFF
 _PLATFORMS = {1: "macos", 2: "ios", 3: "tvos", 4: "watchos", 6: "mac catalyst", 7: "ios", 11: "visionos"}
 _OLD_VERSION_COMMANDS = {
     mach_o.LC_VERSION_MIN_MACOSX: "macos",
@@ -29,164 +28,133 @@ _OLD_VERSION_COMMANDS = {
     mach_o.LC_VERSION_MIN_TVOS: "tvos",
     mach_o.LC_VERSION_MIN_WATCHOS: "watchos",
 }
-_LOADS = (
-    mach_o.LC_LOAD_DYLIB,
-    mach_o.LC_REEXPORT_DYLIB,
-    mach_o.LC_LOAD_UPWARD_DYLIB,
-    mach_o.LC_LOAD_WEAK_DYLIB,
-    mach_o.LC_LAZY_LOAD_DYLIB,
-)
-_OPTIONAL_LOADS = _LOADS[3:]
-_MOST_SLICES = 30  # A Java class shares the fat magic, and has its version, 45 or more, in this place.
-_WEAK_REFERENCE = 0x40
+_LOADABLE_TYPES = (mach_o.MH_EXECUTE, mach_o.MH_DYLIB, mach_o.MH_BUNDLE)
+_UUID_SIZE = 16
+
+
+class _Target(NamedTuple):
+    system: str
+    minimum_os: VersionTuple = ()
+    sdk: VersionTuple = ()
 
 
 def read_macho(view: View, pages: PageHashes) -> Binary | MemberKind:
-    images, ids = [], []
+    """The file's facts, or only its kind if dyld would load none of its slices."""
+    pieces, kind = _loadable_slices(view)
+    if not pieces:
+        return kind
+    images = []
+    uuids = []
+    numpy_majors = []
     all_sections: list[Section] = []
-    other: MemberKind = ""
-    for window in _slices(view):
-        if window.size >= 8 and window.read(0, 8) == b"!<arch>\n":
-            other = "static-library"
+    for piece in pieces:
+        own_sections = list(piece.sections())
+        all_sections += own_sections
+        limits.HEADER_ENTRIES.enforce(len(all_sections))
+        image = _read_image(piece)._replace(signature_fault=_signature_fault(piece, pages))
+        images.append(image)
+        uuids += [body[:_UUID_SIZE].hex() for body in piece.bodies(mach_o.LC_UUID)]
+        if major := numpy_major(view, own_sections, image):
+            numpy_majors.append(major)
+    return Binary(
+        images=tuple(images),
+        build_id="+".join(uuids),
+        debug_bytes=sections.debug_bytes(all_sections),
+        code_ranges=sections.code_ranges(all_sections),
+        numpy_major=min(numpy_majors, default=None),
+    )
+
+
+def read_macho_for_linking(view: View) -> Binary | MemberKind:
+    """Only what dyld reads to bind an image: signatures are not verified."""
+    pieces, kind = _loadable_slices(view)
+    if not pieces:
+        return kind
+    return Binary(images=tuple(_read_image(piece) for piece in pieces))
+
+
+def _loadable_slices(view: View) -> tuple[list[Slice], MemberKind]:
+    """The slices that dyld would load, and the kind of the others."""
+    pieces = []
+    kind: MemberKind = ""
+    for window in split_slices(view):
+        if read_up_to(window, 0, len(ARCHIVE_MAGIC)) == ARCHIVE_MAGIC:
+            kind = "static-library"
             continue
-        piece = _Slice(window)
-        if piece.header.filetype == mach_o.MH_DSYM:
-            other = "debug-file"
-        elif piece.header.filetype in (mach_o.MH_EXECUTE, mach_o.MH_DYLIB, mach_o.MH_BUNDLE):
-            all_sections += piece.sections()
-            limits.HEADER_ENTRIES.enforce(len(all_sections))
-            images.append(piece.image(pages))
-            ids += [body[:16].hex() for body in piece.bodies(mach_o.LC_UUID)]
-    if not images:
-        return other
-    debug_bytes, code_ranges = sections.debug_bytes(all_sections), sections.code_ranges(all_sections)
-    return Binary(tuple(images), (), "+".join(ids), debug_bytes, code_ranges)
+        piece = Slice(window)
+        if piece.header.filetype in _LOADABLE_TYPES:
+            pieces.append(piece)
+        elif piece.header.filetype == mach_o.MH_DSYM:
+            kind = "debug-file"
+    return pieces, kind
 
 
-def _slices(view: View) -> list[Window]:
-    magic, count = unpack_at(view, ">2I", 0)
-    if magic not in (mach_o.FAT_MAGIC, mach_o.FAT_MAGIC_64):
-        return [Window(view, 0, view.size)]
-    if count > _MOST_SLICES:
-        return []
-    if not count:
-        raise Malformed("it is a fat file with no slice")
-    layout = mach_o.fat_arch if magic == mach_o.FAT_MAGIC else mach_o.fat_arch64
-    size = sizeof(layout)
-    rows = [layout.from_str(view.read(8 + number * size, size), _endian_=">") for number in range(count)]
-    slices = [Window(view, int(row.offset), int(row.size)) for row in rows]
-    if sum(each.size for each in slices) > view.size:
-        raise Malformed("its slices overlap")
-    return slices
+def _signature_fault(piece: Slice, pages: PageHashes) -> str | None:
+    signature = piece.find(mach_o.linkedit_data_command, mach_o.LC_CODE_SIGNATURE)
+    if not signature:
+        return None
+    return signature_fault(piece.view, signature.dataoff, signature.datasize, pages)
 
 
-def _version(packed: int) -> VersionTuple:
+def _read_image(piece: Slice) -> Image:
+    target = _target(piece)
+    dylibs = piece.dylibs()
+    rpaths = piece.paths(mach_o.LC_RPATH)
+    install_names = piece.paths(mach_o.LC_ID_DYLIB)
+    return Image(
+        format="macho",
+        system=target.system,
+        arch=_arch(piece),
+        is_program=piece.header.filetype == mach_o.MH_EXECUTE,
+        soname=install_names[0] if install_names else "",
+        needs=_without_repeats(dylibs),
+        rpath=tuple(dict.fromkeys(rpaths)),
+        symbols=read_symbols(piece, dylibs),
+        signed=bool(piece.bodies(mach_o.LC_CODE_SIGNATURE)),
+        minimum_os=target.minimum_os,
+        sdk=target.sdk,
+        flat_namespace=is_flat_namespace(piece),
+        repeated_commands=_repeated_commands(rpaths, dylibs),
+    )
+
+
+def _arch(piece: Slice) -> str:
+    cpu = int(piece.header.cputype)
+    arch = _ARCHES.get(cpu, f"CPU type {cpu}")
+    return _SUBTYPES.get((arch, piece.header.cpusubtype & _SUBTYPE_MASK), arch)
+
+
+def _target(piece: Slice) -> _Target:
+    targets = []
+    for command in piece.commands:
+        if command.type == mach_o.LC_BUILD_VERSION:
+            build = piece.parse(mach_o.build_version_command, command.body)
+            platform = int(build.platform)
+            system = _PLATFORMS.get(platform, f"Apple platform {platform}")
+            targets.append(_Target(system, _unpack_version(build.minos), _unpack_version(build.sdk)))
+        elif command.type in _OLD_VERSION_COMMANDS:
+            minimum = piece.parse(mach_o.version_min_command, command.body)
+            system = _OLD_VERSION_COMMANDS[command.type]
+            targets.append(_Target(system, _unpack_version(minimum.version), _unpack_version(minimum.sdk)))
+    for target in targets:
+        if target.system == "macos":  # A "zippered" library serves Mac Catalyst as well.
+            return target
+    return targets[0] if targets else _Target("macos")
+
+
+def _unpack_version(packed: int) -> VersionTuple:
+    """Major and minor, of a number that is xxxx.yy.zz in hexadecimal."""
     return int(packed) >> 16, int(packed) >> 8 & 0xFF
 
 
-class _Slice:
-    def __init__(self, view: Window) -> None:
-        self._view = view
-        magic = view.read(0, 4)
-        self._order = ">" if magic.startswith(b"\xfe\xed") else "<"
-        (number,) = struct.unpack(f"{self._order}I", magic)
-        if number not in (mach_o.MH_MAGIC, mach_o.MH_MAGIC_64):
-            raise Malformed("one of its slices is not Mach-O")
-        self._wide = number == mach_o.MH_MAGIC_64
-        layout = mach_o.mach_header_64 if self._wide else mach_o.mach_header
-        self.header = self._parse(layout, view.read(0, sizeof(layout)))
-        self._commands = list(self._read_commands(sizeof(layout)))
+def _without_repeats(dylibs: Sequence[Need]) -> tuple[Need, ...]:
+    """lld both loads and re-exports a library, in two commands."""
+    reexported = {dylib.name for dylib in dylibs if dylib.reexported}
+    return tuple(dict.fromkeys(dylib._replace(reexported=dylib.name in reexported) for dylib in dylibs))
 
-    def _parse(self, layout: Any, data: bytes) -> Any:
-        if len(data) < sizeof(layout):
-            raise Malformed("one of its load commands is too short")
-        return layout.from_str(data[: sizeof(layout)], _endian_=self._order)
 
-    def _read_commands(self, start: int) -> Iterator[tuple[int, bytes]]:
-        require_inside(self._view, start, self.header.sizeofcmds, "load commands")
-        limits.HEADER_ENTRIES.enforce(self.header.ncmds)
-        limits.NAME_BYTES.enforce(self.header.sizeofcmds)
-        data, at = self._view.read(start, self.header.sizeofcmds), 0
-        for _ in range(self.header.ncmds):
-            kind, size = struct.unpack(f"{self._order}2I", data[at : at + 8].ljust(8, b"\0"))
-            if size < 8 or at + size > len(data):
-                raise Malformed("its load commands are damaged")
-            yield kind, data[at + 8 : at + size]
-            at += size
-
-    def bodies(self, *kinds: int) -> list[bytes]:
-        return [body for kind, body in self._commands if kind in kinds]
-
-    def _text(self, body: bytes) -> str:
-        start = int(self._parse(mach_o.rpath_command, body).path) - 8
-        if not 4 <= start < len(body):
-            raise Malformed("one of its load commands has no name")
-        return body[start:].partition(b"\0")[0].decode("utf-8", "backslashreplace")
-
-    def sections(self) -> Iterator[Section]:
-        command = mach_o.segment_command_64 if self._wide else mach_o.segment_command
-        row = struct.Struct(self._order + ("16s24xQI28x" if self._wide else "16s20x2I24x"))
-        for body in self.bodies(mach_o.LC_SEGMENT_64 if self._wide else mach_o.LC_SEGMENT):
-            segment = self._parse(command, body)
-            require_inside(self._view, segment.fileoff, segment.filesize, "segments")
-            rows = body[sizeof(command) :]
-            for name, size, offset in row.iter_unpack(rows[: len(rows) - len(rows) % row.size]):
-                yield Section(name.rstrip(b"\0").decode("latin-1"), self._view.start + offset, size)
-
-    def image(self, pages: PageHashes) -> Image:
-        cpu = int(self.header.cputype)
-        system, minimum_os = self._target()
-        imports, exports = self._symbols()
-        signatures = [
-            self._parse(mach_o.linkedit_data_command, body) for body in self.bodies(mach_o.LC_CODE_SIGNATURE)
-        ]
-        faults = (signature_fault(self._view, each.dataoff, each.datasize, pages) for each in signatures[:1])
-        needs = (
-            Need(self._text(body), kind in _OPTIONAL_LOADS) for kind, body in self._commands if kind in _LOADS
-        )
-        return Image(
-            "macho",
-            system,
-            _SUBTYPES.get((cpu, self.header.cpusubtype & 0xFF)) or _ARCHES.get(cpu, f"CPU type {cpu}"),
-            self.header.filetype == mach_o.MH_EXECUTE,
-            soname="".join(map(self._text, self.bodies(mach_o.LC_ID_DYLIB)[:1])),
-            needs=tuple(dict.fromkeys(needs)),
-            rpath=tuple(dict.fromkeys(map(self._text, self.bodies(mach_o.LC_RPATH)))),
-            c_imports=imports,
-            c_exports=exports,
-            minimum_os=minimum_os,
-            signed=bool(signatures),
-            signature_fault="".join(faults),
-        )
-
-    def _target(self) -> tuple[str, VersionTuple]:
-        targets = []
-        for kind, body in self._commands:
-            if kind == mach_o.LC_BUILD_VERSION:
-                build = self._parse(mach_o.build_version_command, body)
-                platform = int(build.platform)
-                targets.append(
-                    (_PLATFORMS.get(platform, f"Apple platform {platform}"), _version(build.minos))
-                )
-            elif kind in _OLD_VERSION_COMMANDS:
-                minimum = self._parse(mach_o.version_min_command, body).version
-                targets.append((_OLD_VERSION_COMMANDS[kind], _version(minimum)))
-        # A "zippered" library serves macOS and Mac Catalyst.
-        return min(targets, key=lambda target: target[0] != "macos", default=("macos", ()))
-
-    def _symbols(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        tables, groups = self.bodies(mach_o.LC_SYMTAB), self.bodies(mach_o.LC_DYSYMTAB)
-        if not tables or not groups:
-            return (), ()
-        table = self._parse(mach_o.symtab_command, tables[0])
-        group = self._parse(mach_o.dysymtab_command, groups[0])
-        layout = self._order + ("I2xH8x" if self._wide else "I2xH4x")
-        strings = StringTable(self._view, int(table.stroff), int(table.strsize))
-
-        def names(first: int, count: int) -> tuple[str, ...]:
-            limits.SYMBOLS.enforce(count)
-            rows = unpack_table(self._view, layout, table.symoff + first * struct.calcsize(layout), count)
-            found = strings.names((name for name, flags in rows if not flags & _WEAK_REFERENCE), b"__Z")
-            return tuple(name.removeprefix("_") for name in found.values())
-
-        return names(group.iundefsym, group.nundefsym), names(group.iextdefsym, group.nextdefsym)
+def _repeated_commands(rpaths: Sequence[str], dylibs: Sequence[Need]) -> tuple[RepeatedCommand, ...]:
+    """To dyld, a library is repeated whichever kinds of command load it."""
+    commands = [RepeatedCommand("LC_RPATH", path) for path in rpaths]
+    commands += [RepeatedCommand("LC_LOAD_DYLIB", dylib.name) for dylib in dylibs]
+    return tuple(command for command, count in Counter(commands).items() if count > 1)
