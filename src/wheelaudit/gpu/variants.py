@@ -1,6 +1,7 @@
 """The back-end labels in the names of libraries and wheels."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
@@ -92,6 +93,29 @@ def normalised_label(label: str) -> str:
     """cuda126 for _cu126 and CUDA12.6, as settings may spell it."""
     spelled_out = re.sub(r"^_?cu(?=\d)", "cuda", label.lower())
     return spelled_out.lstrip("_").replace(".", "")
+
+
+def nearest_version(wanted: VersionTuple, offered: Iterable[VersionTuple]) -> VersionTuple | None:
+    """The same version, else the nearest lower one of its major, else the nearest higher one."""
+    same_major = [version for version in offered if version[0] == wanted[0]]
+    lower = [version for version in same_major if version[: len(wanted)] <= wanted]
+    return max(lower) if lower else min(same_major, default=None)
+
+
+def choose_variants(variants: Iterable[Variant], backend: str, version: VersionTuple | None) -> set[Variant]:
+    """One build from each family of variants: the one for this back end and version, else the CPU's."""
+    families: dict[str, list[Variant]] = {}
+    for variant in variants:
+        families.setdefault(variant.family, []).append(variant)
+    chosen = set()
+    for family in families.values():
+        for_backend = [variant for variant in family if variant.backend == backend]
+        nearest = nearest_version(version, [variant.version for variant in for_backend]) if version else None
+        fitting = [variant for variant in for_backend if variant.version == nearest]
+        for_cpu = [variant for variant in family if variant.backend == "cpu"]
+        if fitting or for_cpu:
+            chosen.add(min(fitting or for_cpu))
+    return chosen
 
 
 def _backend(spelled: str) -> str:

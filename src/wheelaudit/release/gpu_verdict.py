@@ -26,6 +26,11 @@ class Machine(NamedTuple):
     stack: VersionTuple = ()  # The CUDA or ROCm version.
     driver: VersionTuple = ()
 
+    @property
+    def driver_system(self) -> str:
+        """The system by which NVIDIA numbers its drivers."""
+        return "windows" if self.platform.family == "windows" else "linux"
+
 
 class GpuVerdict(NamedTuple):
     answer: Answer
@@ -55,8 +60,7 @@ def judge_gpu(wheel: Distribution, used: list[Loadable], machine: Machine, gpu: 
     verdict = _judge_coverage(libraries, gpu)
     if gpu.backend != "cuda" or verdict.answer == "no":
         return verdict
-    system = "windows" if machine.platform.family == "windows" else "linux"
-    need = driver_need((library.coverage for library in libraries), gpu, system)
+    need = driver_need((library.coverage for library in libraries), gpu, machine.driver_system)
     if machine.driver:
         return _on_driver(verdict, need, machine.driver)
     return _assuming_a_driver(verdict, need)

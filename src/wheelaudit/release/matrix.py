@@ -59,6 +59,10 @@ def _project_rows(files: Sequence[Distribution], target: Target, explore: bool) 
 def _answer(selection: Selection, machine: Machine) -> MatrixRow:
     wheel = selection.wheel
     verdict = judge(wheel, machine) if wheel else Verdict("no", selection.why_none)
+    return matrix_row(machine, verdict, file=wheel.name if wheel else None, project=None)
+
+
+def matrix_row(machine: Machine, verdict: Verdict, *, file: str | None, project: str | None) -> MatrixRow:
     gpu = machine.gpu
     backend = gpu.backend if gpu else None
     stack = format_version(machine.stack) or None
@@ -70,10 +74,11 @@ def _answer(selection: Selection, machine: Machine) -> MatrixRow:
         cuda=stack if backend == "cuda" else None,
         rocm=stack if backend == "rocm" else None,
         driver=driver_name(machine.driver) or None,
-        file=wheel.name if wheel else None,
+        file=file,
         variant=verdict.variant,
         answer=verdict.answer,
         reason=verdict.reason,
+        project=project,
     )
 
 
@@ -137,13 +142,13 @@ def _setups(target: Target, wheel: Distribution | None, explore: bool) -> Iterat
 def _named_setups(target: Target, wheel: Distribution | None) -> Iterator[_Setup]:
     nvidia = [gpu for gpu in target.gpu if gpu.backend == "cuda"]
     if not target.gpu and (target.cuda or target.driver):
-        nvidia = _default_gpus(wheel, "cuda")
+        nvidia = default_gpus(wheel, "cuda")
     for stack, driver in itertools.product(target.cuda or [_UNSTATED], target.driver or [_UNSTATED]):
         yield _Setup(nvidia, stack=stack, driver=driver)
 
     amd = [gpu for gpu in target.gpu if gpu.backend == "rocm"]
     if not target.gpu and target.rocm:
-        amd = _default_gpus(wheel, "rocm")
+        amd = default_gpus(wheel, "rocm")
     for stack in target.rocm or [_UNSTATED]:
         yield _Setup(amd, stack=stack)
 
@@ -152,12 +157,12 @@ def _own_setups(wheel: Distribution) -> Iterator[_Setup]:
     """The common GPUs of each vendor that it has code for, with each toolkit that it is built for."""
     for backend in GPU_BACKENDS:
         if any(device_code(member, backend) for member in wheel.own_binaries):
-            gpus = _default_gpus(wheel, backend)
+            gpus = default_gpus(wheel, backend)
             for stack in _stacks_of(wheel, backend) or [_UNSTATED]:
                 yield _Setup(gpus, stack=stack)
 
 
-def _default_gpus(wheel: Distribution | None, backend: str) -> list[Gpu]:
+def default_gpus(wheel: Distribution | None, backend: str) -> list[Gpu]:
     """The common ones, and those that the wheel is built for where it runs on none of them."""
     common = [find_gpu(name) for name in DEFAULT_GPUS[backend]]
     if not wheel:

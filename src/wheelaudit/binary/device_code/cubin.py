@@ -12,6 +12,8 @@ Compression = Literal["lz4", "zstd"] | None
 
 _ELF_MAGIC = b"\x7fELF"
 _EI_ABIVERSION = 8
+_E_TYPE = 16
+_ET_REL = 1
 _E_VERSION = slice(20, 24)
 _LAST_ABI_WITHOUT_NOTE = 7  # Up to here `e_version` holds the toolkit: 126 for 12.6.
 _PLAUSIBLE_TOOLKITS = range(50, 1000)
@@ -23,6 +25,7 @@ _PREFIX_SIZES = (4 * KIB, 64 * KIB, 512 * KIB, 4 * MIB)  # The toolkit's note fo
 class Cubin(NamedTuple):
     toolkit: str | None
     has_code: bool
+    is_device_runtime: bool = False
 
 
 def read_cubin(stored: bytes, *, compression: Compression, size: int, budget: Budget) -> Cubin:
@@ -41,7 +44,7 @@ def read_cubin(stored: bytes, *, compression: Compression, size: int, budget: Bu
             break
     if compression:
         budget.spend(decompressed=len(plain))
-    return Cubin(toolkit=toolkit, has_code=_may_have_code(plain, size))
+    return Cubin(toolkit, has_code=_may_have_code(plain, size), is_device_runtime=_is_device_runtime(plain))
 
 
 def _growing_prefixes(stored: bytes, compression: Compression) -> Iterator[bytes]:
@@ -75,6 +78,11 @@ def _toolkit_in_note(plain: bytes) -> str | None:
         return None
     match = _TOOLKIT_NOTE.search(plain, max(0, first_space - len("release")))
     return match[1].decode() if match else None
+
+
+def _is_device_runtime(plain: bytes) -> bool:
+    """Its kernels' names hold that of its source file. So do those of a linked cubin that took them in."""
+    return plain[_E_TYPE] == _ET_REL and b"_cuda_device_runtime_" in plain
 
 
 def _may_have_code(plain: bytes, size: int) -> bool:

@@ -20,6 +20,7 @@ _KIND_CUBIN = 2
 _KIND_LTO = 8
 _TARGET_PREFIXES = {_KIND_PTX: "compute", _KIND_CUBIN: "sm", _KIND_LTO: "lto"}
 
+_FLAG_DEBUG = 0x2
 _FLAG_LZ4 = 0x2000
 _FLAG_ZSTD = 0x8000
 _FLAG_ARCH_SPECIFIC = 0x100000
@@ -75,7 +76,7 @@ def parse_fatbin(start: int, bound: int, budget: Budget) -> Parser:
 
     targets: set[str] = set()
     ptx_isa: VersionTuple = ()
-    uses_zstd = False
+    uses_zstd = debug = False
     cubin: Cubin | None = None
     while position < end:
         budget.spend(entries=1)
@@ -92,6 +93,7 @@ def parse_fatbin(start: int, bound: int, budget: Budget) -> Parser:
 
         targets.add(entry.target)
         uses_zstd = uses_zstd or entry.compression == "zstd"
+        debug = debug or bool(entry.flags & _FLAG_DEBUG)
         if entry.kind == _KIND_PTX:
             ptx_isa = max(ptx_isa, (entry.version_major, entry.version_minor))
         elif entry.kind == _KIND_CUBIN and cubin is None:
@@ -103,6 +105,8 @@ def parse_fatbin(start: int, bound: int, budget: Budget) -> Parser:
         ptx_isa=ptx_isa,
         zstd=uses_zstd,
         has_code=cubin.has_code if cubin else bool(targets),
+        debug=debug,
+        device_runtime=cubin is not None and cubin.is_device_runtime,
     )
     return Parsed(container, end)
 

@@ -16,6 +16,8 @@ class Container(NamedTuple):
     zstd: bool = False
     has_code: bool = True  # False for a link stub.
     relocatable: bool = False  # From before the device link, with -rdc.
+    debug: bool = False  # Built with -G, which turns optimisation off.
+    device_runtime: bool = False  # NVIDIA's cudadevrt, which nvcc adds to a build with -rdc.
 
 
 class DeviceCode(NamedTuple):
@@ -26,3 +28,11 @@ class DeviceCode(NamedTuple):
     version: str | None = None  # Of ROCm or oneAPI. CUDA containers each name their own toolkit.
     kinds: tuple[str, ...] = ()  # SYCL image kinds.
     external: bool = False  # Kept in separate files.
+    chooses_at_run_time: bool = (
+        False  # Known to keep kernels for single architectures, and to pick among them.
+    )
+
+    @property
+    def debug(self) -> bool:
+        """Whether any of its kernels were built with -G."""
+        return any(container.debug and container.has_code for container in self.containers)

@@ -25,8 +25,15 @@ _LONGEST_COMMENT = 64 * KIB
 _PADDING_STEP = 4 * KIB
 
 
-def read_device_code(view: View, sections: Sequence[Section], collected: Collected) -> tuple[DeviceCode, ...]:
-    """One `DeviceCode` for each back end that the binary has sections for."""
+def read_device_code(
+    view: View, sections: Sequence[Section], collected: Collected | None
+) -> tuple[DeviceCode, ...]:
+    """One `DeviceCode` for each back end that the binary has sections for.
+
+    `collected` is None where device code is not wanted. Then nothing is read.
+    """
+    if collected is None:
+        return ()
     if not sections:
         return _collected_code(collected)
     walker = _SectionWalker(view, collected)
