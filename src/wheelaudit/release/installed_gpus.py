@@ -109,7 +109,7 @@ def _judge_best_variant(
 
 def _versions_to_try(
     distribution: Distribution, backend: str, installed_cuda: VersionTuple | None
-) -> list[VersionTuple | None]:
+) -> Sequence[VersionTuple | None]:
     """That of the variant for the installed CUDA. Where there is no telling which is loaded, those of all."""
     offered = {variant.version for variant in distribution.variants.values() if variant.backend == backend}
     if not offered:

@@ -9,7 +9,7 @@ from packaging import tags
 from packaging.version import Version
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.metadata.filenames import version_of
+from wheelaudit.metadata.filenames import FileName, version_of
 from wheelaudit.policy.platforms import Platform, accepted_tags
 from wheelaudit.policy.pythons import Python
 
@@ -22,7 +22,7 @@ class Selection(NamedTuple):
     why_none: str = ""
 
 
-class _Preference(NamedTuple):
+class Preference(NamedTuple):
     """pip takes the greatest."""
 
     is_final: bool
@@ -33,11 +33,10 @@ class _Preference(NamedTuple):
 
 def pick(wheels: Sequence[Distribution], python: Python, platform: Platform) -> Selection:
     """Choose among the files of one project."""
-    priorities = _tag_priorities(python, platform)
     tagged = {}
     for wheel in wheels:
-        if preference := _preference(wheel, priorities):
-            tagged[wheel] = preference
+        if liking := preference(wheel.parts, python, platform):
+            tagged[wheel] = liking
 
     allowed = [wheel for wheel in tagged if wheel.allows_python(python.version)]
     if allowed:
@@ -66,14 +65,15 @@ def _tag_priorities(python: Python, platform: Platform) -> dict[tuple[str, str, 
     }
 
 
-def _preference(wheel: Distribution, priorities: dict[tuple[str, str, str], int]) -> _Preference | None:
-    """None for a file that pip would not consider."""
-    version = version_of(wheel.parts.version)
-    matching = [priorities[tag] for tag in wheel.parts.tags if tag in priorities]
-    if not version or not matching or wheel.parts.variant_label:
+def preference(name: FileName, python: Python, platform: Platform) -> Preference | None:
+    """How well pip likes a file, by its name alone. None for one that it would not consider."""
+    priorities = _tag_priorities(python, platform)
+    version = version_of(name.version)
+    matching = [priorities[tag] for tag in name.tags if tag in priorities]
+    if not version or not matching or name.variant_label:
         return None
-    build = _BUILD_TAG.fullmatch(wheel.parts.build)
-    return _Preference(
+    build = _BUILD_TAG.fullmatch(name.build)
+    return Preference(
         is_final=not version.is_prerelease,
         version=version,
         tag_priority=max(matching),
