@@ -1,0 +1,100 @@
+"""A close reading of one file: its code without strings, its brackets, and its syntax tree."""
+
+import ast
+import re
+import warnings
+from functools import cached_property
+
+from wheelaudit import limits
+from wheelaudit.python.lexer import MOST_NESTING, Unreadable, mask
+
+_BRACKET = re.compile(r"[()\[\]{}]")
+_OPENING_BRACKET = re.compile(r"[(\[{]")
+
+# These work on the outline. They turn what Python 3.11 cannot parse into what it can, at the same length.
+_TYPE_PARAMETERS = re.compile(
+    r"\b(?:def|class|type)[ \t]+(?!(?:and|else|if|in|is|not|or)\b)\w+[ \t]*(\[ *\])"
+)
+_SOFT_KEYWORD = re.compile(
+    r"\b(?:type(?=[ \t]+\w+[ \t]*(?:\[ *\][ \t]*)?=[^=])|lazy(?=[ \t]+(?:import|from)\b))"
+)
+_EXCEPTION_TYPES = re.compile(r"^[ \t]*except\b([^:\n]*)", re.MULTILINE)
+_NAME = re.compile(r"\s*\w+")
+
+
+class Code:
+    """Raises `Unreadable` for a text whose strings or brackets are not closed."""
+
+    def __init__(self, text: str) -> None:
+        self.masked, self.string_features, fault = mask(text)
+        if fault:
+            raise fault
+        self._closing = _pair_brackets(self.masked)
+
+    @cached_property
+    def outline(self) -> str:
+        """With blanks inside all brackets too, so that each statement is on one line."""
+        return self._flatten(0, len(self.masked))
+
+    def inside(self, opening: int) -> str:
+        """The outline of what the bracket at this offset holds."""
+        return self._flatten(opening + 1, self._closing[opening])
+
+    def parse(self) -> ast.Module | None:
+        """The same tree on every host, with empty strings. None if the code is too large or too deep.
+
+        Raises `Unreadable` if it is invalid in every version of Python.
+        """
+        if len(self.masked) > limits.PARSED_SOURCES_SIZE.maximum:
+            return None
+        code = self._in_old_syntax()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(code)
+        except (RecursionError, MemoryError):
+            return None
+        except (SyntaxError, ValueError) as error:
+            # The parser's own words differ from host to host.
+            line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
+            line_start = sum(len(earlier) + 1 for earlier in code.split("\n")[: line - 1])
+            raise Unreadable("its syntax is invalid", line_start + max(column - 1, 0)) from None
+
+    def _flatten(self, start: int, end: int) -> str:
+        pieces = []
+        while opening := _OPENING_BRACKET.search(self.masked, start, end):
+            closing = self._closing[opening.start()]
+            pieces.append(self.masked[start : opening.end()].ljust(closing - start))
+            start = closing
+        pieces.append(self.masked[start:end])
+        return "".join(pieces)
+
+    def _in_old_syntax(self) -> str:
+        characters = list(self.masked)
+        for match in _TYPE_PARAMETERS.finditer(self.outline):
+            characters[match.start(1) : match.end(1)] = " " * len(match[1])
+        for match in _SOFT_KEYWORD.finditer(self.outline):
+            if name := _NAME.match(self.outline, match.end()):
+                characters[match.start() : name.end()] = name[0].lstrip().ljust(name.end() - match.start())
+        for match in _EXCEPTION_TYPES.finditer(self.outline):
+            for offset in range(*match.span(1)):
+                if self.outline[offset] == ",":
+                    characters[offset] = " " if self.outline[offset + 1 : match.end()].strip() == "" else "|"
+        return "".join(characters)
+
+
+def _pair_brackets(code: str) -> dict[int, int]:
+    """The offset of each opening bracket, and of the one that closes it."""
+    closing = {}
+    unclosed: list[int] = []
+    for bracket in _BRACKET.finditer(code):
+        if bracket[0] in "([{":
+            unclosed.append(bracket.start())
+            if len(unclosed) > MOST_NESTING:
+                raise Unreadable("its brackets are nested too deeply", bracket.start())
+        elif unclosed:
+            closing[unclosed.pop()] = bracket.start()
+        else:
+            raise Unreadable("a bracket was never opened", bracket.start())
+    if unclosed:
+        raise Unreadable("a bracket is never closed", unclosed[-1])
+    return closing
