@@ -68,6 +68,13 @@ class Settings:
     def ignores(self, rule: str) -> bool:
         return any(matches(rule, pattern) for pattern in self.ignore)
 
+    def selects(self, rule: str) -> bool:
+        return not self.select or any(matches(rule, pattern) for pattern in self.select)
+
+    def enables(self, rule: str) -> bool:
+        """Whether `select` and `ignore` leave an ordinary rule on."""
+        return self.selects(rule) and not self.ignores(rule)
+
     def with_options(
         self, select: tuple[str, ...], ignore: tuple[str, ...], strict: bool | None
     ) -> "Settings":

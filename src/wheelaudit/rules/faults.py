@@ -1,14 +1,11 @@
 """What a rule yields: one fault for each piece of evidence."""
 
 import dataclasses
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.problems import ProblemKind
 
 NAMES = "{names}"
 
@@ -68,17 +65,3 @@ def binary_fault(
         severity=severity,
         slice=Slice(arch=loadable.image.arch, out_of=slice_count),
     )
-
-
-def problems_as_faults(
-    wheel: Distribution, kind: ProblemKind, remedy: str, of_members: str = ""
-) -> Iterator[Fault]:
-    """With `of_members` as the message, each problem's text is a detail. Otherwise it is the message."""
-    for problem in wheel.contents.problems:
-        if problem.kind != kind:
-            continue
-        if problem.member is None:
-            yield Fault(problem.text, remedy)
-        else:
-            detail = problem.text if of_members else ""
-            yield Fault(of_members or problem.text, remedy, problem.member, detail, "member")
