@@ -1,6 +1,5 @@
 """Which NumPy an extension module was built for, by the strings that its start-up code leaves."""
 
-import re
 from collections.abc import Iterable
 
 from wheelaudit.binary.model import Image
@@ -10,16 +9,14 @@ from wheelaudit.binary.view import View, read_pieces
 _STRING_SECTIONS = (".rodata", "__cstring", ".rdata")
 
 # Cython's "numpy.core.multiarray failed to import" is no sign: it comes from Cython, whatever the headers.
-_IMPORT_ARRAY = (
-    b"numpy is 0x"  # The end of import_array()'s complaint about the ABI version, since NumPy 1.11.
-)
+_IMPORT_ARRAY = b"but this version of numpy is "  # From import_array()'s complaint about the ABI version.
 _NUMPY_2_MODULE = b"numpy._core._multiarray_umath\0"  # NumPy 2's import_array() tries this first.
 # pybind11 has its own copy of NumPy's structures. From 2.12 on it asks for the version, and knows both layouts.
 _PYBIND11 = b"numpy support requires numpy >= 1."
 _PYBIND11_ASKS_VERSION = b"NumpyVersion\0"
 
-_NUMPY_SIGNS = re.compile(b"|".join(map(re.escape, (_IMPORT_ARRAY, _NUMPY_2_MODULE, _PYBIND11))))
-_LONGEST_SIGN = 64
+_SIGNS = (_IMPORT_ARRAY, _NUMPY_2_MODULE, _PYBIND11, _PYBIND11_ASKS_VERSION)
+_LONGEST_SIGN = max(map(len, _SIGNS))
 
 
 def numpy_major(view: View, sections: Iterable[Section], image: Image) -> int | None:
@@ -51,7 +48,5 @@ def _find_signs(view: View, sections: Iterable[Section]) -> set[bytes]:
             continue
         unsearched -= section.size
         for piece in read_pieces(view, section.offset, section.size, overlap=_LONGEST_SIGN):
-            signs.update(_NUMPY_SIGNS.findall(piece))
-            if _PYBIND11_ASKS_VERSION in piece:
-                signs.add(_PYBIND11_ASKS_VERSION)
+            signs.update(sign for sign in _SIGNS if sign in piece)
     return signs

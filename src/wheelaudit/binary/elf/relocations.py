@@ -2,48 +2,61 @@
 
 import struct
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from wheelaudit.binary.elf.dynamic import Dynamic
-from wheelaudit.binary.view import read_up_to
+from wheelaudit.binary.elf.file import ElfFile
 from wheelaudit.errors import Malformed
 
-_ROWS_AT_ONCE = 32_768
-# The tags of a table's address, size and count of leading relative relocations, and the words in a row.
-_TABLES = (("DT_RELA", "DT_RELASZ", "DT_RELACOUNT", 3), ("DT_REL", "DT_RELSZ", "DT_RELCOUNT", 2))
+_DT_RELA = 7
+_WORDS_IN_REL, _WORDS_IN_RELA = 2, 3  # r_offset, r_info, and perhaps r_addend
 _SYMBOL_SHIFTS = {32: 8, 64: 32}  # `r_info` has the symbol's number above the type.
+_ROWS_AT_ONCE = 32_768
+
+
+class _Table(NamedTuple):
+    address_tag: str
+    size_tag: str
+    row_words: int
+    relative_count: int = 0  # So many rows at its start refer to no symbol. They are most, and are skipped.
 
 
 def symbols_of_relocations(dynamic: Dynamic, types: Collection[int]) -> Iterator[int]:
-    """The symbol number of each relocation of these types. Those of the PLT are not searched."""
-    elf = dynamic.elf
-    shift = _SYMBOL_SHIFTS[elf.bits]
-    type_mask = (1 << shift) - 1
-    for rows, row_size in _pieces(dynamic):
-        # Most pieces have no such row, which the lowest byte of each type shows at little cost.
-        lowest_byte = elf.word_size if elf.little_endian else 2 * elf.word_size - 1
-        lowest_bytes = rows[lowest_byte::row_size]
-        for wanted in types:
-            row = lowest_bytes.find(wanted & 0xFF)
-            while row >= 0:
-                (info,) = struct.unpack_from(elf.order + elf.word, rows, row * row_size + elf.word_size)
-                if info & type_mask == wanted:
-                    yield info >> shift
-                row = lowest_bytes.find(wanted & 0xFF, row + 1)
+    """The symbol number of each relocation of these types."""
+    plt_row_words = _WORDS_IN_RELA if dynamic.value("DT_PLTREL") == _DT_RELA else _WORDS_IN_REL
+    tables = (
+        _Table("DT_RELA", "DT_RELASZ", _WORDS_IN_RELA, relative_count=dynamic.value("DT_RELACOUNT")),
+        _Table("DT_REL", "DT_RELSZ", _WORDS_IN_REL, relative_count=dynamic.value("DT_RELCOUNT")),
+        _Table("DT_JMPREL", "DT_PLTRELSZ", plt_row_words),
+    )
+    for table in tables:
+        row_size = table.row_words * dynamic.elf.word_size
+        for rows in _read_rows(dynamic, table, row_size):
+            for wanted in types:
+                yield from _search(dynamic.elf, rows, row_size, wanted)
 
 
-def _pieces(dynamic: Dynamic) -> Iterator[tuple[bytes, int]]:
-    """Whole rows, with the size of one. The relative relocations, which are most, are skipped."""
+def _read_rows(dynamic: Dynamic, table: _Table, row_size: int) -> Iterator[bytes]:
     view = dynamic.elf.view
-    for address_tag, size_tag, relative_count_tag, words in _TABLES:
-        if not dynamic.value(size_tag):
-            continue
-        try:
-            table = dynamic.offset(address_tag)
-        except Malformed:
-            continue  # A packed program unpacks its own.
-        row_size = words * dynamic.elf.word_size
-        start = table + dynamic.value(relative_count_tag) * row_size
-        end = min(table + dynamic.value(size_tag), view.size)
-        for offset in range(start, end, _ROWS_AT_ONCE * row_size):
-            row_count = min(_ROWS_AT_ONCE, (end - offset) // row_size)
-            yield read_up_to(view, offset, row_count * row_size), row_size
+    try:
+        offset = dynamic.offset(table.address_tag)
+    except Malformed:
+        return  # It has no such table.
+    end = min(offset + dynamic.value(table.size_tag), view.size)
+    for start in range(offset + table.relative_count * row_size, end, _ROWS_AT_ONCE * row_size):
+        count = min(_ROWS_AT_ONCE, (end - start) // row_size)
+        yield view.read(start, count * row_size)
+
+
+def _search(elf: ElfFile, rows: bytes, row_size: int, wanted_type: int) -> Iterator[int]:
+    """Only rows whose type has the right lowest byte are unpacked."""
+    shift = _SYMBOL_SHIFTS[elf.bits]
+    lowest_byte = elf.word_size if elf.little_endian else 2 * elf.word_size - 1
+    lowest_bytes = rows[lowest_byte::row_size]
+    row = lowest_bytes.find(wanted_type & 0xFF)
+    while row >= 0:
+        (info,) = struct.unpack_from(elf.order + elf.word, rows, row * row_size + elf.word_size)
+        symbol, found_type = divmod(info, 1 << shift)
+        if found_type == wanted_type:
+            yield symbol
+        row = lowest_bytes.find(wanted_type & 0xFF, row + 1)
