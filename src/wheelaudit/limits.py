@@ -21,6 +21,8 @@ class Limit(NamedTuple):
 
 MEMBERS = Limit("the number of members", 250_000)
 DIRECTORY_SIZE = Limit("the size of the member list", 64 * MIB, in_bytes=True)
+PATH_DEPTH = Limit("the number of folders in a path", 256)
+FOLDER_NAMES_SIZE = Limit("the size of the folders' paths", 64 * MIB, in_bytes=True)
 UNPACKED_SIZE = Limit("the unpacked size", 32 * GIB, in_bytes=True)
 METADATA_SIZE = Limit("the size of a metadata file or tar header", 8 * MIB, in_bytes=True)
 METADATA_FIELDS = Limit("the number of metadata fields", 50_000)

@@ -9,7 +9,6 @@ Layer = Literal[
     "binary",  # The bytes are there, but make no library or program.
     "metadata",  # Nor METADATA, WHEEL or RECORD.
 ]
-ProblemKind = Layer
 
 
 class Problem(NamedTuple):

@@ -26,11 +26,11 @@ class Collection(NamedTuple):
 
 
 def read_collections(
-    paths: Sequence[Path], workers: int | None = None, progress: Progress | None = None
+    paths: Sequence[Path], workers: int | None = None, progress: Progress | None = None, unzip: bool = True
 ) -> list[Collection]:
     """A folder's members are its files, by their relative names. A wheel or any other file is its only member."""
     try:
-        scans = [_Zipped(path) if _is_zip(path) else _Loose(path) for path in paths]
+        scans = [_Zipped(path) if unzip and _is_zip(path) else _Loose(path) for path in paths]
     except OSError as error:
         raise AuditError(f"cannot read {error.filename}: {reason_of(error)}") from None
     with Pool(workers, progress) as pool:

@@ -127,7 +127,7 @@ class _Tally:
         self._has_begun = False
 
     def add(self, piece: bytes) -> None:
-        if not self._has_begun and (form := format_of(piece)):
+        if not self._has_begun and (form := format_of(piece, self._entry.name)):
             self.first_pass = FirstPass(form, self._entry.size)
         self._has_begun = True
         if self._entry.crc is not None:
@@ -144,7 +144,7 @@ def identify(
     """What a member is. `parse` is called if it begins like a binary, and a failure is added to `problems`."""
     try:
         head = read_up_to(view, 0, _HEAD_SIZE)
-        form = format_of(head)
+        form = format_of(head, name)
         parsed = parse(form) if form else None
         if isinstance(parsed, Binary):
             return Identity(binary=parsed)

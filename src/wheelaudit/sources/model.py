@@ -39,10 +39,19 @@ class HashedFile(NamedTuple):
     path: Path
     size: int
     sha256: str
+    label: str | None = None  # What to call it, if not by its path's last part.
 
     @property
     def name(self) -> str:
-        return self.path.name
+        return self.label or self.path.name
+
+
+class InstallFacts(NamedTuple):
+    """What only an installed distribution has."""
+
+    package_manager: str | None = None  # Such as conda or rpm, which change files after RECORD is written.
+    is_editable: bool = False
+    absent: tuple[str, ...] = ()  # The files in RECORD that are not on disk.
 
 
 class Contents(NamedTuple):
@@ -61,11 +70,12 @@ class Contents(NamedTuple):
     irregularities: frozenset[Irregularity] = frozenset()
     # For an installed distribution: the absolute POSIX path of the folder that its members' names start from.
     site_packages: str = ""
+    install: InstallFacts = InstallFacts()
 
     @property
     def file(self) -> HashedFile:
         """What stands for it in a report. With no archive, that has the unpacked size and no digest."""
-        return self.archive or HashedFile(self.path, self.unpacked_size, sha256="")
+        return self.archive or HashedFile(self.path, self.unpacked_size, sha256="", label=self.name)
 
     @property
     def is_wheel(self) -> bool:

@@ -1,10 +1,11 @@
 """A source is anything that lists members and gives their bytes: a ZIP archive, a tar archive or a folder."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from wheelaudit import limits
 from wheelaudit.binary.view import View
 from wheelaudit.errors import Malformed
 from wheelaudit.python.source import Source as PythonSource
@@ -64,3 +65,13 @@ class SeekableSource(Source[EntryT], Protocol):
     """A source whose members several threads can read at once, in any order."""
 
     def open(self, advance: Advance) -> AbstractContextManager[Reader[EntryT]]: ...
+
+
+def enforce_path_limits(names: Iterable[str]) -> None:
+    """Every folder above a member is named at some point, which costs its depth times the length of its path."""
+    folder_bytes = 0
+    for folder in {name.replace("\\", "/").rpartition("/")[0] for name in names}:
+        depth = folder.count("/") + 1
+        limits.PATH_DEPTH.enforce(depth)
+        folder_bytes += len(folder) * depth // 2
+    limits.FOLDER_NAMES_SIZE.enforce(folder_bytes)

@@ -20,7 +20,9 @@ from wheelaudit.sources.zipdir import ZipEntry
 class ZipScan:
     """Lists the members when it is made. Then `start` and `read_metadata` may be called in either order."""
 
-    def __init__(self, file: InputFile) -> None:
+    def __init__(self, file: InputFile, as_dependency: bool = False) -> None:
+        """Of a dependency, neither RECORD nor the Python files are of use."""
+        self._as_dependency = as_dependency
         self._file = file
         self._parts = split_file_name(file.path.name)
         self._is_wheel = is_wheel_name(file.path.name)
@@ -37,6 +39,9 @@ class ZipScan:
         self._info = self._find_dist_info() if self._is_wheel else DistInfo()
 
     def start(self, member_pass: MemberPass) -> None:
+        if self._as_dependency:
+            self._scan.start(member_pass, Plan())
+            return
         # Parsing RECORD can wait until the pool is at work, unless it asks for other digests.
         folder = self._info.folder
         if folder and self._metadata_files.record_may_name_other_algorithms(folder):
@@ -47,7 +52,10 @@ class ZipScan:
     def read_metadata(self) -> None:
         """Kept apart from `start`, because it imports a slow library while the pool is already at work."""
         files = self._metadata_files
-        if folder := self._info.folder:
+        folder = self._info.folder
+        if folder and self._as_dependency:
+            self._info = self._info._replace(metadata=files.metadata(f"{folder}/METADATA"))
+        elif folder:
             info = files.dist_info(folder, self._record or files.record(folder))
             self._info = info._replace(
                 all_folders=self._info.all_folders, shadowing_metadata=files.shadowing_metadata(folder)
@@ -59,6 +67,10 @@ class ZipScan:
         problems = [*self._scan.problems, *self._metadata_files.problems]
         if self._failure:
             problems.append(self._failure)
+        elif self._as_dependency:
+            problems += self._metadata_files.unreadable
+            if not self._info.folder:
+                problems.append(Problem("metadata", "it has no .dist-info folder"))
         members = self._scan.members()
         return Contents(
             kind="wheel" if self._is_wheel else "sdist",

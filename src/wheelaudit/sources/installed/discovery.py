@@ -1,0 +1,266 @@
+"""Find the environments that a path stands for."""
+
+import dataclasses
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from wheelaudit.errors import AuditError, reason_of
+from wheelaudit.names import base_name, folder_of
+from wheelaudit.sources.installed.tree import Tree, is_inside
+
+LayoutKind = Literal["venv", "conda", "system", "user", "target"]
+
+METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
+
+_SITE_NAMES = ("site-packages", "dist-packages")
+_POSIX_SITE = re.compile(
+    r"(?P<prefix>.*)/lib(64)?/(?P<interpreter>(python|pypy|graalpy)(\d(\.\d+)?t?)?)/(site|dist)-packages"
+)
+_WINDOWS_SITE = re.compile(r"(?P<prefix>.*)/lib/site-packages", re.IGNORECASE)
+_DEBIAN_SHARED = "python3"  # Its folder serves whichever Python 3 is the default.
+_DEEPEST_SEARCH = 12
+_KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
+_HOLDS_NO_ENVIRONMENT = (".cache", ".git", "__pycache__", "node_modules")
+# Programs carry trimmed copies of packages in such places, complete with their .dist-info.
+_VENDORED = re.compile(r"^/usr/(lib|lib64|share)/|/_?(vendor(ed)?|third_party|extern)(/|$)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where one environment lies in its tree."""
+
+    tree: Tree
+    label: str  # Its path as the user would give it.
+    kind: LayoutKind
+    prefix: str  # None of its files is looked for outside this folder.
+    sites: Sequence[str]  # Its site-packages folders, in the order of `sys.path`.
+    interpreter: str | None = None  # As the folders' names spell it: python3.12, pypy3.10.
+    is_windows: bool = False
+    venv_config: Mapping[str, str] = field(default_factory=dict)
+    inherited_sites: Sequence[
+        str
+    ] = ()  # Those of another environment in the tree, which it imports from too.
+    may_see_more: bool = False  # Whether it may also import from folders that are not read.
+
+
+class Discovery(NamedTuple):
+    layouts: list[Layout]
+    unsearched: list[Path]  # Folders that could not be listed.
+
+
+def discover(path: Path) -> Discovery:
+    """`path` is a site-packages or `--target` folder, an environment's top, or a folder to search."""
+    tree, top = Tree.around(path)
+    try:
+        names = [entry.name for entry in tree.scan(top)]
+    except OSError as error:
+        raise AuditError(f"cannot read {path}: {reason_of(error)}") from None
+
+    is_prefix = "pyvenv.cfg" in names or "conda-meta" in names
+    if not is_prefix and _is_site(top, names):
+        layouts = _layouts(tree, [top], given=top)
+        return Discovery([dataclasses.replace(layout, label=str(path)) for layout in layouts], [])
+    sites = list(_sites_of_prefix(tree, top)) if is_prefix or "usr" not in names else []
+    if sites or is_prefix:
+        return Discovery(_labelled(_layouts(tree, sites, given=top), path, top), [])
+    return _search(path, names)
+
+
+def _is_site(folder: str, names: Sequence[str]) -> bool:
+    # A bare .egg-info beside pyproject.toml or setup.py is a build's leftover.
+    is_project = "pyproject.toml" in names or "setup.py" in names
+    suffixes = (".dist-info",) if is_project else METADATA_SUFFIXES
+    return base_name(folder) in _SITE_NAMES or any(name.endswith(suffixes) for name in names)
+
+
+def _sites_of_prefix(tree: Tree, prefix: str) -> Iterator[str]:
+    for base in (f"{prefix}/local", prefix):
+        for lib in tree.names(base):
+            if lib.lower() not in ("lib", "lib64"):
+                continue
+            for inner in tree.names(f"{base}/{lib}"):
+                folder = f"{base}/{lib}/{inner}"
+                if inner == "site-packages":
+                    yield folder
+                elif inner.startswith(("python", "pypy", "graalpy")):
+                    yield from (f"{folder}/{name}" for name in tree.names(folder) if name in _SITE_NAMES)
+
+
+def _search(path: Path, names: Sequence[str]) -> Discovery:
+    """The folder is an image, unless it merely holds environments, as a project holds its `.venv`."""
+    image = Tree(str(path.resolve()), is_image=True)
+    sites, unsearched = _walk(image)
+    layouts = _layouts(image, sites, given="")
+    if "usr" not in names and all(layout.prefix.count("/") == 1 for layout in layouts):
+        tree, top = Tree.around(path)
+        layouts = _labelled(_layouts(tree, [top + site for site in sites], given=top), path, top)
+    else:
+        layouts = _labelled([_with_base(layout, layouts) for layout in layouts], path, "")
+    return Discovery(layouts, [path / folder.lstrip("/") for folder in unsearched])
+
+
+def _walk(tree: Tree) -> tuple[list[str], list[str]]:
+    """The site folders, and the folders that could not be listed. No link is followed, so none can loop."""
+    sites = []
+    unsearched = []
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        try:
+            entries = tree.scan(folder)
+        except OSError:
+            unsearched.append(folder)
+            continue
+        names = [entry.name for entry in entries]
+        if _is_target_folder(tree, folder, names):
+            sites.append(folder)
+        for entry in entries:
+            inner = f"{folder}/{entry.name}"
+            is_package_cache = entry.name == "pkgs" and (
+                "conda-meta" in names or tree.is_file(f"{inner}/urls")
+            )
+            if entry.name in _HOLDS_NO_ENVIRONMENT or inner in _KERNEL_FOLDERS or is_package_cache:
+                continue
+            if entry.name in _SITE_NAMES:
+                sites.append(inner)
+            elif entry.is_dir(follow_symlinks=False) and inner.count("/") < _DEEPEST_SEARCH:
+                pending.append(inner)
+    return sorted(sites), sorted(unsearched)
+
+
+def _is_target_folder(tree: Tree, folder: str, names: Sequence[str]) -> bool:
+    """INSTALLER tells an installed distribution from a wheel that was only unpacked."""
+    candidates = (name for name in names if name.endswith(".dist-info"))
+    return any(tree.is_file(f"{folder}/{name}/INSTALLER") for name in candidates) and not _VENDORED.search(
+        folder
+    )
+
+
+def _layouts(tree: Tree, sites: Sequence[str], given: str) -> list[Layout]:
+    """Site folders of one prefix and Python make one environment. What lies in /usr/local comes first."""
+    by_owner: dict[tuple[str, str | None], Layout] = {}
+    for site in sorted(_distinct(tree, sites), key=lambda site: "/local/" not in site):
+        layout = _layout_of(tree, site, given)
+        earlier = by_owner.setdefault((layout.prefix, layout.interpreter), layout)
+        if earlier is not layout:
+            by_owner[layout.prefix, layout.interpreter] = dataclasses.replace(
+                earlier, sites=(*earlier.sites, site)
+            )
+    return sorted(by_owner.values(), key=lambda layout: layout.prefix)
+
+
+def _distinct(tree: Tree, sites: Sequence[str]) -> list[str]:
+    """lib64 is often a link to lib. A folder that leads nowhere stays, to be reported."""
+    by_real_path: dict[str, str] = {}
+    for site in sites:
+        try:
+            real_path = tree.resolve(site)
+        except OSError:
+            real_path = site.replace("/lib64/", "/lib/")
+        if real_path not in by_real_path or real_path == site:
+            by_real_path[real_path] = site
+    return list(by_real_path.values())
+
+
+def _layout_of(tree: Tree, site: str, given: str) -> Layout:
+    posix = _POSIX_SITE.fullmatch(site)
+    match = posix or _WINDOWS_SITE.fullmatch(site)
+    if not match:
+        return Layout(tree, label=site, kind="target", prefix=site, sites=(site,))
+
+    prefix = match["prefix"]
+    interpreter = posix["interpreter"] if posix else None
+    if interpreter == _DEBIAN_SHARED:
+        interpreter = _default_python(tree, prefix)
+    elif base_name(prefix) == "local" and _extends_parent(tree, prefix, interpreter, given):
+        prefix = folder_of(prefix)
+
+    config = _venv_config(tree, prefix)
+    kind = _kind_of(tree, prefix)
+    has_siblings = site == given and base_name(site) == "dist-packages"
+    sees_system = config.get("include-system-site-packages", "").lower() == "true"
+    return Layout(
+        tree,
+        label=site,
+        kind=kind,
+        prefix=prefix,
+        sites=(site,),
+        interpreter=interpreter,
+        is_windows=not posix,
+        venv_config=config,
+        may_see_more=kind == "user" or sees_system or has_siblings,
+    )
+
+
+def _kind_of(tree: Tree, prefix: str) -> LayoutKind:
+    if tree.is_file(f"{prefix}/pyvenv.cfg"):
+        return "venv"
+    if tree.is_folder(f"{prefix}/conda-meta"):
+        return "conda"
+    if base_name(prefix) == ".local":
+        return "user"
+    return "system"
+
+
+def _extends_parent(tree: Tree, prefix: str, interpreter: str | None, given: str) -> bool:
+    """/usr/local belongs to the Python in /usr, unless it has a standard library of its own."""
+    return is_inside(prefix, given) and not tree.is_file(f"{prefix}/lib/{interpreter}/os.py")
+
+
+def _default_python(tree: Tree, prefix: str) -> str | None:
+    if tree.is_file(f"{prefix}/bin/python3"):
+        name = base_name(tree.resolve(f"{prefix}/bin/python3"))
+        if name.startswith("python3."):
+            return name
+    versions = {
+        name
+        for lib in ("lib", "local/lib")
+        for name in tree.names(f"{prefix}/{lib}")
+        if name.startswith("python3.")
+    }
+    return versions.pop() if len(versions) == 1 else None
+
+
+def _venv_config(tree: Tree, prefix: str) -> dict[str, str]:
+    """As `site` reads pyvenv.cfg."""
+    config = {}
+    for line in tree.text(f"{prefix}/pyvenv.cfg").splitlines():
+        key, equals_sign, value = line.partition("=")
+        if equals_sign:
+            config[key.strip().lower()] = value.strip()
+    return config
+
+
+def _with_base(layout: Layout, layouts: Sequence[Layout]) -> Layout:
+    """In an image, the packages that an environment shares with its base Python can be read too."""
+    if layout.kind != "target" and not layout.may_see_more:
+        return layout
+    bases = [
+        other
+        for other in layouts
+        if other.kind in ("system", "conda") and layout.interpreter in (None, other.interpreter)
+    ]
+    home_prefix = posixpath.dirname(layout.venv_config.get("home", ""))
+    bases.sort(key=lambda base: (base.prefix != home_prefix, base.prefix != "/usr/local"))
+    if not bases:
+        return layout
+    return dataclasses.replace(
+        layout,
+        interpreter=layout.interpreter or bases[0].interpreter,
+        inherited_sites=bases[0].sites,
+        may_see_more=layout.kind == "target",  # What else is on its program's path is not known.
+    )
+
+
+def _labelled(layouts: Sequence[Layout], path: Path, top: str) -> list[Layout]:
+    """Each is named by its top, or by its site folder where two Pythons share a top."""
+    prefixes = [layout.prefix for layout in layouts]
+    labelled = []
+    for layout in layouts:
+        place = layout.prefix if prefixes.count(layout.prefix) == 1 else layout.sites[0]
+        labelled.append(dataclasses.replace(layout, label=str(path / place.removeprefix(top).lstrip("/"))))
+    return labelled
