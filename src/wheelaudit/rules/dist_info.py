@@ -36,7 +36,8 @@ def dist_info_invalid(wheel: Distribution) -> Iterator[Fault]:
     """The metadata that installers need is absent, unreadable or there twice.
 
     A wheel has exactly one `.dist-info` folder at the top, holding METADATA, WHEEL and RECORD, and its `.data`
-    folder has only the five folders that installers know. An sdist's PKG-INFO must be readable.
+    folder has only the five folders that installers know. An sdist's PKG-INFO must be readable. A WHEEL that
+    does not give Root-Is-Purelib as true or false is a warning: the format requires it, but pip takes false.
     """
     contents = wheel.contents
     if contents.is_wheel and contents.opened and len(contents.info.all_folders) != 1:
@@ -45,6 +46,7 @@ def dist_info_invalid(wheel: Distribution) -> Iterator[Fault]:
     yield from problem_faults(problems, message="cannot be used", remedy=_BUILD_CLEAN, noun="metadata file")
     if contents.is_wheel:
         yield from _misplaced_data(contents)
+        yield from _unstated_root(contents.info)
 
 
 def _describe_folders(contents: Contents) -> str:
@@ -54,6 +56,20 @@ def _describe_folders(contents: Contents) -> str:
         if member.name.endswith(".whl"):
             return f"it has no .dist-info folder; it is a zip around {member.name}"
     return "it has no .dist-info folder"
+
+
+def _unstated_root(info: DistInfo) -> Iterator[Fault]:
+    if info.wheel_fields is None:
+        return
+    value, *_ = info.wheel_fields.get("root-is-purelib", [""])
+    if value.lower() not in ("true", "false"):
+        stated = f"gives Root-Is-Purelib as {value!r}" if value else "has no Root-Is-Purelib"
+        yield Fault(
+            message=f"WHEEL {stated}, so installers can only guess between purelib and platlib",
+            remedy="write `Root-Is-Purelib: true` for pure Python, and otherwise `false`",
+            member=f"{info.folder}/WHEEL",
+            severity="warning",
+        )
 
 
 def _misplaced_data(contents: Contents) -> Iterator[Fault]:

@@ -8,7 +8,6 @@ from wheelaudit.errors import AuditError, Malformed, OverLimit, reason_of
 from wheelaudit.problems import Problem
 from wheelaudit.sources.folder_source import FileEntry, FolderSource, file_entry
 from wheelaudit.sources.input_file import InputFile
-from wheelaudit.sources.inputs import files_below
 from wheelaudit.sources.member import FullPass, Plan
 from wheelaudit.sources.model import HashedFile, Member
 from wheelaudit.sources.pool import Pool, Progress
@@ -16,6 +15,7 @@ from wheelaudit.sources.scan import Scan, in_order
 from wheelaudit.sources.zip_scan import ZipScan
 from wheelaudit.sources.zip_source import ZipSource
 from wheelaudit.sources.zipdir import LOCAL_MAGIC
+from wheelaudit.words import natural_key
 
 
 class Collection(NamedTuple):
@@ -84,7 +84,7 @@ class _Loose:
         self._path = path
         self._is_folder = path.is_dir()
         if self._is_folder:
-            self._files = {file.relative_to(path).as_posix(): InputFile(file) for file in files_below(path)}
+            self._files = {file.relative_to(path).as_posix(): InputFile(file) for file in _files_below(path)}
         else:
             self._files = {path.name: InputFile(path)}
         source = FolderSource([_entry(name, file) for name, file in self._files.items()])
@@ -108,6 +108,19 @@ class _Loose:
         return Collection(
             self._path, HashedFile(self._path, member.size, member.sha256.hex()), members, problems
         )
+
+
+def _files_below(folder: Path) -> list[Path]:
+    """Hidden ones too, since delocate bundles into `.dylibs`. Links to folders are not followed."""
+    files = []
+    pending = [folder]
+    while pending:
+        for path in pending.pop().iterdir():
+            if not path.is_dir():
+                files.append(path)
+            elif path.name != ".git" and not path.is_symlink():
+                pending.append(path)
+    return sorted(files, key=lambda file: natural_key(file.as_posix()))
 
 
 def _entry(name: str, file: InputFile) -> FileEntry:

@@ -17,7 +17,7 @@ from wheelaudit.sources.inflate import InflateError
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.irregularities import Irregularity
 from wheelaudit.sources.metadata_files import is_pkg_info
-from wheelaudit.sources.source import Advance, Entry
+from wheelaudit.sources.source import Advance, Entry, enforce_path_limits
 from wheelaudit.sources.tar_headers import TarHeaders
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -78,6 +78,7 @@ class TarSource:
                 bytes_read = len(self._pkg_info_bytes)
             stream.skip(stored_size - bytes_read)
         stream.require_end()
+        enforce_path_limits(entry.name for entry in entries)
         return entries
 
 

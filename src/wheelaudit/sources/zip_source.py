@@ -9,7 +9,7 @@ from wheelaudit.sources.inflate import Stream, inflate_whole
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.irregularities import Irregularity
 from wheelaudit.sources.snapshot_view import SnapshotView
-from wheelaudit.sources.source import Advance
+from wheelaudit.sources.source import Advance, enforce_path_limits
 from wheelaudit.sources.zip_header import seek_data
 from wheelaudit.sources.zipdir import DEFLATED, ZipEntry, read_directory
 
@@ -23,6 +23,7 @@ class ZipSource:
         irregularities: list[Irregularity] = []
         with self._file.open() as handle:
             entries = read_directory(handle, self._file.size, irregularities)
+        enforce_path_limits(entry.name for entry in entries)
         self.irregularities += irregularities  # Those of half a directory would only mislead.
         return entries
 
