@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from wheelaudit.findings import Finding, Severity
 
 Answer = Literal["yes", "jit", "partial", "no", "unknown"]
+CellState = Literal["built", "compatible", "jit", "partial", "none", "unknown"]
 Command = Literal["check", "verify", "env"]
 SignatureState = Literal["verified", "not checked", "failed"]
 TrailStatus = Literal["same", "renamed", "patched", "differs", "untraced", "dropped"]
@@ -53,6 +54,13 @@ class GpuCode:
     """Whether the code itself is kept in separate files."""
 
 
+class GpuCell(NamedTuple):
+    """How one library fares on one GPU architecture."""
+
+    state: CellState
+    suffix: str = ""  # "a" for code that runs on that architecture alone, "f" on its family.
+
+
 @dataclass(frozen=True)
 class BinaryInfo:
     """One library or program."""
@@ -63,6 +71,8 @@ class BinaryInfo:
     architectures: tuple[str, ...]
     variant: str | None
     gpu: GpuCode | None
+    cells: Mapping[str, GpuCell] = field(default_factory=dict, repr=False, compare=False)
+    """By architecture, in order: those that the file has code for, and those of the common GPUs."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ class MemberSize(NamedTuple):
 
 @dataclass(frozen=True)
 class Inspection:
-    """What is inside one wheel or sdist."""
+    """What is inside one wheel, sdist or lone binary."""
 
     name: str
     size: int
@@ -98,6 +108,8 @@ class Inspection:
     members: tuple[MemberSize, ...] = field(repr=False)
     problems: tuple[str, ...]
     """What could not be read."""
+    kind: str = "wheel"
+    """Or "sdist", "installed" or "binary"."""
 
 
 class MatrixRow(NamedTuple):

@@ -4,7 +4,7 @@ import pytest
 
 from support.gpu import fatbin
 from support.gpu_wheels import PLAIN_ELF, cuda_library, cuda_variants, gpu_wheel, rocm_library, with_cuda
-from support.wheels import FIXTURES, binary
+from support.wheels import FIXTURES, binary, make_wheel
 
 RELEASE = FIXTURES / "dist"
 
@@ -21,20 +21,73 @@ def test_the_variant_grid(wheelaudit):
         "libdemo_cuda128.so": binary(PLAIN_ELF),
     }
     out = wheelaudit("show", gpu_wheel(libraries)).out
-    assert line_of(out, "CUDA")[-3:] == ["80", "86", "90"]
+    assert line_of(out, "CUDA")[4:] == ["70", "75", "80", "86", "89", "90", "100", "120"]
     assert line_of(out, "cuda118")[1] == "11.8"
-    assert line_of(out, "cuda118")[4:] == ["●", "○", "~", "PTX", "80"]
-    assert line_of(out, "cuda126")[4:] == ["·", "◐", "●a"]
+    assert line_of(out, "cuda118")[4:] == ["·", "·", "●", "○", "○", "~", "~", "~", "PTX", "80"]
+    assert line_of(out, "cuda126")[4:] == ["·", "·", "·", "◐", "◐", "●a", "·", "·"]
     assert line_of(out, "no device code")[-1] == "cuda128"
     assert "some kernels only" in out
+
+
+def test_common_gpus_with_no_code_are_drawn_and_named(wheelaudit):
+    out = wheelaudit("show", gpu_wheel(cuda_library("sm_80", "sm_90a", "sm_100f"))).out
+    assert line_of(out, "V100") == ["V100", "T4", "A100", "A10", "L4", "H100", "B200", "RTX", "5090"]
+    assert line_of(out, "libkernels.so")[4:] == ["·", "·", "●", "○", "○", "●a", "●f", "·"]
+    assert " ".join(line_of(out, "no code for")[3:]) == "V100 (sm_70), T4 (sm_75) and RTX 5090 (sm_120)"
+
+
+def test_a_gpu_that_some_variant_serves_is_not_called_missing(wheelaudit):
+    libraries = {
+        "libdemo_cuda118.so": cuda_library("sm_70"),
+        "libdemo_cuda128.so": cuda_library("compute_80"),
+    }
+    assert "no code for" not in wheelaudit("show", gpu_wheel(libraries)).out
+
+
+@pytest.mark.parametrize(
+    "library",
+    [
+        with_cuda(fatbin("sm_80"), fatbin("sm_86")),
+        with_cuda(fatbin("sm_75", "compute_75"), fatbin("sm_90")),
+        *(path.read_bytes() for path in sorted((FIXTURES / "bin" / "cuda").glob("*rdc*.so"))),
+    ],
+    ids=lambda _: "library",
+)
+def test_the_grid_gives_the_answers_of_the_matrix(wheelaudit, library):
+    wheel = gpu_wheel(library)
+    out = wheelaudit("show", wheel).out
+    gpus = ",".join(f"sm_{number}" for number in line_of(out, "CUDA")[4:])
+    rows = wheelaudit("matrix", wheel, "--python=3.12", f"--gpu={gpus}", "--format=json").json["rows"]
+    answers = {"●": "yes", "○": "yes", "~": "jit", "◐": "partial", "·": "no"}
+    marks = [word for word in line_of(out, "libkernels.so") if word[0] in answers]
+    assert [answers[mark[0]] for mark in marks] == [row["answer"] for row in rows]
+
+
+def test_a_lone_library_is_described_without_an_archives_figures(wheelaudit, project):
+    (project / "libkernels.so").write_bytes(cuda_library("sm_90"))
+    out = wheelaudit("show", "libkernels.so").out
+    assert " ".join(line_of(out, "is")).startswith("is ELF for x86_64, with CUDA code;")
+    assert "●" in out
+    assert "largest" not in out
+    assert "ELF for x86_64" in wheelaudit("show", "libkernels.so", "--format=markdown").out
 
 
 def test_a_wide_grid_merges_neighbours_that_are_alike(wheelaudit):
     targets = [f"gfx{base + step}" for base in (1010, 1030, 1100, 1150) for step in range(6)]
     libraries = {"libdemo_rocm71.so": rocm_library("gfx1030"), "libdemo_rocm72.so": rocm_library(*targets)}
     out = wheelaudit("show", gpu_wheel(libraries)).out
-    assert line_of(out, "ROCm")[4:] == ["1010-5", "1030", "1031-5", "1100-5", "1150-5"]
-    assert line_of(out, "rocm71")[3:] == ["·", "●", "·", "·", "·"]
+    assert line_of(out, "ROCm")[4:] == [
+        "90a",
+        "942",
+        "950",
+        "1010-5",
+        "1030",
+        "1031-5",
+        "1100-5",
+        "1150-5",
+        "1201",
+    ]
+    assert line_of(out, "rocm71")[3:] == ["·", "·", "·", "·", "●", "·", "·", "·", "·"]
 
 
 def test_a_grid_that_is_still_too_wide_continues_below(wheelaudit):
@@ -108,6 +161,14 @@ def test_a_grid_explains_what_holds_for_a_whole_line(wheelaudit):
 def test_no_wheel_is_said_once(wheelaudit):
     out = wheelaudit("matrix", RELEASE, "--platform=win32", "--cuda=12.6").out
     assert out.count("no wheel") == 1
+
+
+@pytest.mark.parametrize(("format_", "words"), [("text", "3.12: other: "), ("markdown", "no wheel of other")])
+def test_the_project_that_has_no_wheel_is_named_among_several(wheelaudit, project, format_, words):
+    make_wheel("dist", {"demo.py": ""})
+    make_wheel("dist", {"other.py": ""}, name="other", tag="py3-none-win32")
+    machine = ("--python=3.12", "--platform=win_amd64")
+    assert words in wheelaudit("matrix", "dist", *machine, "--format", format_).out
 
 
 def test_diff_tells_a_shared_change_once(wheelaudit):

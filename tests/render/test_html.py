@@ -199,8 +199,12 @@ def test_heat_map_cells_have_a_mark_and_a_name_as_well_as_a_colour(report, proje
     wheels = [make_wheel(project, members, tag=LINUX.replace("py3", python)) for python in ("py311", "py312")]
     page = report("check", *wheels, "--select", "archive-corrupt", status=0)
     assert "and 1 more" in page.inner_text("#gpus summary")
-    assert texts(page, ".arch") == ["sm_75 T4", "sm_80 A100", "sm_86 A10", "sm_90 H100"]
-    assert texts(page, ".heat .cell") == ["·", "●", "○", "~", "◐", "·", "●", "●a"]
+    assert texts(page, ".arch") == [
+        *("sm_70 V100", "sm_75 T4", "sm_80 A100", "sm_86 A10"),
+        *("sm_89 L4", "sm_90 H100", "sm_100 B200", "sm_120 RTX 5090"),
+    ]
+    assert " ".join(texts(page, ".heat .cell")) == "· · ● ○ ○ ~ ~ ~ · ◐ · ● ○ ●a · ·"
+    assert texts(page, ".gaps") == ["No code for V100 (sm_70)."]
     for name in ("sm_90: by JIT only", "sm_75: some kernels only", "sm_86: runs compatible code"):
         assert page.get_by_role("img", name=name).count() == 1
 

@@ -21,6 +21,7 @@ from support.formats import (
     too_new_wheel,
     warning_wheel,
 )
+from support.gpu_wheels import cuda_library, gpu_wheel
 from support.wheels import binary, make_wheel
 
 MIB = 1 << 20
@@ -63,6 +64,13 @@ def test_grid_shows_what_each_variant_really_holds(markdown):
     assert rows["cuda126"]["Toolkit"] == "12.5"
     assert [rows["cuda130"][arch] for arch in ("sm_70", "sm_86", "sm_90")] == ["·", "○", "●"]
     assert rows["cuda118"]["sm_120"] == "~"
+
+
+def test_the_grid_names_models_and_the_common_gpus_with_no_code(markdown):
+    page = inert(markdown("show", gpu_wheel(cuda_library("sm_70", "sm_80", "sm_90", "sm_100"))))
+    assert "sm_120\nRTX 5090" in page.tables[0][0]
+    assert page.rows("CUDA")[0]["sm_120"] == "·"
+    assert "No code for RTX 5090 (sm_120)." in page.text
 
 
 def test_members_are_folded(markdown, project):

@@ -4,29 +4,22 @@ import tomllib
 import pytest
 from jsonschema import Draft202012Validator
 
-from support.formats import BROKEN, GOOD, ROOT, code_blocks, full_check, schema, schema_faults
+from support.formats import (
+    BROKEN,
+    GOOD,
+    ROOT,
+    closed_schema,
+    code_blocks,
+    full_check,
+    json_objects,
+    schema,
+    schema_faults,
+)
 from wheelaudit import config
 
 REPORT, SETTINGS = schema("report"), schema("settings")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCKS = ("expect", "target", "waive")
-
-
-def tables(node):
-    """Every object in a JSON document."""
-    if isinstance(node, dict):
-        yield node
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from tables(child)
-
-
-def closed(kind):
-    """The schema of one kind of report, refusing any key that it does not describe."""
-    definitions = schema("report")["$defs"]
-    for table in list(tables(definitions)):
-        if "properties" in table:
-            table["additionalProperties"] = False
-    return {"$ref": f"#/$defs/{kind}", "$defs": definitions}
 
 
 def own_table(text):
@@ -37,7 +30,7 @@ def own_table(text):
 @pytest.mark.parametrize("document", [REPORT, SETTINGS], ids=["report", "settings"])
 def test_a_schema_is_valid_and_describes_every_key(document):
     Draft202012Validator.check_schema(document)
-    keys = [item for table in tables(document) for item in table.get("properties", {}).items()]
+    keys = [item for table in json_objects(document) for item in table.get("properties", {}).items()]
     assert keys
     assert [key for key, rules in keys if not rules.get("description")] == []
 
@@ -60,18 +53,20 @@ def test_real_reports_fit_with_no_key_undocumented(wheelaudit, project, kind, ar
     (project / "empty.whl").touch()
     (project / "sums").write_text(f"{'0' * 64}  gone.whl\n")
     report = wheelaudit(*arguments, "--format=json").json
-    assert schema_faults(report, closed(kind)) == schema_faults(report, REPORT) == []
+    assert schema_faults(report, closed_schema(kind)) == schema_faults(report, REPORT) == []
 
 
 def test_a_report_with_every_part_fits(wheelaudit, project):
     report = wheelaudit(*full_check(project), "--format=json").json
-    assert all(report[key] for key in REPORT["$defs"]["check"]["properties"] if key != "passed")
-    assert schema_faults(report, closed("check")) == []
+    assert all(
+        report[key] for key in ("files", "findings", "waived", "matrix", "changes", "trail", "attestations")
+    )
+    assert schema_faults(report, closed_schema("check")) == []
 
 
 def test_the_report_schema_is_open_to_added_keys(check):
     report = check(BROKEN).json
-    for table in list(tables(report)):
+    for table in list(json_objects(report)):
         table["added-later"] = 1
     assert schema_faults(report, REPORT) == []
 

@@ -93,10 +93,28 @@ def schema(name):
     return json.loads((ROOT / "schemas" / f"{name}.schema.json").read_text(encoding="utf-8"))
 
 
+def json_objects(node):
+    """Every object in a JSON document."""
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from json_objects(child)
+
+
+def closed_schema(kind):
+    """The schema of one kind of report, refusing any key that it does not describe."""
+    definitions = schema("report")["$defs"]
+    for table in list(json_objects(definitions)):
+        if "properties" in table:
+            table["additionalProperties"] = False
+    return {"$ref": f"#/$defs/{kind}", "$defs": definitions}
+
+
 def schema_faults(document, against):
-    return [
-        f"{each.json_path}: {each.message}" for each in Draft202012Validator(against).iter_errors(document)
-    ]
+    errors = Draft202012Validator(against).iter_errors(document)
+    return [f"{error.json_path}: {error.message}" for error in errors]
 
 
 def code_blocks(page, language):
@@ -129,6 +147,8 @@ class Rendered(HTMLParser):
             self.tables[-1].append([])
         elif tag in ("th", "td"):
             self.tables[-1][-1].append("")
+        elif tag == "br":
+            self.handle_data("\n")
 
     def handle_endtag(self, tag):
         assert self._open.pop() == tag
@@ -143,6 +163,10 @@ class Rendered(HTMLParser):
             self.tables[-1][-1][-1] += data
 
     def rows(self, first_heading):
-        """The rows of every table that starts with this heading, each as a dict."""
-        tables = (table for table in self.tables if table[0][0] == first_heading)
-        return [dict(zip(header, row, strict=True)) for header, *body in tables for row in body]
+        """The rows of every table that starts with this heading, each as a dict by its headings' first lines."""
+        rows = []
+        for header, *body in self.tables:
+            keys = [heading.partition("\n")[0] for heading in header]
+            if keys[0] == first_heading:
+                rows += [dict(zip(keys, row, strict=True)) for row in body]
+        return rows

@@ -5,6 +5,7 @@ from collections.abc import Container
 from wheelaudit.binary.model import Binary
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.coverage import summarise
+from wheelaudit.release.gpu_grid import gpu_cells
 from wheelaudit.report import BinaryInfo, Inspection, MemberSize, OutsideLibraries
 from wheelaudit.sources.model import Member
 from wheelaudit.words import natural_key, sorted_unique
@@ -39,28 +40,33 @@ def inspect_wheel(wheel: Distribution) -> Inspection:
         outside_libraries=outside_libraries(wheel),
         members=tuple(_member_size(member) for member in contents.members),
         problems=tuple(str(problem) for problem in contents.problems if problem.hides_content),
+        kind=contents.kind,
     )
 
 
 def _binaries(wheel: Distribution) -> tuple[BinaryInfo, ...]:
     """In the order of their names. Of two members with one name, the last is what gets installed."""
-    by_name = {}
+    by_name: dict[str, tuple[Member, Binary]] = {}
     for member in wheel.contents.members:
         if member.binary:
-            by_name[member.name] = _binary_info(wheel, member, member.binary)
-    return tuple(by_name[name] for name in sorted(by_name, key=natural_key))
+            by_name[member.name] = (member, member.binary)
+    cells = gpu_cells(member for member, _ in by_name.values())
 
-
-def _binary_info(wheel: Distribution, member: Member, binary: Binary) -> BinaryInfo:
-    variant = wheel.variants.get(member.name)
-    return BinaryInfo(
-        member=member.name,
-        size=member.size,
-        format=binary.images[0].format,
-        architectures=tuple(image.arch for image in binary.images),
-        variant=variant.label if variant else None,
-        gpu=summarise(binary.device_code[0]) if binary.device_code else None,
-    )
+    binaries = []
+    for name in sorted(by_name, key=natural_key):
+        member, binary = by_name[name]
+        variant = wheel.variants.get(name)
+        info = BinaryInfo(
+            member=name,
+            size=member.size,
+            format=binary.images[0].format,
+            architectures=tuple(image.arch for image in binary.images),
+            variant=variant.label if variant else None,
+            gpu=summarise(binary.device_code[0]) if binary.device_code else None,
+            cells=cells.get(name, {}),
+        )
+        binaries.append(info)
+    return tuple(binaries)
 
 
 def outside_libraries(wheel: Distribution, leave_out: Container[str] = ()) -> tuple[OutsideLibraries, ...]:

@@ -1,34 +1,36 @@
 """The grid of GPU libraries against architectures, as every format draws it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from wheelaudit.gpu.coverage import architecture_order
 from wheelaudit.names import base_name
-from wheelaudit.policy.gpus import needs_jit, runs_on
+from wheelaudit.policy.gpus import DEFAULT_GPUS, find_gpu
 from wheelaudit.render.phrases import BACKEND_NAMES
-from wheelaudit.report import BinaryInfo, GpuCode, Inspection
+from wheelaudit.report import BinaryInfo, CellState, GpuCell, GpuCode, Inspection
 from wheelaudit.words import counted, join_words, natural_key
 
-CellState = Literal["built", "compatible", "jit", "partial", "none"]
-MARKS: dict[CellState, str] = {"built": "●", "compatible": "○", "jit": "~", "partial": "◐", "none": "·"}
+MARKS: dict[CellState, str] = {
+    "built": "●",
+    "compatible": "○",
+    "jit": "~",
+    "partial": "◐",
+    "none": "·",
+    "unknown": "?",
+}
 MEANINGS: dict[CellState, str] = {
     "built": "built for it",
     "compatible": "runs compatible code",
     "jit": "by JIT only",
     "partial": "some kernels only",
     "none": "no code",
+    "unknown": "cannot be told",
 }
 
 _TOOLKITS_NAMED = 3
 
 
-class Cell(NamedTuple):
-    state: CellState
-    suffix: str = ""  # a or f
-
-    def __str__(self) -> str:
-        return MARKS[self.state] + self.suffix
+def mark_of(cell: GpuCell) -> str:
+    return MARKS[cell.state] + cell.suffix
 
 
 class GridRow(NamedTuple):
@@ -37,13 +39,25 @@ class GridRow(NamedTuple):
     toolkit: str
     size: int
     remark: str  # PTX targets, or what else there is to say.
-    cells: tuple[Cell, ...]
+    cells: tuple[GpuCell, ...]
 
 
 class Grid(NamedTuple):
     backend: str
     columns: tuple[str, ...]  # sm_90 or gfx942
     rows: tuple[GridRow, ...]
+
+    @property
+    def missing_gpus(self) -> str:
+        """Such as 'T4 (sm_75) and RTX 5090 (sm_120)': the common GPUs that no row has any code for."""
+        missing = []
+        for gpu in map(find_gpu, DEFAULT_GPUS.get(self.backend, ())):
+            if gpu.arch not in self.columns:
+                continue
+            column = self.columns.index(gpu.arch)
+            if all(row.cells[column].state == "none" for row in self.rows):
+                missing.append(str(gpu))
+        return join_words(missing, at_most=len(missing) + 1)
 
 
 class _Group(NamedTuple):
@@ -60,9 +74,8 @@ def variant_grids(inspection: Inspection) -> list[Grid]:
         groups = _groups(inspection.binaries, backend)
         if not groups:
             continue
-        columns = _columns(groups)
-        rows = [_row(group, columns) for group in groups]
-        rows.sort(key=lambda row: natural_key(row.label))
+        columns = tuple(groups[0].binaries[0].cells)
+        rows = sorted(map(_row, groups), key=lambda row: natural_key(row.label))
         grids.append(Grid(backend, columns, tuple(rows)))
     return grids
 
@@ -81,32 +94,20 @@ def _groups(binaries: Iterable[BinaryInfo], backend: str) -> list[_Group]:
     for binary in binaries:
         code = binary.gpu
         if code and code.backend == backend:
-            key = (binary.variant, code.toolkits, code.sass, code.ptx, code.gfx, code.partial, code.other)
-            groups.setdefault(key, _Group(code, [])).binaries.append(binary)
+            key = (binary.variant, code.toolkits, code.sass, code.ptx, code.gfx, code.other)
+            cells = tuple(binary.cells.values())
+            groups.setdefault((key, cells), _Group(code, [])).binaries.append(binary)
     return list(groups.values())
 
 
-def _columns(groups: Iterable[_Group]) -> tuple[str, ...]:
-    architectures: set[str] = set()
-    for code, _ in groups:
-        architectures.update(map(_architecture, code.sass + code.ptx + code.gfx))
-    return tuple(sorted(architectures, key=architecture_order))
-
-
-def _architecture(target: str) -> str:
-    if target.startswith(("gfx", "amd")):
-        return target
-    return "sm_" + target.partition("_")[2].rstrip("af")
-
-
-def _row(group: _Group, columns: Sequence[str]) -> GridRow:
+def _row(group: _Group) -> GridRow:
     return GridRow(
         label=_label(group.binaries),
         members=tuple(binary.member for binary in group.binaries),
         toolkit=join_words(group.code.toolkits, at_most=_TOOLKITS_NAMED),
         size=sum(binary.size for binary in group.binaries),
         remark=_remark(group.code),
-        cells=tuple(_cell(group.code, column) for column in columns),
+        cells=tuple(group.binaries[0].cells.values()),
     )
 
 
@@ -123,26 +124,9 @@ def _remark(code: GpuCode) -> str:
     parts = []
     if code.ptx:
         parts.append("PTX " + " ".join(target.removeprefix("compute_") for target in code.ptx))
+    if "amdgcnspirv" in code.gfx:
+        parts.append("SPIR-V")
     parts += code.other
     if code.external:
         parts.append("device code is external")
     return ", ".join(filter(None, parts))
-
-
-def _cell(code: GpuCode, arch: str) -> Cell:
-    usable = [target for target in code.sass + code.gfx + code.ptx if _runs(target, arch)]
-    whole = [target for target in usable if target not in code.partial]
-    native = [target for target in whole if not needs_jit(target)]
-    if built := [target for target in native if _architecture(target) == arch]:
-        return Cell("built", suffix=min(target.removeprefix(arch) for target in built))
-    if native:
-        return Cell("compatible")
-    if whole:
-        return Cell("jit")
-    return Cell("partial" if usable else "none")
-
-
-def _runs(target: str, arch: str) -> bool:
-    if _architecture(target) == arch:
-        return True
-    return arch != "amdgcnspirv" and runs_on(target, arch)

@@ -9,9 +9,11 @@ from wheelaudit.report import (
     AttestationStatus,
     BinaryInfo,
     Change,
+    EnvironmentInfo,
     FileDigest,
     GpuCode,
     Inspection,
+    LinkTrial,
     MatrixRow,
     Outcome,
     OutsideLibraries,
@@ -36,7 +38,14 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
         "files": [_file(file) for file in report.files],
         "findings": [_finding(finding) for finding in report.findings],
         "waived": [_finding(finding) for finding in report.waived],
+        "left_out": outcome.left_out,
     }
+    if outcome.unconfirmed:
+        document["unconfirmed"] = outcome.unconfirmed
+    if outcome.environments:
+        document["environments"] = [_environment(environment) for environment in outcome.environments]
+    if outcome.link_trials:
+        document["link_trials"] = [_link_trial(trial) for trial in outcome.link_trials]
     if outcome.matrix is not None:
         document["matrix"] = [_row(row) for row in outcome.matrix]
     if outcome.changes is not None:
@@ -61,7 +70,7 @@ def render_changes(changes: Sequence[Change], verbosity: int) -> str:
 
 
 def _file(file: FileDigest) -> Json:
-    return {"name": file.name, "size": file.size, "sha256": file.sha256}
+    return {"name": file.name, "size": file.size, "sha256": file.sha256 or None}
 
 
 def _finding(finding: Finding) -> Json:
@@ -74,9 +83,35 @@ def _finding(finding: Finding) -> Json:
         "message": finding.message,
         "remedy": finding.remedy,
     }
+    if any(finding.lines):
+        document["lines"] = finding.lines
     if finding.reason is not None:
         document["reason"] = finding.reason
     return document
+
+
+def _environment(environment: EnvironmentInfo) -> Json:
+    majors = sorted(environment.cuda_majors.items())
+    return {
+        "path": environment.path,
+        "python": environment.python,
+        "platform": environment.platform,
+        "assumed": environment.assumed,
+        "distributions": environment.distributions,
+        "cuda_majors": [{"major": major, "distributions": names} for major, names in majors],
+    }
+
+
+def _link_trial(trial: LinkTrial) -> Json:
+    return {
+        "file": trial.file,
+        "dependency": trial.dependency,
+        "version": trial.version,
+        "dependency_file": trial.dependency_file,
+        "links": trial.links,
+        "missing_symbols": trial.missing_symbols,
+        "missing_libraries": trial.missing_libraries,
+    }
 
 
 def _row(row: MatrixRow) -> Json:
@@ -92,6 +127,7 @@ def _row(row: MatrixRow) -> Json:
         "variant": row.variant,
         "answer": row.answer,
         "reason": row.reason,
+        "project": row.project,
     }
 
 
@@ -128,6 +164,7 @@ def _attestation(attestation: AttestationStatus) -> Json:
 def _inspection(inspection: Inspection) -> Json:
     return {
         "name": inspection.name,
+        "kind": inspection.kind,
         "size": inspection.size,
         "sha256": inspection.sha256,
         "unpacked_size": inspection.unpacked_size,

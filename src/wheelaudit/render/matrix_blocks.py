@@ -29,6 +29,12 @@ class MatrixBlock(NamedTuple):
     pythons: str
     file: str | None
     rows: tuple[MatrixRow, ...]
+    project: str | None = None  # Given where the matrix has several.
+
+    @property
+    def absence(self) -> str:
+        """What stands in the place of `file` when there is none."""
+        return f"no wheel of {self.project}" if self.project else "no wheel"
 
     def tables(self) -> list[AnswerTable]:
         """One for each GPU vendor that was asked about."""
@@ -50,19 +56,25 @@ def _answer_table(rows: Sequence[MatrixRow]) -> AnswerTable:
 
 def matrix_blocks(rows: Sequence[MatrixRow]) -> list[MatrixBlock]:
     """Pythons that get the same wheel and the same answers share a block."""
-    by_installation: dict[tuple[str, str, str | None], list[MatrixRow]] = {}
+    by_installation: dict[tuple[str | None, ...], list[MatrixRow]] = {}
     for row in rows:
-        by_installation.setdefault((row.platform, row.python, row.file), []).append(row)
+        by_installation.setdefault((row.project, row.platform, row.python, row.file), []).append(row)
 
     pythons_by_answers: dict[tuple[MatrixRow, ...], list[str]] = {}
-    for (_, python, _), own_rows in by_installation.items():
+    for own_rows in by_installation.values():
         answers = tuple(row._replace(python="") for row in own_rows)
-        pythons_by_answers.setdefault(answers, []).append(python)
+        pythons_by_answers.setdefault(answers, []).append(own_rows[0].python)
 
+    has_several_projects = len({row.project for row in rows}) > 1
     blocks = []
     for answers, pythons in pythons_by_answers.items():
         first = answers[0]
-        blocks.append(
-            MatrixBlock(platform=first.platform, pythons=python_range(pythons), file=first.file, rows=answers)
+        block = MatrixBlock(
+            platform=first.platform,
+            pythons=python_range(pythons),
+            file=first.file,
+            rows=answers,
+            project=first.project if has_several_projects else None,
         )
+        blocks.append(block)
     return blocks

@@ -3,18 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wheelaudit.findings import Finding
+from wheelaudit.render.evidence import Evidence, evidence_of
 from wheelaudit.render.terminal import clipped
 from wheelaudit.report import Change, Inspection, MatrixRow, Outcome, OutsideLibraries, stack_words
+from wheelaudit.sizes import format_size
 from wheelaudit.words import counted, join_words, printable
 
 BACKEND_NAMES = {"cuda": "CUDA", "rocm": "ROCm", "xpu": "XPU"}
 MATRIX_CAVEAT = "The answers come from the vendors' compatibility rules, not from running code."
 
-_LONGEST_SENTENCE = 900
-_LONGEST_MEMBER = 200
+_LONGEST_SENTENCE = 800
+_LONGEST_LINE = 200
+_LONGEST_PART = 130
 _PYTHONS_NAMED = 12
 _PROVIDERS = {
     "missing": "no provider",
@@ -29,6 +32,7 @@ _SIGNATURES = {
     "not checked": "signature NOT checked",
     "failed": "signature FAILED",
 }
+_FORMAT_NAMES = {"elf": "ELF", "macho": "Mach-O", "pe": "PE"}
 _VARIANT_VERSION = re.compile(r"[\d_-].*")
 
 
@@ -59,18 +63,38 @@ def tally(outcome: Outcome) -> str:
         parts.append(f"{warnings} (strict)" if outcome.strict else warnings)
     if report.waived:
         parts.append(f"{len(report.waived)} waived")
-    return f"{counted(len(report.files), 'file')}: {', '.join(parts)}"
+    noun = "distribution" if outcome.command == "env" else "file"
+    return f"{counted(len(report.files), noun)}: {', '.join(parts)}"
 
 
 def verdict(outcome: Outcome) -> str:
+    """The result in a few words. `Outcome.left_out` must stand beside it."""
     passed = outcome.report.passed
+    if outcome.command == "env":
+        return "The environment is sound" if passed else "The environment has faults"
     if outcome.command == "verify":
-        return "The digests match" if passed else "Not verified"
+        if not passed:
+            return "Not verified"
+        return "Passed, but the digests were not confirmed" if outcome.unconfirmed else "The digests match"
     if not passed:
         return "Not ready to publish"
     if outcome.partial:
         return "This part of the release passes"
     return "Ready to publish"
+
+
+def tone(outcome: Outcome) -> Literal["ok", "warning", "error"]:
+    """A pass is not drawn in green if a comparison that was asked for went unconfirmed."""
+    if not outcome.report.passed:
+        return "error"
+    return "warning" if outcome.unconfirmed else "ok"
+
+
+def subject_of(finding: Finding, outcome: Outcome) -> str:
+    """Its file, or else the whole."""
+    if finding.file:
+        return finding.file
+    return "the environment" if outcome.command == "env" else "the release"
 
 
 def signature_remark(outcome: Outcome) -> str:
@@ -100,6 +124,18 @@ def _variant_summary(labels: Sequence[str]) -> str:
         parts.append(f"{count} {BACKEND_NAMES[backend]}")
     noun = "variants" if backends.total() > 1 else "variant"
     return f"{' + '.join(parts)} {noun}"
+
+
+def lone_binary(inspection: Inspection) -> str:
+    """Such as 'ELF for x86_64, with CUDA code; 2 MiB'."""
+    size = format_size(inspection.size)
+    if not inspection.binaries:
+        return size
+    binary = inspection.binaries[0]
+    description = f"{_FORMAT_NAMES[binary.format]} for {join_words(binary.architectures)}"
+    if binary.gpu:
+        description += f", with {BACKEND_NAMES[binary.gpu.backend]} code"
+    return f"{description}; {size}"
 
 
 def provider_name(group: OutsideLibraries) -> str:
@@ -133,6 +169,11 @@ def stack_of(row: MatrixRow) -> str:
     return ", ".join(stack_words(row))
 
 
+def machine_of(row: MatrixRow) -> str:
+    """Such as 'H100, CUDA 12.6, driver 550'."""
+    return ", ".join(filter(None, (row.gpu, stack_of(row))))
+
+
 def python_range(pythons: Sequence[str]) -> str:
     """'3.10 to 3.13' for a run without gaps, and otherwise a list."""
     if len(pythons) > 2 and _are_consecutive(pythons):
@@ -157,14 +198,27 @@ def change_tally(changes: Sequence[Change]) -> str:
 
 
 def in_full(finding: Finding, most_members: int) -> str:
-    """A finding as a few lines of plain text, each short enough to leave room for the remedy."""
+    """A finding as a few lines of plain text, short enough to leave room for the remedy."""
     subject = f"{finding.file}: " if finding.file else ""
     lines = [clipped(printable(subject + finding.message), _LONGEST_SENTENCE)]
-    shown = finding.members[:most_members]
-    for member, detail in zip(shown, finding.details, strict=False):
-        lines.append(clipped(printable(f"  {member}  {detail}".rstrip()), _LONGEST_MEMBER))
-    if hidden := len(finding.members) - len(shown):
+    members = evidence_of(finding)[:most_members]
+    for evidence in members:
+        lines += _evidence_lines(evidence, most_parts=most_members // len(members))
+    if hidden := len(finding.members) - len(members):
         lines.append(f"  and {hidden:,} more")
     advice = f"Fix: {finding.remedy}" if finding.reason is None else f"Waived: {finding.reason}"
     lines.append(clipped(printable(advice), _LONGEST_SENTENCE))
     return "\n".join(lines)
+
+
+def _evidence_lines(evidence: Evidence, most_parts: int) -> list[str]:
+    """The fewer members there are, the more of its names each one has room for."""
+    parts = evidence.parts(width=_LONGEST_PART)
+    if len(parts) > most_parts:
+        parts = parts[:most_parts]
+        parts[-1] += "; ..."
+    if len(parts) > 1:
+        lines = [f"  {evidence.place}", *(f"    {part}" for part in parts)]
+    else:
+        lines = ["  " + "  ".join([evidence.place, *parts])]
+    return [clipped(printable(line), _LONGEST_LINE) for line in lines]

@@ -1,10 +1,9 @@
 """The rules' own documentation: `explain`, and the rules page."""
 
-import textwrap
 from collections.abc import Sequence
 
 from wheelaudit.render.json import SCHEMA_VERSION, dump
-from wheelaudit.render.terminal import WIDTH, hanging, joined, paint, visible_width
+from wheelaudit.render.terminal import WIDTH, hanging, joined, paint, visible_width, wrapped
 from wheelaudit.report import RuleInfo
 
 _PAGE_HEAD = """\
@@ -14,9 +13,9 @@ _PAGE_HEAD = """\
 
 An **error** is a broken promise, and fails the check. A **warning** is a doubt, and fails it only with `--strict`.
 A **note** shows with `--verbose`. Each heading gives the default; [settings](settings.md) can change it, ignore the
-rule, or waive single findings. Binaries that the wheel's platform never loads get warnings at most.
+rule, or waive single findings. Binaries that the wheel's platform never loads get warnings at most, but one
+that cannot be read is an error, whatever its platform.
 """
-_ID_WIDTH = 25
 _SEVERITY_WIDTH = len("warning")
 _PARAGRAPH_WIDTH = 80
 
@@ -25,6 +24,7 @@ def render_text(rules: Sequence[RuleInfo]) -> str:
     """One rule in full, or a list of several."""
     if len(rules) == 1:
         return _one_rule(rules[0])
+    id_width = max((len(rule.id) for rule in rules), default=0)
     lines: list[str] = []
     for section, section_rules in _by_section(rules).items():
         if lines:
@@ -32,15 +32,15 @@ def render_text(rules: Sequence[RuleInfo]) -> str:
         lines.append(paint(section, "bold"))
         for rule in section_rules:
             severity = paint(rule.severity.ljust(_SEVERITY_WIDTH), rule.severity)
-            lead = f"  {rule.id:{_ID_WIDTH}} {severity} "
-            lines += hanging(lead, textwrap.wrap(rule.summary, WIDTH - visible_width(lead)))
+            lead = f"  {rule.id:{id_width}} {severity} "
+            lines += hanging(lead, wrapped(rule.summary, WIDTH - visible_width(lead)))
     return joined(lines)
 
 
 def _one_rule(rule: RuleInfo) -> str:
     lines = [f"{paint(rule.id, 'bold')} ({paint(rule.severity, rule.severity)})"]
-    for paragraph in (rule.summary, rule.explanation):
-        lines += ["", *textwrap.wrap(paragraph, _PARAGRAPH_WIDTH)]
+    for paragraph in (rule.summary, *rule.explanation.split("\n\n")):
+        lines += ["", *wrapped(" ".join(paragraph.split()), _PARAGRAPH_WIDTH)]
     return joined(lines)
 
 

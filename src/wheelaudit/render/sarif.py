@@ -10,6 +10,8 @@ from wheelaudit import __version__
 from wheelaudit.findings import Finding
 from wheelaudit.metadata.filenames import project_of, split_file_name
 from wheelaudit.render import phrases
+from wheelaudit.render.checkout import source_line
+from wheelaudit.render.evidence import Evidence, evidence_of
 from wheelaudit.render.json import Json, dump
 from wheelaudit.render.terminal import clipped
 from wheelaudit.report import Outcome, RuleInfo
@@ -29,8 +31,22 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
         "semanticVersion": __version__,
         "rules": [_rule(rule) for rule in outcome.rules.values()],
     }
-    run = {"tool": {"driver": driver}, "results": _results(outcome)}
+    run = {"tool": {"driver": driver}, "invocations": [_invocation(outcome)], "results": _results(outcome)}
     return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _invocation(outcome: Outcome) -> Json:
+    """What was left out or assumed is about the run, so it opens no alert."""
+    sentences = list(outcome.left_out)
+    for environment in outcome.environments:
+        sentences += [f"Assumed for {environment.path}: {assumption}" for assumption in environment.assumed]
+    level = "warning" if outcome.unconfirmed else "note"
+    notifications = [{"level": level, "message": {"text": _escaped(printable(text))}} for text in sentences]
+    return {
+        "executionSuccessful": True,
+        "toolExecutionNotifications": notifications,
+        "properties": {"verdict": phrases.verdict(outcome)},
+    }
 
 
 def _rule(rule: RuleInfo) -> Json:
@@ -51,7 +67,7 @@ def _results(outcome: Outcome) -> list[Json]:
     seen: Counter[str] = Counter()
     results = []
     for finding in (*outcome.report.findings, *outcome.report.waived):
-        fingerprint = _fingerprint(finding)
+        fingerprint = _fingerprint(finding, outcome)
         seen[fingerprint] += 1
         result: Json = {
             "ruleId": finding.rule,
@@ -75,14 +91,16 @@ def _escaped(message: str) -> str:
     return message.replace("{", "{{").replace("}", "}}")
 
 
-def _fingerprint(finding: Finding) -> str:
+def _fingerprint(finding: Finding, outcome: Outcome) -> str:
     """The same for the same fault in the project's next version, whatever its members and numbers."""
     cause = _NUMBER.sub("", finding.remedy)
-    identity = (finding.rule, _without_version(finding.file), cause)
+    identity = (finding.rule, _without_version(finding.file, outcome), cause)
     return hashlib.sha256(ascii(identity).encode()).hexdigest()[:_FINGERPRINT_LENGTH]
 
 
-def _without_version(file: str | None) -> object:
+def _without_version(file: str | None, outcome: Outcome) -> object:
+    if file and outcome.command == "env":
+        return file.partition(" ")[0]
     if file and project_of(file) and (parts := split_file_name(file)):
         return tuple(parts._replace(version="", build=""))
     return file
@@ -90,11 +108,19 @@ def _without_version(file: str | None) -> object:
 
 def _location(finding: Finding, outcome: Outcome) -> Json:
     """Code scanning wants a relative path and a line, even for a binary file or a whole release."""
-    uri = urllib.parse.quote(_relative(_path_of(finding, outcome)), errors="backslashreplace")
-    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": 1}}}
-    if finding.members:
-        members = finding.members[:_MEMBERS_SHOWN]
-        location["logicalLocations"] = [{"name": printable(member), "kind": "resource"} for member in members]
+    path, line = source_line(finding, outcome) or (_path_of(finding, outcome), 1)
+    uri = urllib.parse.quote(_relative(path), errors="backslashreplace")
+    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}
+    if members := evidence_of(finding)[:_MEMBERS_SHOWN]:
+        location["logicalLocations"] = [_logical_location(evidence) for evidence in members]
+    return location
+
+
+def _logical_location(evidence: Evidence) -> Json:
+    location: Json = {"name": printable(evidence.member), "kind": "resource"}
+    if evidence.line is not None:
+        location["fullyQualifiedName"] = printable(evidence.place)
+        location["properties"] = {"line": evidence.line}
     return location
 
 

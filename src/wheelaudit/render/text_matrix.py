@@ -12,7 +12,7 @@ _FEW_REASONS = 4
 _ANSWER_WIDTH = len("unknown")
 _INDENT = len("  unknown ")
 _GAP = 2
-_MEANINGS = {"jit": "the driver compiles it first", "partial": "only some kernels run"}
+_MEANINGS = {"jit": "the driver compiles it first", "partial": "only some kernels have code"}
 
 
 def render_matrix(rows: Sequence[MatrixRow], verbosity: int) -> str:
@@ -44,31 +44,31 @@ def _legend(rows: Sequence[MatrixRow]) -> str:
     return "   ".join(parts)
 
 
-def _answered(answer: str, text: str) -> list[str]:
-    """The text, with the answer in the margin."""
+def answered(answer: str, text: str) -> list[str]:
+    """The text, with the answer in the margin. An empty text needs no line."""
     margin = f"  {paint(answer.ljust(_ANSWER_WIDTH), answer)} "
     return hanging(margin, wrapped(text, WIDTH - _INDENT))
 
 
 def _reasons(rows: Sequence[MatrixRow]) -> Iterator[str]:
     for row in rows:
-        machine = ", ".join(filter(None, (row.gpu, phrases.stack_of(row))))
-        yield from _answered(row.answer, f"{machine}: {row.reason}")
+        yield from answered(row.answer, f"{phrases.machine_of(row)}: {row.reason}")
 
 
 def _block(block: MatrixBlock, in_full: bool) -> Iterator[str]:
     first = block.rows[0]
     if not block.file:
-        yield from _answered("no", f"Python {block.pythons}: {first.reason}")
+        project = f"{block.project}: " if block.project else ""
+        yield from answered("no", f"Python {block.pythons}: {project}{first.reason}")
         return
 
     heading = f"Python {block.pythons}: {block.file}"
     if first.gpu:
-        yield from _answered("", heading)
+        yield from answered("", heading)
     else:
-        yield from _answered(first.answer, heading)
+        yield from answered(first.answer, heading)
         if in_full or first.answer != "yes":
-            yield from _answered("", first.reason)
+            yield from answered("", first.reason)
 
     if in_full:
         yield from _reasons([row for row in block.rows if row.gpu])
@@ -101,7 +101,7 @@ def _doubts(answers: AnswerTable) -> Iterator[str]:
         # A reason that holds for every GPU is about the system.
         is_shared = len(rows) > 1 and all(row.reason == first.reason for row in rows)
         if is_shared and first.answer != "yes":
-            yield from _answered(first.answer, f"{stack}: {first.reason}")
+            yield from answered(first.answer, f"{stack}: {first.reason}")
         else:
             doubtful += [row for row in rows if row.answer != "yes"]
     if len(answers.by_stack) == 1 and len(doubtful) <= _FEW_REASONS:

@@ -51,16 +51,21 @@ def _labelled(label: str, text: str) -> list[str]:
 
 def _inspection(inspection: Inspection, grids: Sequence[Grid], in_full: bool) -> Iterator[str]:
     yield paint(inspection.name, "bold")
-    yield from _labelled("holds", _summary(inspection))
+    if inspection.kind == "binary":
+        yield from _labelled("is", phrases.lone_binary(inspection))
+    else:
+        yield from _labelled("holds", _summary(inspection))
     for problem in inspection.problems if in_full else inspection.problems[:_PROBLEMS_SHOWN]:
         yield from _labelled("UNREADABLE", problem)
     yield from _labelled("oldest tag", _oldest_tags(inspection))
     for grid in grids:
         yield from text_grid.draw(grid)
+        yield from _labelled("no code for", grid.missing_gpus)
     yield from _labelled("no device code", ", ".join(_variants_without_code(inspection)))
     for group in inspection.outside_libraries:
         yield from _labelled(f"from {phrases.provider_name(group)}", _libraries(group, in_full))
-    yield from _bytes(inspection, in_full)
+    if inspection.kind != "binary":
+        yield from _bytes(inspection, in_full)
 
 
 def _summary(inspection: Inspection) -> str:

@@ -9,7 +9,8 @@ from markupsafe import Markup
 
 import wheelaudit
 from wheelaudit.policy.gpus import model_of
-from wheelaudit.render import grids, phrases
+from wheelaudit.render import environments, grids, link_trials, phrases
+from wheelaudit.render.evidence import evidence_of
 from wheelaudit.render.html import sections
 from wheelaudit.render.matrix_blocks import matrix_blocks
 from wheelaudit.render.terminal import clipped
@@ -23,16 +24,18 @@ _LONGEST_TEXT = 2000
 def render_outcome(outcome: Outcome, verbosity: int) -> str:
     style = _static("page.css", "charts.css")
     script = _static("page.js")
+    is_env = outcome.command == "env"
     files = sections.file_rows(outcome)
     template = _environment().get_template("page.html")
     return template.render(
         outcome=outcome,
-        report=outcome.report,
+        is_env=is_env,
         release=sections.release_name(outcome),
         files=files,
         findings=sections.findings_by_level(outcome),
-        heat_maps=sections.heat_maps(files),
-        byte_maps=sections.byte_maps(files),
+        heat_maps=sections.heat_maps(files, by_file=is_env),
+        byte_maps=[] if is_env else sections.byte_maps(files),
+        trial_tables=link_trials.trial_tables(outcome.link_trials),
         trails=sections.trails(outcome),
         shows_notes=verbosity > 0,
         policy=Markup(_security_policy(style, script)),
@@ -95,6 +98,12 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(size=format_size, counted=counted, percent=_percent, model=model_of)
     environment.globals.update(
-        grids=grids, matrix_blocks=matrix_blocks, phrases=phrases, version=wheelaudit.__version__
+        environments=environments,
+        evidence_of=evidence_of,
+        grids=grids,
+        link_trials=link_trials,
+        matrix_blocks=matrix_blocks,
+        phrases=phrases,
+        version=wheelaudit.__version__,
     )
     return environment

@@ -24,7 +24,9 @@ _INTACT_STEPS = ("same", "renamed", "patched")
 
 
 def release_name(outcome: Outcome) -> str:
-    """Such as 'demo 1.0', from the file names."""
+    """Such as 'demo 1.0', from the file names, or the environments' paths."""
+    if outcome.environments:
+        return join_words((environment.path for environment in outcome.environments), at_most=_RELEASES_NAMED)
     releases = []
     for file in outcome.report.files:
         if parts := split_file_name(file.name):
@@ -67,7 +69,7 @@ def findings_by_level(outcome: Outcome) -> dict[str, list[Finding]]:
 
 
 class HeatMap(NamedTuple):
-    platforms: tuple[str, ...]
+    title: str
     files: list[str]
     grids: list[Grid]  # Those of the first file.
 
@@ -78,15 +80,15 @@ class HeatMap(NamedTuple):
         return any(cell.suffix for row in rows for cell in row.cells)
 
 
-def heat_maps(files: Sequence[FileRow]) -> list[HeatMap]:
-    """One platform's wheels for several Pythons share a map, unless their GPU code differs."""
+def heat_maps(files: Sequence[FileRow], by_file: bool) -> list[HeatMap]:
+    """Unless `by_file`, one platform's wheels for several Pythons share a map if their GPU code is alike."""
     maps: dict[object, HeatMap] = {}
     for row in files:
         if not row.inspection:
             continue
         if grids := variant_grids(row.inspection):
-            platforms = row.inspection.platforms
-            heat_map = maps.setdefault((platforms, _drawing(grids)), HeatMap(platforms, [], grids))
+            title = row.file.name if by_file else ", ".join(row.inspection.platforms) or "source"
+            heat_map = maps.setdefault((title, _drawing(grids)), HeatMap(title, [], grids))
             heat_map.files.append(row.file.name)
     return list(maps.values())
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from wheelaudit.policy.gpus import model_of
 from wheelaudit.render import phrases
-from wheelaudit.render.grids import MARKS, MEANINGS, Grid, states_in, variant_grids
+from wheelaudit.render.grids import MARKS, MEANINGS, Grid, mark_of, states_in, variant_grids
 from wheelaudit.render.markdown.fitting import Block, fitted
 from wheelaudit.render.markdown.syntax import code, cut_notice, paragraphs, prose, table
 from wheelaudit.report import Inspection
@@ -25,16 +26,18 @@ def _inspection(inspection: Inspection) -> str:
         *_problems(inspection.problems),
         gpu_tables(inspection),
         _outside_libraries(inspection),
-        _bytes(inspection),
+        _bytes(inspection) if inspection.kind != "binary" else "",
     )
 
 
 def _summary(inspection: Inspection) -> str:
-    facts = [f"{format_size(inspection.size)}, {format_size(inspection.unpacked_size)} unpacked"]
-    if contents := phrases.contents(inspection):
-        facts.append(contents)
+    if inspection.kind == "binary":
+        facts = [prose(phrases.lone_binary(inspection))]
+    else:
+        sizes = f"{format_size(inspection.size)}, {format_size(inspection.unpacked_size)} unpacked"
+        facts = [sizes, phrases.contents(inspection)]
     facts += [f"oldest honest tag {code(tag)}" for tag in inspection.oldest_tags]
-    return "; ".join(facts)
+    return "; ".join(filter(None, facts))
 
 
 def _problems(problems: Sequence[str]) -> Iterator[str]:
@@ -52,12 +55,19 @@ def gpu_tables(inspection: Inspection) -> str:
 
 
 def _grid(grid: Grid) -> str:
-    header = (phrases.BACKEND_NAMES[grid.backend], "Toolkit", "Size", *map(prose, grid.columns), "")
+    header = (phrases.BACKEND_NAMES[grid.backend], "Toolkit", "Size", *map(_column_title, grid.columns), "")
     rows = []
     for row in grid.rows:
-        marks = [str(cell) for cell in row.cells]
+        marks = [mark_of(cell) for cell in row.cells]
         rows.append([code(row.label), prose(row.toolkit), format_size(row.size), *marks, prose(row.remark)])
-    return table(header, rows, align="<<>" + "^" * len(grid.columns))
+    gaps = f"**No code for** {grid.missing_gpus}." if grid.missing_gpus else ""
+    return paragraphs(table(header, rows, align="<<>" + "^" * len(grid.columns)), gaps)
+
+
+def _column_title(architecture: str) -> str:
+    if model := model_of(architecture):
+        return f"{prose(architecture)}<br><sub>{model}</sub>"
+    return prose(architecture)
 
 
 def _outside_libraries(inspection: Inspection) -> str:

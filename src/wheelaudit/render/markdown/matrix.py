@@ -21,7 +21,9 @@ def matrix_sections(rows: Sequence[MatrixRow]) -> list[str]:
 
 
 def _section(block: MatrixBlock) -> str:
-    heading = f"**{prose(block.platform)}, Python {block.pythons}**: {code(block.file) or 'no wheel'}"
+    heading = (
+        f"**{prose(block.platform)}, Python {block.pythons}**: {code(block.file) or prose(block.absence)}"
+    )
     grids = [_grid(answers) for answers in block.tables()]
     return paragraphs(heading, *grids, folded("Reasons", _reasons(block.rows), is_open=not grids))
 
@@ -29,16 +31,17 @@ def _section(block: MatrixBlock) -> str:
 def _grid(answers: AnswerTable) -> str:
     rows = []
     for stack in answers.by_stack:
-        rows.append([stack, *(_answer(answers.row_for(stack, gpu)) for gpu in answers.gpus)])
+        rows.append([stack, *(answer_of(answers.row_for(stack, gpu)) for gpu in answers.gpus)])
     return table(("", *map(prose, answers.gpus)), rows)
 
 
 def _reasons(rows: Sequence[MatrixRow]) -> str:
     lines = []
     for row in rows:
-        lines.append([prose(row.gpu or "no GPU"), phrases.stack_of(row), _answer(row), prose(row.reason)])
+        lines.append([prose(row.gpu or "no GPU"), phrases.stack_of(row), answer_of(row), prose(row.reason)])
     return table(("GPU", "Toolkit", "Answer", "Reason"), lines)
 
 
-def _answer(row: MatrixRow | None) -> str:
+def answer_of(row: MatrixRow | None) -> str:
+    """Its answer with an icon, or nothing for no row."""
     return f"{_ICONS[row.answer]} {row.answer}" if row else ""

@@ -1,12 +1,15 @@
-"""The result of `check` and `verify`, in Markdown."""
+"""The result of `check`, `verify` and `env`, in Markdown."""
 
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.findings import SEVERITIES, Finding, any_fails
 from wheelaudit.render import phrases
+from wheelaudit.render.evidence import evidence_of
 from wheelaudit.render.markdown.changes import change_table
+from wheelaudit.render.markdown.environments import environment_blocks
 from wheelaudit.render.markdown.fitting import SUMMARY_LIMIT, Block, Priority, fitted
 from wheelaudit.render.markdown.inspections import gpu_tables
+from wheelaudit.render.markdown.link_trials import trial_section
 from wheelaudit.render.markdown.matrix import matrix_sections
 from wheelaudit.render.markdown.syntax import ROWS_SHOWN, code, folded, html_code, paragraphs, prose, table
 from wheelaudit.report import Inspection, Outcome, TrailStep
@@ -14,28 +17,31 @@ from wheelaudit.sizes import format_size
 from wheelaudit.words import counted
 
 _MEMBERS_SHOWN = 50
-_ICONS = {"error": "❌", "warning": "⚠️", "note": "💬", "waived": "☑️"}
+_LONGEST_PART = 200
+_ICONS = {"ok": "✅", "error": "❌", "warning": "⚠️", "note": "💬", "waived": "☑️"}
 _PRIORITIES = {"error": Priority.ERRORS, "warning": Priority.WARNINGS}
 
 
 def render_outcome(outcome: Outcome, verbosity: int, limit: int = SUMMARY_LIMIT) -> str:
     """The report, cut to `limit` bytes."""
-    blocks = [
-        Block("heading", _heading(outcome)),
-        Block("file table", _files(outcome), Priority.FILES),
-        *_grids(outcome.inspections),
-        *_findings(outcome, in_full=verbosity > 0),
-        *_appendices(outcome),
-    ]
+    blocks = [Block("heading", _heading(outcome))]
+    findings = _findings(outcome, in_full=verbosity > 0)
+    if outcome.command == "env":
+        blocks += [*environment_blocks(outcome), *findings, *_grids(outcome.inspections)]
+    else:
+        blocks.append(Block("file table", _files(outcome), Priority.FILES))
+        blocks.append(Block("dependency table", trial_section(outcome.link_trials), Priority.FILES))
+        blocks += [*_grids(outcome.inspections), *findings, *_appendices(outcome)]
     return fitted(blocks, limit)
 
 
 def _heading(outcome: Outcome) -> str:
-    icon = "✅" if outcome.report.passed else "❌"
+    icon = _ICONS[phrases.tone(outcome)]
     summary = f"{phrases.tally(outcome)}."
     if remark := phrases.signature_remark(outcome):
         summary += f" {remark}."
-    return paragraphs(f"## {icon} wheelaudit: {phrases.verdict(outcome)}", summary)
+    lines = [summary, *map(prose, outcome.left_out)]
+    return paragraphs(f"## {icon} wheelaudit: {phrases.verdict(outcome)}", "<br>".join(lines))
 
 
 def _files(outcome: Outcome) -> str:
@@ -93,12 +99,14 @@ def _finding(finding: Finding, in_full: bool) -> Block:
 def _members(finding: Finding, most: int) -> str:
     if not finding.members:
         return ""
-    header = ["Member"]
-    rows = [[code(member)] for member in finding.members]
-    if any(finding.details):
-        header.append("Evidence")
-        for row, detail in zip(rows, finding.details, strict=True):
-            row.append(code(detail))
+    has_details = any(finding.details)
+    rows = []
+    for evidence in evidence_of(finding):
+        row = [code(evidence.place)]
+        if has_details:
+            row.append("<br>".join(map(code, evidence.parts(width=_LONGEST_PART))))
+        rows.append(row)
+    header = ("Member", "Evidence") if has_details else ("Member",)
     return folded(counted(len(rows), "member"), table(header, rows, most=most))
 
 
