@@ -15,7 +15,7 @@ from support.formats import (
     schema,
     schema_faults,
 )
-from wheelaudit import config
+from wheelaudit.config import keys as settings_keys
 
 REPORT, SETTINGS = schema("report"), schema("settings")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -86,7 +86,12 @@ def test_the_report_schema_refuses_a_damaged_report(check, damage):
 
 def test_the_settings_schema_has_exactly_the_keys_that_are_read():
     described = [SETTINGS, *(SETTINGS["$defs"][name] for name in BLOCKS)]
-    read = [config._SETTINGS, config._EXPECT, config.TARGET_AXES, config._WAIVE]
+    read = [
+        settings_keys.SETTINGS_KEYS,
+        settings_keys._EXPECT_KEYS,
+        settings_keys.TARGET_AXES,
+        settings_keys._WAIVE_KEYS,
+    ]
     assert [set(table["properties"]) for table in described] == list(map(set, read))
 
 
