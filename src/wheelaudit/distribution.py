@@ -1,5 +1,6 @@
 """One wheel, sdist or installed distribution, with all that follows from its contents worked out at most once."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -8,17 +9,21 @@ from packaging.utils import canonicalize_name
 
 from wheelaudit.gpu.coverage import device_code
 from wheelaudit.gpu.variants import Variant, variant_of
-from wheelaudit.linking.environment import Environment, Installation
+from wheelaudit.linking.dependencies import Versions, by_version, combinations, related_to
+from wheelaudit.linking.environment import Environment, Host
 from wheelaudit.linking.failures import LoadFailure, load_failures
 from wheelaudit.linking.floors import oldest_tag
 from wheelaudit.linking.linkage import Link, Linkage
-from wheelaudit.linking.placement import Loadable, installed_path, place
+from wheelaudit.linking.placement import SITE_PACKAGES, Loadable, installed_path, place
+from wheelaudit.linking.trials import Trial
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms, requires_python_admits
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.requirements import applies, extras_named, parse_requirements
 from wheelaudit.names import base_name, folder_of, matches
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
+from wheelaudit.python.graph import ModuleGraph
+from wheelaudit.python.tree import ModuleFile
 from wheelaudit.settings import Expectation, Settings
 from wheelaudit.sources.model import Contents, Member
 from wheelaudit.words import VersionTuple, sorted_unique
@@ -34,14 +39,25 @@ class Distribution:
         self.parts = contents.parts or FileName("", "")
         self.project: str = canonicalize_name(self.parts.project)
         self.fields = contents.info.metadata.fields if contents.info.metadata else {}
+        self.dependencies: Sequence[Distribution] = ()  # Those at hand that count for it. Set before linking.
+        self.site_packages = SITE_PACKAGES
+        self.host: Host | None = None
+        self._installed_with: InstalledTogether | None = None
+
+    def install_in(self, together: "InstalledTogether") -> None:
+        """Take it as it is really installed: in its own folder, for one Python, beside the others."""
+        self._installed_with, self.dependencies, self.host = together, together.distributions, together.host
+        self.site_packages = self.contents.site_packages
 
     @cached_property
     def platforms(self) -> tuple[Platform, ...]:
-        return promised_platforms(self.parts)
+        return (self.host.platform,) if self.host else promised_platforms(self.parts)
 
     @cached_property
     def pythons(self) -> list[Python]:
         """The CPython builds that may install it, far into the future if nothing bounds them."""
+        if self.host:
+            return [self.host.python]
         return admitted_pythons(self.parts, self.fields.get("requires_python", ""))
 
     def allows_python(self, version: VersionTuple) -> bool:
@@ -70,7 +86,9 @@ class Distribution:
     def paths(self) -> list[str]:
         """Where each member is installed, or for an sdist unpacked."""
         names = [member.name for member in self.contents.members]
-        return names if self.contents.kind == "sdist" else list(map(installed_path, names))
+        if self.contents.kind == "sdist":
+            return names
+        return [installed_path(name, self.site_packages) for name in names]
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -85,7 +103,9 @@ class Distribution:
 
     @cached_property
     def loadables(self) -> list[Loadable]:
-        return [] if self.contents.kind == "sdist" else place(self.contents.members, self.platforms)
+        if self.contents.kind == "sdist":
+            return []
+        return place(self.contents.members, self.platforms, self.site_packages)
 
     @cached_property
     def native(self) -> list[Loadable]:
@@ -99,14 +119,44 @@ class Distribution:
         return list({loadable.name: loadable.member for loadable in meant}.values())
 
     @cached_property
-    def installation(self) -> Installation:
-        if not self.loadables:
-            return Installation(self.project, ())
-        return Installation(self.project, self.loadables, self.folders, self.requirements)
+    def modules(self) -> ModuleGraph:
+        """Its Python modules, and what they import."""
+        prefix = f"{self.site_packages}/"
+        files = {}
+        for member, path in zip(self.contents.members, self.paths, strict=True):
+            if path.startswith(prefix):
+                files[path.removeprefix(prefix)] = ModuleFile(member.name, member.python)
+        oldest = self.pythons[0].version if self.pythons else None
+        if oldest == (3, 0) and not self.fields.get("requires_python"):
+            oldest = None  # The tag py3 alone promises no syntax.
+        entry_points = self.contents.info.entry_points.entries
+        return ModuleGraph(files, project=self.project, entry_points=entry_points, oldest_python=oldest)
 
     @cached_property
+    def top_level(self) -> frozenset[str]:
+        """The names under which its files can be imported."""
+        prefix = f"{self.site_packages}/"
+        tops = {path.removeprefix(prefix).partition("/")[0] for path in self.paths if path.startswith(prefix)}
+        names = {
+            top.partition(".")[0] for top in tops if "." not in top or top.endswith((".py", ".so", ".pyd"))
+        }
+        return frozenset(name for name in names if name.isidentifier())
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """How it links with the newest version of each dependency, and then with each older one."""
+        external = self.settings.external_libraries
+        if self._installed_with:
+            related = related_to(self, self._installed_with.versions)
+            return [Trial(Linkage(self, self._installed_with.environment, related, external))]
+        related = related_to(self, by_version(self.dependencies if self.loadables else ()))
+        environments = [Environment([self, *versions]) for versions in combinations(related.given)]
+        return [Trial(Linkage(self, environment, related, external)) for environment in environments]
+
+    @property
     def linkage(self) -> Linkage:
-        return Linkage(self.installation, Environment([self.installation]), self.settings.external_libraries)
+        """With the newest version of each dependency."""
+        return self.trials[0].linkage
 
     @property
     def links(self) -> list[Link]:
@@ -123,7 +173,9 @@ class Distribution:
 
     @cached_property
     def load_failures(self) -> list[LoadFailure]:
-        return list(load_failures(self.linkage))
+        """Those of every trial, each once."""
+        of_trials = [failure for trial in self.trials for failure in trial.failures]
+        return list(dict.fromkeys([*load_failures(self.linkage), *of_trials]))
 
     def failures(self, kind: type[Failure]) -> list[Failure]:
         """Its load failures of one kind."""
@@ -148,6 +200,28 @@ class Distribution:
     @cached_property
     def variant_labels(self) -> tuple[str, ...]:
         return sorted_unique(variant.label for variant in self.variants.values())
+
+
+class InstalledTogether:
+    """The distributions of one installed environment."""
+
+    def __init__(self, distributions: Sequence[Distribution], host: Host) -> None:
+        self.distributions, self.host = distributions, host
+
+    @cached_property
+    def environment(self) -> Environment:
+        return Environment(self.distributions, self.host)
+
+    @cached_property
+    def versions(self) -> Versions:
+        return by_version(self.distributions)
+
+
+def link_installed(distributions: Sequence[Distribution], host: Host) -> None:
+    """Make them one environment. Nothing may have been asked of them yet."""
+    together = InstalledTogether(distributions, host)
+    for distribution in distributions:
+        distribution.install_in(together)
 
 
 def variants_without_code(wheel: Distribution, backend: str) -> list[str]:

@@ -57,7 +57,7 @@ def test_needs_of_a_program_in_a_pure_wheel_are_warnings(check):
     "library", ["ld-linux-x86-64.so.2", "libm.so.6", "libstdc++.so.6", "libz.so.1", "libGL.so.1"]
 )
 def test_system_libraries(check, library):
-    assert check(needing(library)).rules == {}
+    assert check(needing(library), "--ignore", "symbol-undefined").rules == {}
 
 
 @pytest.mark.parametrize("library", ["libssl.so.3", "libgomp.so.1", "libcrypt.so.1"])
@@ -143,7 +143,7 @@ def test_libraries_that_need_each_other(check):
         **REPAIRED,
         "demo.libs/libleaf.so.1": binary("elf/top-no-path.so"),
     }
-    assert check(wheel(members, LINUX)).rules == {}
+    assert check(wheel(members, LINUX), "--ignore", "symbol-undefined").rules == {}
 
 
 def test_cycle_with_no_search_path(check):

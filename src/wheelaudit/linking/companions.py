@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 
 from wheelaudit.binary.model import Need
 from wheelaudit.linking.environment import Installation
-from wheelaudit.linking.placement import SITE_PACKAGES, Loadable
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.linking.search import expand, rpath_folders
 from wheelaudit.names import base_name, folder_of, without_repair_hash
 
@@ -38,6 +38,22 @@ def is_companion(requirement: Requirement, project: str) -> bool:
     return is_pinned or requirement.name.startswith(("lib", project))
 
 
+def is_part_of(requirement: str, project: str) -> bool:
+    """Whether one is named for the other, as the wheels of a split project are: cudf and libcudf, PyQt6-Qt6."""
+    shorter, longer = sorted((_stem(_CUDA_SUFFIX.sub("", name)) for name in (requirement, project)), key=len)
+    return len(shorter) >= _SHORTEST_STEM and longer.startswith(shorter)
+
+
+def _sharing_a_prefix(top: str, installation: Installation) -> str | None:
+    """A requirement that installs into the same tree, as all that are built with cmeel do in cmeel.prefix."""
+    family = canonicalize_name(top).partition("-")[0]
+    if canonicalize_name(top.removesuffix(".libs")) == installation.project:
+        return None
+    names = sorted(requirement.name for requirement in installation.requirements)
+    sharing = [name for name in names if name.partition("-")[0] == family]
+    return f"a requirement that installs into {top}" if sharing else None
+
+
 def _named_like(library: str, installation: Installation) -> str | None:
     project = installation.project
     library_stem = _stem(base_name(library).partition(".")[0])
@@ -63,15 +79,17 @@ def _stem(name: str) -> str:
 
 def _owner_of(folder: str, installation: Installation, is_repaired: bool) -> str | None:
     """The other distribution that may fill a folder of the search path."""
-    top = folder.removeprefix(SITE_PACKAGES + "/").partition("/")[0]
-    if not top or folder in installation.folders:
+    top = folder.removeprefix(installation.site_packages + "/").partition("/")[0]
+    if not top:
         return None
+    if folder in installation.folders:
+        return None if is_repaired else _sharing_a_prefix(top, installation)
     # A project may be split into wheels that share one top folder.
     owner = canonicalize_name(top.removesuffix(".libs"))
     names = sorted(requirement.name for requirement in installation.requirements)
     sharing = [name for name in names if name == owner or name.startswith(f"{owner}-")]
     if sharing and not (is_repaired and owner == installation.project):
         return sharing[0]
-    if f"{SITE_PACKAGES}/{top}" not in installation.folders and not _NOT_PACKAGES.fullmatch(top):
+    if f"{installation.site_packages}/{top}" not in installation.folders and not _NOT_PACKAGES.fullmatch(top):
         return top
     return None

@@ -1,26 +1,48 @@
 """The installed files of one or more distributions, which is all that linking looks at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from packaging.requirements import Requirement
 
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.linking.placement import Loadable, normalise_path
+from wheelaudit.metadata.filenames import FileName
 from wheelaudit.names import base_name
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.sources.model import Member
 
+if TYPE_CHECKING:
+    from wheelaudit.python.graph import ModuleGraph
 
-@dataclass(eq=False)
-class Installation:
-    """What one distribution puts on the disk, and what it asks to have beside it."""
 
+class Installation(Protocol):
+    """What linking asks of a distribution. `Distribution` documents each part, and works it out on demand."""
+
+    name: str
     project: str
-    loadables: Sequence[Loadable]
-    folders: frozenset[str] = frozenset()  # Those that it installs into, and their parents.
-    requirements: Sequence[Requirement] = ()  # Those whose markers can hold, with those of extras.
+    parts: FileName
+    site_packages: str
+
+    @property
+    def platforms(self) -> tuple[Platform, ...]: ...
+    @property
+    def pythons(self) -> list[Python]: ...
+    @property
+    def requirements(self) -> list[Requirement]: ...
+    @property
+    def loadables(self) -> list[Loadable]: ...
+    @property
+    def folders(self) -> frozenset[str]: ...
+    @property
+    def top_level(self) -> frozenset[str]: ...
+    @property
+    def modules(self) -> "ModuleGraph": ...
+
+
+def release_name(installation: Installation) -> str:
+    """Such as 'torch 2.5.1'."""
+    return f"{installation.project} {installation.parts.version}"
 
 
 class Host(NamedTuple):
@@ -48,15 +70,25 @@ def lookup_key(binary: Loadable, name: str) -> LookupKey:
 
 
 class Environment:
-    """One wheel alone is the smallest environment."""
+    """One wheel alone is the smallest environment. Only one that is really installed has a host."""
 
-    def __init__(self, installations: Sequence[Installation]) -> None:
-        self.installations = installations
+    def __init__(self, installations: Sequence[Installation], host: Host | None = None) -> None:
+        self.installations, self.host = installations, host
+        self.by_project = {installation.project: installation for installation in installations}
+        self._owners: dict[Loadable, Installation] = {}
         self._by_path: dict[LookupKey, Loadable] = {}
         self._by_name: dict[LookupKey, list[Loadable]] = {}
         for installation in installations:
             for loadable in installation.loadables:
+                self._owners[loadable] = installation
                 self._add(loadable)
+        if host:
+            self._add_system_libraries(host)
+
+    def _add_system_libraries(self, host: Host) -> None:
+        for member in host.libraries:
+            for image in member.binary.images if member.binary else ():
+                self._add(Loadable(member, image, normalise_path(member.name), (host.platform,)))
 
     def _add(self, loadable: Loadable) -> None:
         self._by_path.setdefault(lookup_key(loadable, loadable.path), loadable)
@@ -65,6 +97,10 @@ class Environment:
             names.add(base_name(loadable.image.soname))
         for name in names:
             self._by_name.setdefault(lookup_key(loadable, name), []).append(loadable)
+
+    def owner(self, loadable: Loadable) -> Installation | None:
+        """None for a library of the host."""
+        return self._owners.get(loadable)
 
     def library_at(self, path: str, importer: Loadable) -> Loadable | None:
         """The file at this path, if `importer` could load it."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wheelaudit.binary.model import Need
 from wheelaudit.linking.companions import likely_supplier
+from wheelaudit.linking.dependencies import Related
 from wheelaudit.linking.environment import Environment, Installation
 from wheelaudit.linking.loader import load_all
 from wheelaudit.linking.outside import Outside, OutsideLibraries
@@ -13,6 +14,8 @@ from wheelaudit.names import base_name
 from wheelaudit.policy import providers
 from wheelaudit.policy.providers import Provider
 
+SYSTEMS = ("macOS", "Windows")  # As the name of a doubtful provider, which no --with can settle.
+
 
 class Link(NamedTuple):
     """One need of one binary, and who meets it."""
@@ -20,20 +23,29 @@ class Link(NamedTuple):
     importer: Loadable
     need: Need
     provider: Provider
-    target: Loadable | None = None  # The file in the same distribution, reachable or not.
+    target: Loadable | None = None  # The file in the same distribution.
+    supplied: Loadable | None = None  # Or the file in another distribution, or of the host.
+    is_found: bool = False  # Whether the loader's own search leads to that file.
     declared: bool = True  # For a package: whether the requirements bring it.
+
+    @property
+    def library(self) -> Loadable | None:
+        return self.target or self.supplied
 
 
 class Linkage:
-    """How one distribution's binaries link in an environment."""
+    """How one distribution's binaries link in one environment."""
 
-    def __init__(self, installation: Installation, environment: Environment, external: Sequence[str] = ()):
+    def __init__(
+        self, installation: Installation, environment: Environment, related: Related, external: Sequence[str]
+    ) -> None:
         """`external` has the globs of the libraries that users install themselves."""
-        self.installation, self.environment = installation, environment
+        self.installation, self.environment, self.related = installation, environment, related
         self.loadables = installation.loadables
         self.native = [loadable for loadable in self.loadables if loadable.fit == "native"]
         self.loads = load_all(self.loadables, environment)
-        self._outside = OutsideLibraries(installation, external)
+        self.outside = OutsideLibraries(installation, external)
+        self._required = {requirement.name for requirement in related.requirements}
         self._for_wrong_cpu = {
             loadable.file_name.lower(): loadable for loadable in self.loadables if loadable.fit == "wrong"
         }
@@ -44,32 +56,61 @@ class Linkage:
         self.links = [link for links in self.links_of.values() for link in links]
         self.linked_names = {base_name(link.need.name).lower() for link in self.links}
 
+    @property
+    def dependencies(self) -> list[Installation]:
+        """The related distributions, in the versions that this environment has."""
+        return [self.environment.by_project[project] for project in self.related.given]
+
+    def dependency_of(self, library: Loadable) -> Installation | None:
+        """The other distribution that a library belongs to."""
+        owner = self.environment.owner(library)
+        return None if owner is self.installation else owner
+
+    def off_the_search_path(self, importer: Loadable, name: str) -> list[Loadable]:
+        """The files that would meet a need if something had loaded them first, the importer's own first."""
+        home = self.environment.owner(importer)
+        own, others = [], []
+        for library in self.environment.libraries_named(name, importer):
+            owner = self.environment.owner(library)
+            if owner and owner is home:
+                own.append(library)
+            elif owner and owner.project in self.related.given:
+                others.append(library)
+        return own + others
+
     def _link(self, importer: Loadable, need: Need) -> Link:
-        if target := self._found_by_loader(importer, need):
-            return Link(importer, need, Provider("wheel"), target)
-        outside = self._outside.provider_of(need.name, importer.platform)
+        for load in self.loads[importer]:
+            if library := load.resolved[importer].get(need):
+                return self._link_to(library, importer, need, is_found=True)
+        outside = self.outside.provider_of(need.name, importer.platform)
         if outside.provider.kind not in ("system", "absolute"):
-            if target := self._off_the_search_path(importer, need, outside):
-                return Link(importer, need, Provider("unreachable"), target)
+            if library := self._preloaded(importer, need, outside):
+                return self._link_to(library, importer, need, is_found=False)
             if target := self._for_wrong_cpu.get(base_name(need.name).lower()):
-                return Link(importer, need, Provider("wheel"), target)  # wrong-architecture has the cause.
+                # wrong-architecture has the cause.
+                return Link(importer, need, Provider("wheel"), target=target, is_found=True)
         provider = outside.provider
         if provider.kind == "missing":
             provider = self._doubtful_provider(importer, need) or provider
         return Link(importer, need, provider, declared=outside.declared)
 
-    def _found_by_loader(self, importer: Loadable, need: Need) -> Loadable | None:
-        for load in self.loads[importer]:
-            if library := load.resolved[importer].get(need):
-                return library
-        if importer.image.format == "pe":  # Any folder may have been added with os.add_dll_directory.
-            return next(iter(self.environment.libraries_named(need.name, importer)), None)
-        return None
+    def _link_to(self, library: Loadable, importer: Loadable, need: Need, is_found: bool) -> Link:
+        owner = self.environment.owner(library)
+        if owner is self.installation:
+            provider = Provider("wheel" if is_found else "unreachable")
+            return Link(importer, need, provider, target=library, is_found=is_found)
+        if not owner:
+            return Link(importer, need, Provider("system"), supplied=library, is_found=is_found)
+        declared = (
+            owner.project in self._required or self.outside.provider_of(need.name, importer.platform).declared
+        )
+        provider = Provider("package", owner.project)
+        return Link(importer, need, provider, supplied=library, is_found=is_found, declared=declared)
 
-    def _off_the_search_path(self, importer: Loadable, need: Need, outside: Outside) -> Loadable | None:
+    def _preloaded(self, importer: Loadable, need: Need, outside: Outside) -> Loadable | None:
         is_from_requirement = outside.provider.kind == "package" and outside.declared
-        for library in self.environment.libraries_named(need.name, importer):
-            is_renamed_copy = library.file_name != base_name(need.name)
+        for library in self.off_the_search_path(importer, need.name):
+            is_renamed_copy = library.file_name != base_name(need.name) and not self.dependency_of(library)
             if not (is_from_requirement and is_renamed_copy):
                 return library
         return None

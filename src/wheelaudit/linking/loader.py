@@ -55,6 +55,9 @@ class Load:
     def _find(self, name: str, importer: Loadable, folders: Folders) -> Loadable | None:
         if not self._environment.libraries_named(name, importer):  # Most needs are the system's.
             return None
+        host = self._environment.host
+        if host and importer.image.format != "macho":
+            folders = (*folders, *host.library_folders)
         for path in self._search.paths(name, importer, folders):
             if library := self._environment.library_at(path, importer):
                 return library

@@ -82,7 +82,7 @@ class Loadable:
         name = self.import_name
         if self.image.is_program:
             return None
-        has_init = any(function in self.image.c_exports for function in init_functions(name))
+        has_init = any(map(self.image.symbols.exports.defines, init_functions(name)))
         return name if has_init else None
 
     @property
@@ -99,14 +99,14 @@ def init_functions(module: str) -> tuple[str, ...]:
     return f"PyInitU_{encoded}", f"PyModExportU_{encoded}"
 
 
-def installed_path(member: str) -> str:
-    """Where an installer puts a wheel's member."""
+def installed_path(member: str, site_packages: str = SITE_PACKAGES) -> str:
+    """Where an installer puts a wheel's member, or where a row of an installed RECORD leads."""
     top, _, rest = member.partition("/")
-    if top.endswith(".data"):
+    if top.endswith(".data") and site_packages == SITE_PACKAGES:
         key, _, rest = rest.partition("/")
         folder = _SCHEME.get(key, f"/prefix/{key}")
         return normalise_path(f"{folder}/{rest}")
-    path = f"{SITE_PACKAGES}/{member}"
+    path = f"{site_packages}/{member}"
     if "/." in path or "//" in path:  # Normalising every member's path would be slow.
         return posixpath.normpath(path)
     return path
@@ -134,13 +134,13 @@ def without_platform_words(name: str) -> str:
     return _PLATFORM_WORDS.sub("", name.lower())
 
 
-def place(members: Sequence[Member], platforms: Sequence[Platform]) -> list[Loadable]:
+def place(members: Sequence[Member], platforms: Sequence[Platform], site_packages: str) -> list[Loadable]:
     """Every image of these members, with its path and how it fits these platforms."""
     placed = []
     for member in members:
         for image in member.binary.images if member.binary else ():
             own_platforms = tuple(platform for platform in platforms if built_for(image, platform))
-            placed.append(Loadable(member, image, installed_path(member.name), own_platforms))
+            placed.append(Loadable(member, image, installed_path(member.name, site_packages), own_platforms))
     if any(platform.format for platform in platforms):
         _set_fits(placed, platforms)
     else:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.gpu.variants import Variant
+from wheelaudit.gpu.variants import choose_variants, nearest_version
 from wheelaudit.linking.placement import Loadable, built_for
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.release.gpu_verdict import BEST_FIRST, STACK_NAMES, Machine, judge_gpu
@@ -43,7 +43,7 @@ def _judge_best_variant(wheel: Distribution, machine: Machine, offered: set[Vers
 def _judge_nearest_variant(
     wheel: Distribution, machine: Machine, offered: set[VersionTuple], stack_name: str
 ) -> Verdict:
-    nearest = _nearest(machine.stack, offered)
+    nearest = nearest_version(machine.stack, offered)
     if nearest is None:
         known = join_words(map(format_version, sorted(offered)), at_most=12)
         return Verdict("no", f"it has no variant for {stack_name} {machine.stack[0]}, only for {known}")
@@ -54,31 +54,10 @@ def _judge_nearest_variant(
     return verdict._replace(reason=f"{verdict.variant} is the nearest variant to {stack}; {verdict.reason}")
 
 
-def _nearest(wanted: VersionTuple, offered: set[VersionTuple]) -> VersionTuple | None:
-    """The same version, else the nearest lower one of its major, else the nearest higher one."""
-    same_major = [version for version in offered if version[0] == wanted[0]]
-    lower = [version for version in same_major if version[: len(wanted)] <= wanted]
-    return max(lower) if lower else min(same_major, default=None)
-
-
-def _chosen_variants(wheel: Distribution, backend: str, version: VersionTuple | None) -> set[Variant]:
-    """One build from each family of variants: the one for this back end, else the CPU's."""
-    families: dict[str, list[Variant]] = {}
-    for variant in wheel.variants.values():
-        families.setdefault(variant.family, []).append(variant)
-    chosen = set()
-    for family in families.values():
-        for_backend = [variant for variant in family if variant.backend == backend]
-        nearest = _nearest(version, {variant.version for variant in for_backend}) if version else None
-        fitting = [variant for variant in for_backend if variant.version == nearest]
-        for_cpu = [variant for variant in family if variant.backend == "cpu"]
-        if fitting or for_cpu:
-            chosen.add(min(fitting or for_cpu))
-    return chosen
-
-
 def _judge_variant(wheel: Distribution, machine: Machine, version: VersionTuple | None) -> Verdict:
-    variants = _chosen_variants(wheel, machine.gpu.backend if machine.gpu else "cpu", version)
+    variants = choose_variants(
+        wheel.variants.values(), machine.gpu.backend if machine.gpu else "cpu", version
+    )
     labels = {variant.label for variant in variants}
     label = max(labels - {"cpu"} or labels, default=None)
     passed_over = {name for name, variant in wheel.variants.items() if variant not in variants}

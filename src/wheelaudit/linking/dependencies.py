@@ -1,0 +1,132 @@
+"""Which of the distributions at hand count for a wheel, and the environments in which to try it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+
+from wheelaudit.linking.environment import Installation
+from wheelaudit.linking.search import expand, rpath_folders
+from wheelaudit.metadata.filenames import version_of
+from wheelaudit.metadata.requirements import extras_named
+from wheelaudit.names import folder_of, without_repair_hash
+from wheelaudit.policy import providers
+from wheelaudit.policy.platforms import Platform
+
+Versions = Mapping[str, Sequence[Installation]]  # By project, newest first.
+
+
+class Related(NamedTuple):
+    """The distributions at hand whose libraries a wheel may count on, and those that it lacks."""
+
+    given: Versions
+    requirements: Sequence[Requirement]  # Its own, and those of what is given, which pip installs too.
+
+    @property
+    def not_given(self) -> set[str]:
+        return {requirement.name for requirement in self.requirements} - self.given.keys()
+
+
+def why_passed_over(wheel: Installation, dependency: Installation) -> str | None:
+    """Why pip would not install the two together. None if the dependency counts for the wheel."""
+    if dependency.project == wheel.project:
+        return "is the project that is being checked"
+    if not any(_share_a_machine(ours, theirs) for ours in wheel.platforms for theirs in dependency.platforms):
+        return "is for another platform"
+    if not _share_a_python(wheel, dependency):
+        return "is for another Python"
+    version = version_of(dependency.parts.version)
+    named = [requirement for requirement in wheel.requirements if requirement.name == dependency.project]
+    if version and named and not any(line.specifier.contains(version, prereleases=True) for line in named):
+        return f"is excluded by {named[0].name}{named[0].specifier}"
+    return None
+
+
+def _share_a_machine(ours: Platform, theirs: Platform) -> bool:
+    """A new enough machine takes the tags of every age."""
+    if "any" in (ours.family, theirs.family) or ours.tag == theirs.tag:
+        return True
+    if ours.libc and theirs.libc and ours.libc != theirs.libc:
+        return False
+    return ours.system == theirs.system and not set(ours.arches).isdisjoint(theirs.arches)
+
+
+def _share_a_python(wheel: Installation, dependency: Installation) -> bool:
+    if not wheel.pythons or not dependency.pythons:  # One is for another interpreter, such as PyPy.
+        tags = (*wheel.parts.pythons, *dependency.parts.pythons)
+        return "py3" in tags or len(set(tags)) < len(tags)
+    if "none" in (*wheel.parts.abis, *dependency.parts.abis):  # That suits free-threaded builds too.
+        versions = {python.version for python in wheel.pythons}
+        return any(python.version in versions for python in dependency.pythons)
+    return not set(wheel.pythons).isdisjoint(dependency.pythons)
+
+
+def by_version(dependencies: Sequence[Installation]) -> Versions:
+    versions: dict[str, list[Installation]] = {}
+    for dependency in sorted(dependencies, key=_age, reverse=True):
+        versions.setdefault(dependency.project, []).append(dependency)
+    return versions
+
+
+def _age(dependency: Installation) -> tuple[object, ...]:
+    version = version_of(dependency.parts.version)
+    return (True, version, dependency.name) if version else (False, dependency.name)
+
+
+def related_to(wheel: Installation, at_hand: Versions) -> Related:
+    """What the wheel requires or links to, and what those require in turn.
+
+    An unrelated distribution that happens to bundle a library of the right name is not loaded for this one.
+    """
+    given: dict[str, Sequence[Installation]] = {}
+    requirements = list(wheel.requirements)
+    waiting = [requirement.name for requirement in requirements] + list(_linked_projects(wheel, at_hand))
+    while waiting:
+        project = waiting.pop()
+        if project in given or project == wheel.project or project not in at_hand:
+            continue
+        given[project] = at_hand[project]
+        extras = {extra for line in requirements if line.name == project for extra in line.extras}
+        for requirement in at_hand[project][0].requirements:
+            behind = extras_named(requirement)
+            if not behind or extras.intersection(behind):
+                requirements.append(requirement)
+                waiting.append(requirement.name)
+    return Related(given, requirements)
+
+
+def _linked_projects(wheel: Installation, at_hand: Versions) -> Iterator[str]:
+    """Those that it uses without naming them, as fbgemm_gpu does torch."""
+    if not wheel.loadables or not at_hand:
+        return
+    needed = {need.name for loadable in wheel.loadables for need in loadable.image.needs}
+    known = [provider for name in needed for provider in providers.known_providers(without_repair_hash(name))]
+    packages = {glob for provider in known for glob in provider.packages}
+    searched = _searched_folders(wheel) - {wheel.site_packages}
+    for project, versions in at_hand.items():
+        newest = versions[0]
+        if not newest.loadables:
+            continue
+        is_searched = any(folder_of(library.path) in searched for library in newest.loadables)
+        is_imported = not newest.top_level.isdisjoint(wheel.modules.outside_imports)
+        if is_searched or is_imported or providers.any_matches(project, packages):
+            yield project
+
+
+def _searched_folders(wheel: Installation) -> set[str]:
+    folders: set[str] = set()
+    for loadable in wheel.loadables:
+        folders.update(rpath_folders(loadable))
+        paths = [expand(need.name, loadable) for need in loadable.image.needs]
+        folders.update(folder_of(path) for path in paths if path)
+    return folders
+
+
+def combinations(given: Versions) -> Iterator[list[Installation]]:
+    """The newest version of each, and then each other version on its own beside the newest of the rest."""
+    newest = {project: versions[0] for project, versions in given.items()}
+    yield list(newest.values())
+    for project, versions in given.items():
+        if any(version.loadables for version in versions):
+            for older in versions[1:]:
+                yield list((newest | {project: older}).values())

@@ -1,0 +1,85 @@
+"""What a symbol's name says about the C++ function or object behind it."""
+
+import re
+
+# Qualifiers of a member function, or a vtable, type information, thunk, guard or static local, then N.
+_NESTED = re.compile(r"_Z(?:T[VISTHW]|Th[n\d]+_|GV|Z)*N[KVRO]*(?=\d)")
+_LENGTH = re.compile(r"\d{1,4}")
+_GLOBAL_FUNCTION = re.compile(r"_Z(?=\d)")
+_RUNTIME_NAMESPACES = ("__gnu_cxx", "__cxxabiv1", "__gnu_debug")
+
+
+def demangle(name: str) -> str:
+    """The name as its source spells it. A C name stays as it is."""
+    import pycxxfilt  # A compiled module of 2 MiB, which only a finding needs.
+
+    try:
+        return pycxxfilt.demangle(name) or name
+    except ValueError:
+        return name
+
+
+def _source_name(symbol: str, start: int) -> tuple[str, int]:
+    """The length-prefixed name at `start`, and where it ends. Empty if there is none."""
+    length = _LENGTH.match(symbol, start)
+    if not length:
+        return "", start
+    end = length.end() + int(length[0])
+    return symbol[length.end() : end], end
+
+
+def namespace_of(symbol: str) -> str | None:
+    """The outermost namespace or class of an Itanium name. None for std and the compiler's own."""
+    nested = _NESTED.match(symbol)
+    name = _source_name(symbol, nested.end())[0] if nested else ""
+    return name if name and name not in _RUNTIME_NAMESPACES else None
+
+
+def global_function_of(symbol: str) -> str | None:
+    """The name of a C++ function that is in no namespace."""
+    match = _GLOBAL_FUNCTION.match(symbol)
+    return _source_name(symbol, match.end())[0] if match else None
+
+
+def namespace_prefixes(namespace: str) -> tuple[str, ...]:
+    """How the names of its functions begin."""
+    return f"_ZN{len(namespace)}{namespace}", f"_ZNK{len(namespace)}{namespace}"
+
+
+def function_prefix(symbol: str) -> str | None:
+    """The beginning that all overloads of a function share, whichever std::string they were built with."""
+    match = _NESTED.match(symbol) or _GLOBAL_FUNCTION.match(symbol)
+    if not match:
+        return None
+    name, end = _source_name(symbol, match.end())
+    while name and match.re is _NESTED:
+        name, end = _source_name(symbol, end)
+    return symbol[:end]
+
+
+def uses_new_string_abi(symbol: str) -> bool:
+    return "cxx11" in symbol
+
+
+def differs_by_string_abi(wanted: str, offered: str) -> bool:
+    """Whether two overloads are one function, built with each of libstdc++'s two ABIs."""
+    if uses_new_string_abi(wanted) == uses_new_string_abi(offered):
+        return False
+    return _without_string_abi(demangle(wanted)) == _without_string_abi(demangle(offered))
+
+
+def _without_string_abi(signature: str) -> str:
+    signature = signature.replace("[abi:cxx11]", "").replace("__cxx11::", "").replace(" ", "")
+    return signature.replace(
+        "std::basic_string<char,std::char_traits<char>,std::allocator<char>>", "std::string"
+    )
+
+
+def class_prefix(symbol: str) -> str | None:
+    """The beginning that a name shares with the others in its first two scopes, such as c10::cuda."""
+    nested = _NESTED.match(symbol)
+    if not nested:
+        return None
+    _, end = _source_name(symbol, nested.end())
+    inner, end = _source_name(symbol, end)
+    return f"_ZN{symbol[nested.end() : end]}" if inner else None
