@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+from twine.package import PackageFile
 
 from support.wheels import core_metadata, make_sdist, make_wheel, write_tar, write_zip
 
@@ -23,7 +24,7 @@ PKG_INFO = core_metadata("demo", "1.0")
     [
         ("Demo", "Demo-1.0-py3-none-any.whl", "demo-1.0-py3-none-any.whl"),
         ("my.demo", "my.demo-1.0-py3-none-any.whl", "my_demo-1.0-py3-none-any.whl"),
-        ("demo", "demo-1.0-py3-none-any.WHL", "demo-1.0-py3-none-any.whl"),
+        ("Demo", "Demo-1.0-py3-none-any.WHL", "demo-1.0-py3-none-any.whl"),
         ("demo", "demo-1.0-py3-none-any-gpu.whl", "variant label"),
         ("my-demo", "my-demo-1.0.tar.gz", "my_demo-1.0.tar.gz"),
         ("demo", "demo-1.0.0.tar.gz", "demo-1.0.tar.gz"),
@@ -85,7 +86,7 @@ REFUSED_TAGS = """linux_x86_64 linux_aarch64 win_x86 manylinux1_aarch64 manylinu
 @pytest.mark.parametrize("tag", ACCEPTED_TAGS + REFUSED_TAGS)
 def test_platform_tags(check, tag):
     findings = check(make_wheel("dist", CODE, tag=f"py3-none-{tag}")).findings("pypi-tag")
-    assert [(each["severity"], tag in each["message"]) for each in findings] == [("error", True)] * (
+    assert [(finding["severity"], tag in finding["message"]) for finding in findings] == [("error", True)] * (
         tag in REFUSED_TAGS
     )
 
@@ -108,7 +109,20 @@ def test_the_file_limit_itself_passes(check, configure, make, spare, severity):
 def test_the_compression_ratio(check, mebibytes, noise, refused):
     members = {"demo/zeros": bytes(mebibytes << 20), "demo/noise": random.Random(1).randbytes(noise)}
     findings = check(make_wheel("dist", members)).findings("pypi-archive")
-    assert ["50 times" in each["message"] for each in findings] == [True] * refused
+    assert ["50 times" in finding["message"] for finding in findings] == [True] * refused
+
+
+@pytest.mark.parametrize(
+    "name", ["METADATA", "demo/METADATA", "A/METADATA.bak", "tool/METADATA", "demo/x/METADATA"]
+)
+@pytest.mark.parametrize(
+    "text", [core_metadata("other", "2.0"), "name: other"], ids=["core metadata", "other text"]
+)
+def test_a_second_metadata_file_is_refused_where_twine_would_send_it(check, name, text):
+    wheel = make_wheel("dist", CODE | {name: text})
+    misread = PackageFile.from_filename(str(wheel), comment=None).metadata["name"] == "other"
+    members = [finding["members"] for finding in check(wheel).findings("pypi-archive")]
+    assert members == ([[name]] if misread else [])
 
 
 def with_entry(name="demo/data", **attributes):
@@ -264,6 +278,8 @@ SDISTS = {
         "no PKG-INFO": lambda: make_sdist("dist", {"demo.egg-info/PKG-INFO": PKG_INFO}, omit=["PKG-INFO"]),
         "PKG-INFO is a link": lambda: link("pyproject.toml", name="demo-1.0/PKG-INFO", omit=["PKG-INFO"]),
         "two top folders": lambda: with_tar_entry("other/file"),
+        "leading dot": lambda: sdist_in("./demo-1.0/"),
+        "entry for the root": lambda: with_tar_entry(".", type=tarfile.DIRTYPE),
         "no top folder": lambda: sdist_in(""),
         "no members": lambda: write_tar(Path("demo-1.0.tar.gz"), []),
         "GNU sparse": lambda: with_tar_entry(type=tarfile.GNUTYPE_SPARSE),
@@ -294,7 +310,7 @@ SDISTS = {
     "name-mismatch": {"version": lambda: make_sdist("dist", metadata_text=core_metadata("demo", "2.0"))},
     None: {
         "any folder name": lambda: sdist_in("source/"),
-        "leading dot": lambda: sdist_in("./demo-1.0/"),
+        "leading dot on another member": lambda: with_tar_entry("./demo-1.0/file"),
         "link inside": lambda: link("demo/../pyproject.toml"),
         "hard link inside": lambda: link("demo-1.0/pyproject.toml", tarfile.LNKTYPE),
         "long name": lambda: with_tar_entry(f"demo-1.0/{'é' * 120}"),

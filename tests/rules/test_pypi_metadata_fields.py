@@ -1,6 +1,13 @@
+import re
+from unittest import mock
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from twine.package import PackageFile
 
 from support.wheels import make_sdist, make_wheel
+from wheelaudit.rules import pypi_metadata
 
 CODE = {"demo/__init__.py": ""}
 BROKEN_RST = "Title\n=====\n\nAn `unclosed link\n"
@@ -20,9 +27,9 @@ def both(check):
         findings = check("dist", *options).json["findings"]
         wheel, sdist = (
             [
-                (each["rule"], each["severity"], each["message"])
-                for each in findings
-                if each["file"] == file.name
+                (finding["rule"], finding["severity"], finding["message"])
+                for finding in findings
+                if finding["file"] == file.name
             ]
             for file in files
         )
@@ -50,7 +57,7 @@ REFUSED = [
     ({"version": "1.0+cu128"}, "local version +cu128"),
     (f"Summary: {'x' * 513}", "512"),
     ("Summary: one\n two", "summary"),
-    ("Description-Content-Type: text/html", "description-content-type"),
+    ("Description-Content-Type: text/html", "'text/markdown', 'text/plain' or 'text/x-rst'"),
     ("Description-Content-Type: text/plain; charset=latin-1", "UTF-8"),
     ("Description-Content-Type: text/markdown; variant=Other", "variant"),
     ({"description": BROKEN_RST}, "line 4"),
@@ -60,7 +67,21 @@ REFUSED = [
     ("Classifier: Typing :: Typd", "Typing :: Typed"),
     ("Classifier: Private :: Do Not Upload", "Private :: Do Not Upload"),
     ("Classifier: Natural Language :: Ukranian", "deprecated"),
-    ("Requires-Dist: numpy >>= 2", "requires-dist"),
+    ("Classifier: Typing :: Typed\nClassifier: ", "classifier ''"),
+    ("Classifier: UNKNOWN\nClassifier: Typing :: Typed", "classifier 'UNKNOWN'"),
+    ("Provides-Extra: ", "provides-extra"),
+    ("Dynamic: ", "dynamic"),
+    ("Description-Content-Type: UNKNOWN", "'UNKNOWN' is not a valid content type"),
+    ("Description-Content-Type: ", "description-content-type"),
+    ("Requires-Python: UNKNOWN", "requires-python"),
+    (at("1.0", "Download-URL: UNKNOWN"), "download-url"),
+    ({"name": "UNKNOWN"}, "no name"),
+    ({"description": "\n"}, "blank"),
+    ({"description": " \n", "metadata": "Description-Content-Type: text/markdown"}, "blank"),
+    ({"description": "\n", "metadata": "Description-Content-Type: text/x-rst"}, "blank"),
+    ("Project-URL: Bugs, https://example.org/i?label[]=bug", "http or https"),
+    ("Project-URL: Bugs, https://example.org/a[1]", "http or https"),
+    ("Project-URL: Bugs, ", "http or https"),
     ("Requires-Dist: lib @ https://example.org/lib.whl", "by URL"),
     ("Requires-Dist: lib @ git+https://example.org/lib ; extra == 'dev'", "by URL"),
     ("Provides-Dist: lib @ https://example.org/lib.whl", "by URL"),
@@ -71,7 +92,6 @@ REFUSED = [
     ("Home-page: example.org", "http or https"),
     ("Download-URL: ftp://example.org/demo", "http or https"),
     ("Project-URL: Source, git@example.org:demo", "http or https"),
-    ("Project-URL: Source, https://example.org:port/", "http or https"),
     (f"Project-URL: {'x' * 33}, https://example.org", "32"),
     ("Project-URL: , https://example.org", "32"),
     ("Project-URL: A, https://example.org\nProject-URL: A, https://example.org/a", "project-url"),
@@ -90,10 +110,12 @@ REFUSED = [
 ]
 ACCEPTED = [
     *(at(version) for version in ("1.0", "1.1", "1.2", "2.1", "2.2", "2.3", "2.5")),
-    at(
-        "1.0",
-        "Home-page: UNKNOWN\nAuthor-email: UNKNOWN\nClassifier: UNKNOWN\nDownload-URL: \nPlatform: UNKNOWN",
-    ),
+    "Home-page: UNKNOWN\nAuthor-email: UNKNOWN\nClassifier: UNKNOWN\nDownload-URL: \nPlatform: UNKNOWN",
+    "Classifier: \nLicense: \nLicense-Expression: MIT",
+    {"description": "UNKNOWN\n\n"},
+    {"description": "\n", "metadata": "Description-Content-Type: text/plain"},
+    "Project-URL: Source, https://example.org:user/demo.git",
+    "Project-URL: Docs, HTTPS://example.org/a page/é?q=is:open#[1]",
     at("2.5", "Import-Name: demo.core; private\nImport-Namespace: demo"),
     {"version": "1!2.0rc1.post2.dev3"},
     f"Summary: {'x' * 512}",
@@ -119,6 +141,19 @@ def test_refused(both, case, words):
 @pytest.mark.parametrize("case", ACCEPTED, ids=range(len(ACCEPTED)))
 def test_accepted(both, case):
     assert both(case) == []
+
+
+@pytest.mark.parametrize("case", ACCEPTED, ids=range(len(ACCEPTED)))
+def test_twine_sends_what_is_accepted(case):
+    arguments = {"metadata": case} if isinstance(case, str) else case
+    wheel = make_wheel("dist", CODE, **arguments)
+    assert PackageFile.from_filename(str(wheel), comment=None).safe_name == "demo"
+
+
+@given(st.from_regex(pypi_metadata._PLAIN_URL, fullmatch=True))
+def test_an_address_that_looks_plain_is_valid_by_pypis_library(url):
+    with mock.patch.object(pypi_metadata, "_PLAIN_URL", re.compile("")):
+        assert pypi_metadata._is_web_address(url)
 
 
 def test_a_private_index_takes_local_versions(both):
@@ -171,4 +206,6 @@ def test_where_an_sdist_keeps_its_licences(check, folder, status):
 def test_entry_points(check, text, refused):
     name = "demo-1.0.dist-info/entry_points.txt"
     findings = check(make_wheel("dist", CODE | {name: text})).json["findings"]
-    assert [(each["rule"], each["members"]) for each in findings] == [("pypi-metadata", [name])] * refused
+    assert [(finding["rule"], finding["members"]) for finding in findings] == [
+        ("pypi-metadata", [name])
+    ] * refused

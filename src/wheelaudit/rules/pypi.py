@@ -57,6 +57,8 @@ def _name_faults(distribution: Distribution) -> Iterator[Fault]:
     if not version:
         return  # name-mismatch reports it.
     normalised = _normalised_name(distribution, version)
+    if distribution.contents.is_wheel and distribution.settings.enables("metadata-invalid"):
+        name = f"{name.rpartition('.')[0]}.whl"  # That rule reports a misspelled suffix.
     if name != normalised:
         yield Fault(message=f"PyPI takes it only under the name {normalised}", remedy=_UPDATE)
     if parts.variant_label:
@@ -93,8 +95,9 @@ def pypi_archive(distribution: Distribution) -> Iterator[Fault]:
     """PyPI refuses how the archive is put together.
 
     In a wheel: data descriptors, member comments, compression other than deflate, unpacking to over 50 times its
-    size, or a `.dist-info` spelled differently from the file's name. In an sdist: sparse members, or anything
-    but one top folder with PKG-INFO in it.
+    size, a `.dist-info` spelled differently from the file's name, or another METADATA file that twine would read
+    first. In an sdist: sparse members, names that start with `./`, or anything but one top folder with PKG-INFO
+    in it.
     """
     contents = distribution.contents
     yield from packing_that_pypi_refuses(distribution)
@@ -123,14 +126,26 @@ def _wheel_layout_faults(contents: Contents) -> Iterator[Fault]:
     wanted = f"{contents.parts.project}-{contents.parts.version}.dist-info"
     if folder != wanted:
         yield Fault(message=f"PyPI looks for {wanted}, but the folder is {folder}", remedy=_UPDATE)
+    if contents.info.shadowing_metadata:
+        yield Fault(
+            message=f"twine would send this file's fields in place of {folder}/METADATA",
+            remedy="leave it out of the wheel, or rename it",
+            member=contents.info.shadowing_metadata,
+        )
 
 
 def _sdist_layout_faults(contents: Contents) -> Iterator[Fault]:
     names = [member.name for member in contents.members] + list(contents.folders)
     top_folders = {name.partition("/")[0] for name in names} - {"."}
     regular_files = {member.name for member in contents.members if not member.link}
-    if len(top_folders) != 1 or f"{top_folders.pop()}/PKG-INFO" not in regular_files:
+    pkg_info = f"{min(top_folders, default='')}/PKG-INFO"
+    if len(top_folders) != 1 or pkg_info not in regular_files:
         yield Fault(
             message="PyPI needs an sdist to be one folder with PKG-INFO in it",
+            remedy="build it with `python -m build`",
+        )
+    elif {".", pkg_info}.intersection(contents.members_with("dot-slash")):
+        yield Fault(
+            message="its members' names start with ./, so twine does not find PKG-INFO",
             remedy="build it with `python -m build`",
         )

@@ -1,9 +1,7 @@
 """What PyPI refuses in a file's metadata."""
 
 import email.utils
-import io
 import re
-import urllib.parse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,6 +10,8 @@ from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import parse_requirement
 from wheelaudit.names import folder_of
 from wheelaudit.policy import pypi
+from wheelaudit.rules.core_metadata import CORRECT_METADATA
+from wheelaudit.rules.descriptions import description_faults
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import file_rule
 from wheelaudit.sources.model import Contents
@@ -25,9 +25,9 @@ Fields = dict[str, Any]
 _PLAIN_EMAIL = re.compile(
     r"[a-zA-Z0-9_+-]{1,30}(\.[a-zA-Z0-9_+-]{1,30})?@([a-z0-9]{1,30}\.){1,3}(com|org|net|edu|io|ai)"
 )
+_PLAIN_URL = re.compile(r"https?://[a-zA-Z0-9.-]*[a-zA-Z](/[\w.~/+-]*)?(\?[\w.=&+-]*)?(#[\w./-]*)?", re.ASCII)
 _SCRIPT_NAME = re.compile(r"[\w.-]+")
-_FIX = "correct it in the project's metadata, and build again"
-_LONGEST_RENDERED = 1_000_000  # docutils needs minutes for more.
+_QUOTED_LIST = re.compile(r"\[(?P<items>'[\w/-]+'(?:, '[\w/-]+')+)\]")
 _MOST_CLASSIFIERS_REPORTED = 20
 _FIRST_WITH_LICENSE_FILE = (2, 4)
 
@@ -37,14 +37,17 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
     """PyPI refuses the metadata.
 
     That covers local versions (`+cu128`), requirements given by URL, unknown classifiers, a description that
-    does not render, absent licence files, invalid addresses, fields too new for the Metadata-Version, and
-    malformed `entry_points.txt`. `License-File` below metadata 2.4 is a warning, because twine drops the field.
+    is blank or does not render, absent licence files, invalid addresses, fields too new for the Metadata-Version,
+    and malformed `entry_points.txt`. What twine refuses to send counts too. `License-File` below metadata 2.4 is
+    a warning, because twine drops the field.
     """
     contents = distribution.contents
     metadata = contents.info.metadata
     if not metadata:
         return
-    fields = _stated(dict(metadata.fields))
+    fields: Fields = dict(metadata.fields)
+    if distribution.settings.enables("metadata-invalid"):
+        fields = _without_what_pip_refuses(fields)
     metadata_version = parse_version(fields.get("metadata_version", "")) or ()
     if metadata_version < _FIRST_WITH_LICENSE_FILE and "license_files" in fields:
         del fields["license_files"]
@@ -54,32 +57,37 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
             member=metadata.member,
             severity="warning",
         )
-    for key in metadata.unparsed:
-        message = f"the field {key} is unknown, repeated or malformed"
-        yield Fault(message=message, remedy=_FIX, member=metadata.member)
-    for find_faults in (
-        _invalid,
-        _refused,
-        _requirement_faults,
-        _classifier_faults,
-        _url_faults,
-        _email_faults,
-    ):
-        for message in find_faults(fields):
-            yield Fault(message=message, remedy=_FIX, member=metadata.member)
-    yield from _description_faults(fields, metadata.member)
-    yield from _absent_licences(fields, contents, folder_of(metadata.member))
+
+    # twine validates the fields as they are written, and then PyPI those that it does not take for absent.
+    stated = _stated(fields)
+    messages = [f"the field {key} is unknown, repeated or malformed" for key in metadata.unparsed]
+    messages += _invalid(fields)
+    for find_faults in (_refused, _requirement_faults, _classifier_faults, _url_faults, _email_faults):
+        messages += find_faults(stated)
+    for message in messages:
+        yield Fault(message=message, remedy=CORRECT_METADATA, member=metadata.member)
+    yield from description_faults(stated, metadata.member)
+    yield from _absent_licences(stated, contents, folder_of(metadata.member))
     yield from _entry_point_faults(contents)
 
 
+def _without_what_pip_refuses(fields: Fields) -> Fields:
+    fields = fields | {"name": fields["name"].strip()}
+    if "requires_dist" in fields:
+        fields["requires_dist"] = [
+            line for line in fields["requires_dist"] if parse_requirement(line.strip())
+        ]
+    return fields
+
+
 def _stated(fields: Fields) -> Fields:
-    """PyPI takes an empty value, or UNKNOWN, for no value."""
+    """PyPI drops a field whose only value is empty, or whose last value is UNKNOWN."""
     stated = {}
     for key, value in fields.items():
-        if isinstance(value, list):
-            value = [item for item in value if item not in ("", "UNKNOWN")]
-        if value and value != "UNKNOWN":
-            stated[key] = value
+        values = [value] if isinstance(value, str) else value
+        if isinstance(values, list) and values and (values == [""] or values[-1].strip() == "UNKNOWN"):
+            continue
+        stated[key] = value
     return stated
 
 
@@ -93,12 +101,22 @@ def _invalid(fields: Fields) -> Iterator[str]:
     try:
         Metadata.from_raw(cast("RawMetadata", fields))
     except ExceptionGroup as group:
-        yield from sorted(_first_line(str(error)) for error in group.exceptions)
+        yield from sorted(_validation_message(error) for error in group.exceptions)
     except (ValueError, LookupError, RecursionError) as error:
         yield f"its fields cannot be parsed: {error}"
 
 
+def _validation_message(error: Exception) -> str:
+    """packaging lists the allowed values of a field in another order on each run."""
+    first_line = str(error).partition("\n")[0]
+    return _QUOTED_LIST.sub(
+        lambda found: join_words(sorted(found["items"].split(", ")), last="or"), first_line
+    )
+
+
 def _refused(fields: Fields) -> Iterator[str]:
+    if "name" not in fields:
+        yield "PyPI takes the Name UNKNOWN for no name"
     version = version_of(fields.get("version", ""))
     if version and version.local:
         yield f"PyPI does not take the local version +{version.local}"
@@ -143,16 +161,22 @@ def _url_faults(fields: Fields) -> Iterator[str]:
     unlabelled = [fields[key] for key in ("home_page", "download_url") if key in fields]
     for url in (*labelled.values(), *unlabelled):
         if not _is_web_address(url):
-            yield f"{url!r} is not an http or https address"
+            yield f"{url!r} is not a valid http or https address"
 
 
 def _is_web_address(url: str) -> bool:
+    """By the library and the settings that PyPI uses, which differ from urllib's reading in both directions."""
+    if _PLAIN_URL.fullmatch(url):
+        return True
+    import rfc3986  # 40 ms, and most addresses are plainly valid.
+
+    validator = rfc3986.validators.Validator().allow_schemes("http", "https").require_presence_of("scheme")
+    validator.check_validity_of("scheme", "host", "port", "path", "query")
     try:
-        parts = urllib.parse.urlsplit(url)
-        has_host = bool(parts.hostname) and " " not in parts.netloc
-        return parts.scheme in ("http", "https") and has_host and parts.port != 0
-    except ValueError:
+        validator.validate(rfc3986.uri_reference(url).normalize())
+    except (rfc3986.exceptions.RFC3986Exception, ValueError):
         return False
+    return True
 
 
 def _email_faults(fields: Fields) -> Iterator[str]:
@@ -166,41 +190,6 @@ def _email_faults(fields: Fields) -> Iterator[str]:
             email_validator.validate_email(address, check_deliverability=False)
         except email_validator.EmailNotValidError as error:
             yield f"{address!r} is not a valid e-mail address: {error}"
-
-
-def _description_faults(fields: Fields, member: str) -> Iterator[Fault]:
-    """Markdown and plain text always render."""
-    description = fields.get("description", "")
-    content_type = fields.get("description_content_type", "text/x-rst")
-    if description.strip() in ("", "UNKNOWN") or not content_type.lower().startswith("text/x-rst"):
-        return
-    if len(description.strip()) > _LONGEST_RENDERED:
-        yield Fault(
-            message=f"the description has over {_LONGEST_RENDERED:,} characters, so it was not rendered",
-            remedy="shorten it, or try it with `twine check`",
-            member=member,
-            severity="warning",
-        )
-        return
-    complaint = _rst_complaint(description)
-    if complaint is not None:
-        hint = (
-            "" if "description_content_type" in fields else " (the default with no Description-Content-Type)"
-        )
-        message = f"the description does not render as reStructuredText{hint}: {complaint}"
-        yield Fault(message=message, remedy=_FIX, member=member)
-
-
-def _rst_complaint(description: str) -> str | None:
-    from readme_renderer import rst  # 300 ms.
-
-    complaints = io.StringIO()
-    try:
-        if rst.render(description, stream=complaints) is not None:
-            return None
-    except Exception as error:  # Whatever stops docutils here stops it on PyPI.
-        return f"docutils fails with {type(error).__name__}"
-    return _first_line(complaints.getvalue()).replace("<string>:", "line ")
 
 
 def _absent_licences(fields: Fields, contents: Contents, metadata_folder: str) -> Iterator[Fault]:
@@ -224,14 +213,12 @@ def _entry_point_faults(contents: Contents) -> Iterator[Fault]:
     member = f"{contents.info.folder}/entry_points.txt"
     if entry_points.ini_error:
         yield Fault(
-            message=f"entry_points.txt is malformed: {entry_points.ini_error}", remedy=_FIX, member=member
+            message=f"entry_points.txt is malformed: {entry_points.ini_error}",
+            remedy=CORRECT_METADATA,
+            member=member,
         )
         return
     for entry in entry_points.entries:
         if entry.is_script and not _SCRIPT_NAME.fullmatch(entry.name):
             message = f"the script name {entry.name!r} may have only letters, digits, '_', '.' and '-'"
-            yield Fault(message=message, remedy=_FIX, member=member)
-
-
-def _first_line(text: str) -> str:
-    return text.partition("\n")[0]
+            yield Fault(message=message, remedy=CORRECT_METADATA, member=member)
