@@ -1,13 +1,14 @@
 """A release shaped like bitsandbytes': 31 libraries from as many jobs, merged into 4 wheels."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from support.digests import change_a_byte, pasted_table
+from support.digests import change_a_byte, pasted_table, sha256
 from support.wheels import binary, make_wheel, write_zip
 
 X86, ARM, WINDOWS, MAC = "manylinux_2_24_x86_64", "manylinux_2_24_aarch64", "win_amd64", "macosx_14_0_arm64"
@@ -34,9 +35,9 @@ def variants(platform):
 
 
 def pack(platform, changes=()):
-    members = {name_of(platform, each): library(platform, each) for each in variants(platform)} | dict(
-        changes
-    )
+    members = {
+        name_of(platform, variant): library(platform, variant) for variant in variants(platform)
+    } | dict(changes)
     return make_wheel(
         "dist", {name: data for name, data in members.items() if data}, tag=f"py3-none-{platform}"
     )
@@ -47,14 +48,17 @@ def build_release(form="zips", wrong=None, changes=()):
     for platform in PLAIN:
         wheel = pack(platform, changes if platform == wrong else ())
         write_zip(Path(f"zips/wheel_{platform}.zip"), [(wheel.name, wheel.read_bytes())])
-        for each in variants(platform):
-            member = f"output/{Path(name_of(platform, each)).name}", library(platform, each)
-            write_zip(Path(f"zips/library_{platform}_{each}.zip"), [member])
+        for variant in variants(platform):
+            member = f"output/{Path(name_of(platform, variant)).name}", library(platform, variant)
+            write_zip(Path(f"zips/library_{platform}_{variant}.zip"), [member])
     zips = sorted(Path("zips").iterdir())
     Path("run.txt").write_text(pasted_table(zips))
     for path in zips if form == "folders" else ():
         with zipfile.ZipFile(path) as archive:
             archive.extractall(Path("folders", path.stem))
+    for path in zips if form == "zips-in-folders" else ():
+        Path(form, path.stem).mkdir(parents=True)
+        Path(form, path.stem, path.name).write_bytes(path.read_bytes())
     return zips
 
 
@@ -62,7 +66,7 @@ def steps(result, *statuses):
     return [step for step in result.json["trail"] if step["status"] in statuses]
 
 
-@pytest.mark.parametrize("form", ["zips", "folders"])
+@pytest.mark.parametrize("form", ["zips", "folders", "zips-in-folders"])
 def test_every_wheel_and_library_is_traced_to_its_own_job(check, form):
     assert len(build_release(form)) == 35
     result = check("dist", "--artifacts", form, *ONLY_THE_TRAIL)
@@ -80,7 +84,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.parametrize("form", ["zips", "folders"])
+@pytest.mark.parametrize("form", ["zips", "folders", "zips-in-folders"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_wrong_library_is_caught(check, form, fault):
     platform, changes, words = FAULTS[fault]
@@ -130,6 +134,38 @@ def test_the_zips_are_confirmed_by_the_runs_table(wheelaudit, command):
     assert wheelaudit(*arguments).json["findings"] == []
     change_a_byte(zips[7])
     assert wheelaudit(*arguments).only("digest-mismatch")["file"] == zips[7].name
+
+
+@pytest.mark.parametrize("command", [("verify",), ("check", "dist", "--artifacts")])
+def test_zips_in_a_folder_each_are_confirmed_too(wheelaudit, command):
+    changed = build_release("zips-in-folders")[7]
+    arguments = (*command, "zips-in-folders", "--digests", "run.txt", *ONLY_THE_TRAIL, "--format", "json")
+    assert wheelaudit(*arguments).json["findings"] == []
+    change_a_byte(Path("zips-in-folders", changed.stem, changed.name))
+    assert wheelaudit(*arguments).only("digest-mismatch")["file"] == changed.name
+
+
+@pytest.mark.parametrize("command", [("verify",), ("check", "dist", "--artifacts")])
+def test_artifacts_that_were_never_zipped_are_confirmed(wheelaudit, command):
+    pack(MAC)
+    files = [Path("built", name, name) for name in ("libdemo_cpu.dylib", "notes.txt")]
+    for file, content in zip(files, (library(MAC, "cpu"), b"notes"), strict=True):
+        file.parent.mkdir(parents=True)
+        file.write_bytes(content)
+    rows = [{"name": file.name, "digest": f"sha256:{sha256(file)}"} for file in files]
+    Path("run.json").write_text(json.dumps({"total_count": 2, "artifacts": rows}))
+    arguments = (*command, "built", "--digests", "run.json", *ONLY_THE_TRAIL, "--format", "json")
+    assert wheelaudit(*arguments).json["findings"] == []
+    files[1].write_bytes(b"other")
+    assert wheelaudit(*arguments).only("digest-mismatch")["file"] == "notes.txt"
+
+
+@pytest.mark.parametrize("folder", ["built/.dylibs", "built/job/demo/.dylibs"])
+def test_libraries_in_delocates_hidden_folder_are_traced(check, folder):
+    Path(folder).mkdir(parents=True)
+    Path(folder, "libdemo_cpu.dylib").write_bytes(binary("macho/arm64-min14.0.dylib"))
+    result = check(pack(MAC), "--artifacts", "built", *ONLY_THE_TRAIL)
+    assert [step["status"] for step in result.json["trail"]] == ["differs"]
 
 
 @pytest.mark.parametrize("command", [("verify", "folders"), ("check", "dist", "--artifacts", "folders")])
@@ -244,7 +280,7 @@ def test_a_damaged_artifact_is_an_error(check):
     zips = build_release()
     zips[0].write_bytes(zips[0].read_bytes()[:200])
     result = check("dist", "--artifacts", "zips", *ONLY_THE_TRAIL)
-    (finding,) = (each for each in result.json["findings"] if each["severity"] == "error")
+    (finding,) = (found for found in result.json["findings"] if found["severity"] == "error")
     assert finding["members"] == [zips[0].stem]
     assert "cut short" in finding["details"][0]
 

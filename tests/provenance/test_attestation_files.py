@@ -15,19 +15,27 @@ from support.digests import change_a_byte, sha256
 from support.wheels import make_sdist, make_wheel
 
 PUBLISH, PROVENANCE = AttestationType.PYPI_PUBLISH_V1.value, AttestationType.SLSA_PROVENANCE_V1.value
+ISSUER, REPOSITORY = 8, 12  # The last numbers of their certificate extensions.
+GITHUB = "https://token.actions.githubusercontent.com"
 
 
 def encoded(data):
     return base64.b64encode(data).decode()
 
 
-def self_signed(key):
+def self_signed(key, claims):
     name, now = x509.Name.from_rfc4514_string("CN=forger"), datetime.datetime.now(datetime.UTC)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + datetime.timedelta(hours=1))
+    for number, text in claims:
+        oid = x509.ObjectIdentifier(f"1.3.6.1.4.1.57264.1.{number}")
+        utf8_string = bytes([0x0C, len(text)]) + text.encode()
+        builder = builder.add_extension(x509.UnrecognizedExtension(oid, utf8_string), critical=False)
     return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.DER)
 
 
-def attest(path, *, name=None, subjects=1, predicate=PUBLISH, suffix=".publish.attestation", **replaced):
+def attest(
+    path, *, name=None, subjects=1, predicate=PUBLISH, suffix=".publish.attestation", claims=(), **replaced
+):
     """A well-formed attestation, really signed, but with a key that nobody vouches for."""
     subject = {"name": name or path.name, "digest": {"sha256": sha256(path)}}
     statement = {"_type": "https://in-toto.io/Statement/v1", "predicateType": predicate, "predicate": None}
@@ -52,7 +60,7 @@ def attest(path, *, name=None, subjects=1, predicate=PUBLISH, suffix=".publish.a
     document = {
         "version": 1,
         "verification_material": {
-            "certificate": encoded(self_signed(key)),
+            "certificate": encoded(self_signed(key, claims)),
             "transparency_entries": [log_entry],
         },
         "envelope": {
@@ -190,6 +198,55 @@ def test_a_signature_that_verifies_counts_only_for_its_own_bytes(check, wheel, m
     result = check("dist", "--repository", "demo/demo")
     (status,) = result.json["attestations"]
     assert (result.status, status["signature"], status["repository"]) == (1, "not checked", None)
+
+
+@pytest.mark.parametrize(
+    ("issuer", "signer", "repository", "signature"),
+    [
+        (GITHUB, "github.com/Owner/Demo", "owner/demo", "verified"),
+        (GITHUB, "github.com/owner/demo", "GitHub.com/OWNER/Demo", "verified"),
+        ("https://gitlab.com", "gitlab.com/Group/Demo", "gitlab.com/group/demo", "verified"),
+        (GITHUB, "github.com/owner/demo2", "owner/demo", "failed"),
+        ("https://gitlab.com", "github.com/owner/demo", "owner/demo", "failed"),
+    ],
+)
+def test_who_signed(check, wheel, monkeypatch, issuer, signer, repository, signature):
+    """With Sigstore's own test of the signer, but not its test of the certificate chain."""
+
+    def verify_signer(attestation, policy, _subject, offline):
+        policy.verify(x509.load_der_x509_certificate(attestation.verification_material.certificate))
+
+    monkeypatch.setattr("pypi_attestations.Attestation.verify", verify_signer)
+    attest(wheel, claims=[(ISSUER, issuer), (REPOSITORY, f"https://{signer}")])
+    result = check("dist", "--repository", repository)
+    assert result.json["attestations"][0]["signature"] == signature
+    assert result.status == (signature == "failed")
+
+
+def test_an_issuer_that_cannot_be_verified_is_said_to_be_so(check, wheel):
+    attest(wheel, claims=[(ISSUER, "https://accounts.example.org")])
+    result = check("dist", "--repository", "demo/demo")
+    finding = result.only("attestation-mismatch")
+    assert (result.status, result.json["attestations"][0]["signature"]) == (1, "not checked")
+    assert "cannot verify" in finding["message"]
+    assert finding["details"] == ["https://accounts.example.org"]
+
+
+def test_a_repository_on_another_host_cannot_be_verified(wheelaudit, wheel):
+    attest(wheel)
+    result = wheelaudit("check", "dist", "--repository", "git.example.org/demo/demo")
+    assert result.status == 2
+    assert "cannot verify signatures from git.example.org" in result.err
+
+
+@pytest.mark.skipif("sys.platform == 'win32'", reason="Windows takes the cache folder from elsewhere")
+def test_an_unusable_home_is_no_failed_signature(wheelaudit, wheel, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.setenv("HOME", str(wheel.resolve()))
+    attest(wheel)
+    result = wheelaudit("check", "dist", "--repository", "demo/demo")
+    assert (result.status, result.out) == (2, "")
+    assert "HOME" in result.err
 
 
 def test_a_missing_extra_is_not_a_pass(wheelaudit, wheel, monkeypatch):

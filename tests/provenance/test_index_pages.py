@@ -1,99 +1,29 @@
 import base64
-import datetime
-import http.server
-import json
 import socket
-import threading
 from pathlib import Path
 
 import pytest
 
 from support.digests import sha256
+from support.index import JSON, fake_index, served
 from support.wheels import make_sdist, make_wheel
-from wheelaudit.provenance import index as client
+from wheelaudit.provenance import transfer
 
 CODE = {"demo/__init__.py": ""}
 WHEEL, SDIST, OTHER = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz", "demo-1.0-py3-none-win32.whl"
-JSON = "application/vnd.pypi.simple.v1+json"
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.seen.append((self.path, self.headers.get("Authorization")))
-        answers = self.server.answers.get(self.path, [(404, "text/plain", b"")])
-        status, kind, body = answers.pop(0) if len(answers) > 1 else answers[0]
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
-
-
-class FakeIndex(http.server.HTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.seen, self.answers = [], {}
-        self.url = f"http://127.0.0.1:{self.server_port}/simple/"
-
-    def answer(self, *answers, path="/simple/demo/"):
-        self.answers[path] = list(answers)
-
-    def serve(self, *files, form="json", status="active"):
-        if form == "json":
-            page = {"meta": {"api-version": "1.4"}, "name": "demo", "project-status": {"status": status}}
-            self.answer((200, JSON, json.dumps(page | {"files": files}).encode()))
-            return
-        links = "".join(
-            f'<a href="{file["url"]}#sha256={file["hashes"]["sha256"]}"{" data-yanked" * file["yanked"]}>'
-            f"{file['filename']}</a>"
-            for file in files
-        )
-        self.answer(
-            (200, "text/html", f'<meta name="pypi:project-status" content="{status}">{links}'.encode())
-        )
-
-
-def served(name, digest=None, *, days_old=0, size=1, yanked=False, url=None):
-    """With the digest of the local file of that name, unless another is given."""
-    uploaded = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=days_old)
-    return {
-        "filename": name,
-        "url": url or f"/files/{name}",
-        "hashes": {"sha256": digest or sha256(Path("dist", name))},
-        "size": size,
-        "upload-time": uploaded.isoformat(),
-        "yanked": yanked,
-    }
 
 
 @pytest.fixture
-def start_index():
-    started = []
-
-    def start():
-        started.append(FakeIndex())
-        threading.Thread(target=started[-1].serve_forever, args=(0.01,), daemon=True).start()
-        return started[-1]
-
-    yield start
-    for server in started:
-        server.shutdown()
-        server.server_close()
-
-
-@pytest.fixture
-def index(start_index):
-    return start_index()
+def index():
+    with fake_index() as server:
+        yield server
 
 
 @pytest.fixture(autouse=True)
 def release(project, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("NETRC", str(project / "netrc"))
-    monkeypatch.setattr(client, "_RETRY", client._RETRY.new(backoff_factor=0))
+    monkeypatch.setattr(transfer, "_RETRY", transfer._RETRY.new(backoff_factor=0))
     return make_wheel("dist", CODE), make_sdist("dist")
 
 
@@ -117,9 +47,75 @@ def test_a_new_project_is_fine_and_takes_one_request(index, before):
     assert index.seen == [("/simple/demo/", None)]
 
 
-def test_a_new_project_cannot_take_a_standard_library_name(check, index):
-    wheel = make_wheel("other", CODE, name="asyncio")
+def test_an_unknown_project_is_said_aloud(wheelaudit, index):
+    result = wheelaudit("check", "dist", "--index-url", index.url)
+    assert result.status == 0
+    assert "404" in result.out
+
+
+@pytest.mark.parametrize("name", ["asyncio", "urllib2", "annotationlib", "xml.dom", "thread"])
+def test_a_new_project_cannot_take_the_name_of_any_pythons_module(check, index, name):
+    wheel = make_wheel("other", CODE, name=name)
     assert check(wheel, "--index-url", index.url).rules == {"index-conflict": "error"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"<!DOCTYPE html><html><body></body></html>",
+        b"<html><head><title>Simple Index</title></head><body></body></html>",
+        b'<meta name="pypi:repository-version" content="1.1"><p>Nothing yet</p>',
+        b"<title>Links for Demo</title><h1>Links for Demo</h1>",
+        b'<h1>root/pypi: links for demo</h1><form><input type="submit" value="Refresh"></form>',
+        b'<h1>Index of /simple/demo/</h1><a href="../">../</a>',
+        b'{"meta": {"api-version": "1.0"}, "name": "Demo", "files": []}',
+    ],
+)
+def test_a_real_page_with_no_files_is_fine(index, before, body):
+    index.answer((200, "text/html", body))
+    assert "no file of demo yet" in before("--strict").only("index-conflict")["message"]
+
+
+@pytest.mark.parametrize(
+    ("form", "label"), [("json", "text/html"), ("json", "application/json"), ("html", JSON)]
+)
+def test_a_mislabelled_page_is_read_for_what_it_is(index, before, form, label):
+    index.serve(served(WHEEL, "0" * 64), form=form)
+    ((status, _, body),) = index.answers["/simple/demo/"]
+    index.answer((status, label, body))
+    assert before().rules == {"index-conflict": "error"}
+
+
+@pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nX-Header: ", b"HTTP/1.0 200 OK\r\n\r\n<html>"])
+def test_a_dripping_page_meets_the_deadline(wheelaudit, index, monkeypatch, start):
+    monkeypatch.setattr(transfer, "_DEADLINE", 0.2)
+    index.answer(index.dripping(start))
+    result = wheelaudit("check", "dist", "--index-url", index.url)
+    assert result.status == 2
+    assert "timed out" in result.err
+
+
+def test_an_endless_page_is_cut_off(wheelaudit, index, monkeypatch):
+    monkeypatch.setattr(transfer, "_LARGEST_PAGE", 1000)
+    index.answer((200, "text/html", b"<h1>Links for demo</h1>" + b" " * 1000))
+    assert "too large" in wheelaudit("check", "dist", "--index-url", index.url).err
+
+
+@pytest.mark.parametrize(("days_old", "takes_a_build_tag"), [(0, [WHEEL]), (15, [])])
+def test_a_build_tag_is_advised_only_where_it_would_help(index, before, days_old, takes_a_build_tag):
+    index.serve(served(WHEEL, "0" * 64, days_old=days_old), served(SDIST, "1" * 64))
+    make_wheel("dist", CODE, tag="py3-none-win32")
+    findings = before().findings("index-conflict")
+    assert len(findings) == (3 if days_old else 2)
+    assert [finding["file"] for finding in findings if "build tag" in finding["remedy"]] == takes_a_build_tag
+
+
+@pytest.mark.parametrize("on_pypi", [False, True])
+def test_skip_existing_is_advised_only_where_twine_takes_it(index, before, monkeypatch, on_pypi):
+    if on_pypi:
+        monkeypatch.setattr("wheelaudit.provenance.index._PYPI_HOST", f"127.0.0.1:{index.server_port}")
+    index.serve(served(WHEEL))
+    assert ("--skip-existing" in before().only("index-conflict")["remedy"]) == on_pypi
 
 
 @both_forms
@@ -145,14 +141,16 @@ def test_project_statuses(index, before, form, status, refused):
     index.serve(served("demo-0.9.tar.gz", "0" * 64), form=form, status=status)
     result = before()
     assert result.status == refused
-    assert [status in each["message"] for each in result.json["findings"]] == [True] * refused
+    assert [status in finding["message"] for finding in result.json["findings"]] == [True] * refused
 
 
 @pytest.mark.parametrize(("days_old", "closed"), [(13, []), (15, [WHEEL, SDIST])])
 def test_a_release_closes_after_14_days(index, before, days_old, closed):
     index.serve(served(OTHER, "0" * 64, days_old=days_old), served("demo-1.0-py2-none-any.whl", "1" * 64))
     findings = before().findings("index-conflict")
-    assert sorted(each["file"] for each in findings if "14 days" in each["message"]) == sorted(closed)
+    assert sorted(finding["file"] for finding in findings if "14 days" in finding["message"]) == sorted(
+        closed
+    )
     assert before().status == bool(closed)
     assert before("--ignore", "pypi-*").status == 0
 
@@ -168,7 +166,7 @@ def test_the_project_quota(index, before, release, configure, excess):
     index.serve(served("demo-0.9.tar.gz", "0" * 64, size=10 * 2**30 - room + excess))
     result = before()
     assert result.status == excess
-    assert ["quota" in each["message"] for each in result.json["findings"]] == [True] * excess
+    assert ["quota" in finding["message"] for finding in result.json["findings"]] == [True] * excess
     configure('[tool.wheelaudit]\npypi-project-limit = "20 GiB"')
     assert before().status == 0
 
@@ -229,6 +227,26 @@ def test_a_passing_failure_is_retried(index, after):
         ((200, JSON, b"{"), "not a project page", 1),
         ((200, JSON, b'{"files": 1}'), "not a project page", 1),
         ((200, JSON, b"[" * 100_000), "not a project page", 1),
+        (
+            (200, JSON, b'{"meta": {"api-version": "1.0"}, "name": "other", "files": []}'),
+            "not a project page",
+            1,
+        ),
+        (
+            (200, JSON, b'{"meta": {"api-version": "2.0"}, "name": "demo", "files": []}'),
+            "not a project page",
+            1,
+        ),
+        ((202, "text/html", b""), "HTTP 202", 1),
+        ((204, "text/html", b""), "HTTP 204", 1),
+        ((302, "text/html", b""), "HTTP 302", 1),
+        ((304, "text/html", b""), "HTTP 304", 1),
+        ((200, "text/html", b""), "not a project page", 1),
+        ((200, "text/html", b"<h1>demo is down for maintenance</h1>"), "not a project page", 1),
+        ((200, "text/html", b'<script src="app.js"></script><div id="root"></div>'), "not a project page", 1),
+        ((200, "text/html", b'<meta http-equiv="refresh" content="0; url=/sso">'), "not a project page", 1),
+        ((200, "text/html", b"<h1>Links for other</h1>"), "not a project page", 1),
+        ((200, "text/html", b'<a href="vpn-2.0.zip">vpn-2.0.zip</a>'), "not a project page", 1),
         ((200, "image/png", b""), "not a project page", 1),
         ((200, "text/html", b'<a href="/login">Sign in</a>'), "not a project page", 1),
         ((200, "text/html", b"<form><input type=password></form>"), "not a project page", 1),
@@ -247,7 +265,7 @@ def test_an_unusable_index_stops_the_run_and_shows_no_secret(wheelaudit, index, 
 
 @pytest.mark.parametrize("listens", [False, True])
 def test_a_closed_or_silent_port(wheelaudit, monkeypatch, listens):
-    monkeypatch.setattr(client, "_TIMEOUT", (0.5, 0.05))
+    monkeypatch.setattr(transfer, "_TIMEOUT", (0.5, 0.05))
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listens:
@@ -276,8 +294,13 @@ def test_a_bad_address_is_refused_without_being_repeated(wheelaudit, index, url)
     assert "s3cret" not in result.err
 
 
-def test_credentials_go_to_the_index_alone(wheelaudit, index, start_index, release):
-    storage = start_index()
+@pytest.fixture
+def storage():
+    with fake_index() as server:
+        yield server
+
+
+def test_credentials_go_to_the_index_alone(wheelaudit, index, storage, release):
     storage.answer((200, "application/octet-stream", release[0].read_bytes()), path="/file")
     index.serve(served(WHEEL, url=storage.url.replace("simple/", "file")) | {"hashes": {}})
     url = index.url.replace("//", "//me:s3cret%2F@")

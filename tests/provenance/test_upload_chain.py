@@ -1,45 +1,22 @@
 """The whole way to an index, with the real pypiserver and the real twine."""
 
 import os
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from support.digests import change_a_byte
+from support.index import pypiserver
 from support.wheels import FIXTURES, make_sdist
 
 
 @pytest.fixture
 def index(project, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    Path("served").mkdir()
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    options = f"run -i 127.0.0.1 -p {port} -a . -P . --disable-fallback served".split()
-    with (
-        Path("server.log").open("w") as log,
-        subprocess.Popen([sys.executable, "-m", "pypiserver", *options], stdout=log, stderr=log) as server,
-    ):
-        try:
-            wait_for(server, port)
-            yield f"http://127.0.0.1:{port}/"
-        finally:
-            server.kill()
-
-
-def wait_for(server, port):
-    for _ in range(1200):
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        assert server.poll() is None, Path("server.log").read_text()
-        time.sleep(0.05)
-    pytest.fail("pypiserver did not start")
+    with pypiserver("served") as address:
+        yield address
 
 
 def upload(index, files):

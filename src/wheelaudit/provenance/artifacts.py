@@ -14,6 +14,8 @@ from wheelaudit.sources.collections import Collection, member_pieces, read_colle
 from wheelaudit.sources.inputs import children
 from wheelaudit.sources.pool import Progress
 
+_HIDDEN_LIBRARY_FOLDERS = (".dylibs", ".libs")
+
 
 def trace_artifacts(
     place: Path,
@@ -40,12 +42,29 @@ def _find_artifacts(place: Path, excluded: Sequence[Path]) -> list[Path]:
         if not place.is_dir():
             return [place]
         others = {path.resolve() for path in excluded}
-        paths = children(place, lambda path: path.resolve() not in others)
+        entries = children(place, lambda path: path.resolve() not in others)
+        entries += [place / name for name in _HIDDEN_LIBRARY_FOLDERS if (place / name).is_dir()]
+        paths = [path for entry in entries for path in _as_downloaded(entry)]
     except OSError as error:
         raise AuditError(f"cannot read {error.filename}: {reason_of(error)}") from None
     if not paths:
         raise AuditError(f"{place} has no artifacts")
     return paths
+
+
+def _as_downloaded(entry: Path) -> list[Path]:
+    """download-artifact puts an artifact in a folder even if it unpacks nothing. That folder is no artifact."""
+    if not entry.is_dir():
+        return [entry]
+    inner = children(entry, lambda _: True)
+    if inner and all(path.is_file() and _is_whole_artifact(path) for path in inner):
+        return inner
+    return [entry]
+
+
+def _is_whole_artifact(file: Path) -> bool:
+    """A zip that was kept as it is, or a file that was never zipped and gave the artifact its name."""
+    return file.suffix.lower() == ".zip" or file.name == file.parent.name
 
 
 def _as_artifact(collection: Collection) -> Artifact:

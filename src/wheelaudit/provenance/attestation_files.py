@@ -2,16 +2,13 @@
 
 import base64
 import json
-import logging
 from pathlib import Path
 
-from wheelaudit.errors import AuditError
 from wheelaudit.files import read_text
 from wheelaudit.provenance.model import Attestation
+from wheelaudit.provenance.signatures import verify_signature
 
 _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
-_GITHUB_ISSUER = "https://token.actions.githubusercontent.com"
-_GITLAB_ISSUER = "https://gitlab.com"
 
 
 def read_attestation(path: Path, repository: str | None) -> Attestation:
@@ -23,9 +20,7 @@ def read_attestation(path: Path, repository: str | None) -> Attestation:
         return Attestation(path.name, fault=f"it is malformed: {error}")
     if not repository:
         return attestation
-    if fault := _signature_fault(text, attestation, repository):
-        return attestation._replace(signature_fault=fault)
-    return attestation._replace(verified_for=repository)
+    return verify_signature(attestation, text, repository)
 
 
 def _parse(name: str, text: str) -> Attestation:
@@ -47,25 +42,3 @@ def _parse(name: str, text: str) -> Attestation:
         } if statement_type == _STATEMENT_TYPE and is_signed:
             return Attestation(name, subject=subject, sha256=sha256, predicate_type=predicate_type)
     raise ValueError("it is not a signed in-toto statement with exactly one subject and its SHA-256")
-
-
-def _signature_fault(text: str, attestation: Attestation, repository: str) -> str | None:
-    try:
-        import pypi_attestations
-        from sigstore.verify import policy
-    except ImportError:
-        raise AuditError("--repository needs an extra: pip install 'wheelaudit[attestations]'") from None
-    if repository.startswith("gitlab.com/"):
-        issuer, address = _GITLAB_ISSUER, f"https://{repository}"
-    else:
-        issuer, address = _GITHUB_ISSUER, f"https://github.com/{repository}"
-    signer = policy.AllOf([policy.OIDCIssuerV2(issuer), policy.OIDCSourceRepositoryURI(address)])
-    logging.getLogger("sigstore").setLevel(logging.ERROR)  # It warns of being offline, which is the point.
-    try:
-        # The rule compares this subject with the real file.
-        subject = pypi_attestations.Distribution(name=attestation.subject, digest=attestation.sha256)
-        pypi_attestations.Attestation.model_validate_json(text).verify(signer, subject, offline=True)
-    except Exception as error:  # Errors of four libraries come through, and each means "not verified".
-        reason = " ".join(str(error).split())
-        return f"its signature is not that of {repository}: {reason[:200]}"
-    return None

@@ -3,110 +3,107 @@
 import datetime
 import hashlib
 import urllib.parse
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from wheelaudit.errors import AuditError
+from wheelaudit.errors import AuditError, OverLimit
 from wheelaudit.metadata.filenames import project_of
 from wheelaudit.provenance.model import IndexFile, IndexProject
-from wheelaudit.sizes import MIB
 from wheelaudit.sources.model import HashedFile
 
 try:
     import pypi_simple
-    import requests
-    from urllib3.util import Retry
+
+    from wheelaudit.provenance import transfer
+    from wheelaudit.provenance.project_page import parse_project_page
 except ImportError:
     raise AuditError("asking an index needs an extra: pip install 'wheelaudit[index]'") from None
 
-_TIMEOUT = (10, 20)  # Seconds to connect, and between bytes.
-_HEADERS = {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED, "Cache-Control": "max-age=0"}
-_RETRY = Retry(
-    2,
-    backoff_factor=0.5,
-    status_forcelist=(429, 500, 502, 503, 504),
-    respect_retry_after_header=False,
-    raise_on_status=False,
-)
+_PYPI_HOST = urllib.parse.urlsplit(pypi_simple.PYPI_SIMPLE_ENDPOINT).netloc
 
 
 class Index:
+    """A client of the Simple API at `url`, or at PyPI."""
+
     def __init__(self, url: str | None) -> None:
+        address = _parse_address(url or pypi_simple.PYPI_SIMPLE_ENDPOINT)
+        self.host = address.netloc.rpartition("@")[2]
+        self._address = address._replace(netloc=self.host)
+        user = urllib.parse.unquote_to_bytes(address.username or "")
+        password = urllib.parse.unquote_to_bytes(address.password or "")
+        self._login = (user, password) if user or password else None
+
+    def project(self, name: str) -> IndexProject:
+        """What the page of the project with this canonical name says."""
+        url = self._address._replace(path=f"{self._address.path.rstrip('/')}/{name}/").geturl()
+        absent = IndexProject(
+            name,
+            exists=False,
+            read_at=datetime.datetime.now(datetime.UTC),
+            on_pypi=self.host.lower() in (_PYPI_HOST, f"test.{_PYPI_HOST}"),
+        )
         try:
-            parts = urllib.parse.urlsplit((url or pypi_simple.PYPI_SIMPLE_ENDPOINT).strip())
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or "@" in parts.path + parts.query + parts.fragment:
+            answer = transfer.get_page(url, self._login, accept=pypi_simple.ACCEPT_JSON_PREFERRED)
+        except transfer.TransferError as error:
+            raise AuditError(f"cannot use the index at {self.host}: {error}") from None
+        if answer is None:
+            return absent
+        page = parse_project_page(name, answer.body, answer.url)
+        if page is None:
             raise AuditError(
-                "--index-url must be an http or https address, with any password percent-encoded"
+                f"cannot use the index at {self.host}: its answer for {name} is not a project page"
             )
-        if parts.path.rstrip("/").endswith("/legacy"):
-            raise AuditError(
-                "--index-url takes the address that pip reads (.../simple/), not the one for uploads"
-            )
-        self._host = parts.netloc.rpartition("@")[2]
-        self._url = parts._replace(netloc=self._host).geturl()
-        login = urllib.parse.unquote(parts.username or ""), urllib.parse.unquote(parts.password or "")
-        self._login = (login[0].encode(), login[1].encode()) if any(login) else None
+        return absent._replace(exists=True, status=page.status, files=page.files)
 
     def projects(self, files: Sequence[HashedFile]) -> dict[str, IndexProject]:
-        names = filter(None, dict.fromkeys(project_of(file.name) for file in files))
-        sizes = {file.name: file.size for file in files}
+        """The projects of these files. Where the index has one of their names, its SHA-256 is known."""
+        local_sizes = {file.name: file.size for file in files}
+        projects = {}
+        for name in filter(None, dict.fromkeys(project_of(file.name) for file in files)):
+            project = self.project(name)
+            served = tuple(self._with_sha256(file, local_sizes.get(file.name)) for file in project.files)
+            projects[name] = project._replace(files=served)
+        return projects
+
+    def download(self, file: IndexFile, consume: Callable[[bytes], object], most: int) -> None:
+        """Hand the file's pieces to `consume`. Raises OverLimit rather than take more than `most` bytes."""
+        received = 0
+
+        def consume_counted(piece: bytes) -> None:
+            nonlocal received
+            received += len(piece)
+            if received > most:
+                raise OverLimit(f"it has more than {most:,} bytes")
+            consume(piece)
+
+        is_on_index = file.url.startswith(f"{self._address.scheme}://{self.host}/")
         try:
-            return {name: self._project(name, sizes) for name in names}
-        except requests.HTTPError as error:
-            status = error.response.status_code if error.response is not None else 0
-            cause = f"it answered HTTP {status}" + (": check the credentials" if status in (401, 403) else "")
-        except requests.exceptions.SSLError:
-            cause = "its TLS certificate is not trusted"
-        except requests.exceptions.JSONDecodeError:
-            cause = "its answer is not a project page"
-        except requests.RequestException as error:
-            cause = "it timed out" if "timed out" in str(error) else "the connection failed"
-        except (ValueError, TypeError, RecursionError, pypi_simple.UnsupportedRepoVersionError):
-            cause = "its answer is not a project page"
-        raise AuditError(f"cannot use the index at {self._host}: {cause}")
+            transfer.get_file(file.url, self._login if is_on_index else None, consume_counted)
+        except transfer.TransferError as error:
+            raise AuditError(f"cannot download {file.name} from the index at {self.host}: {error}") from None
 
-    def _session(self, url: str) -> requests.Session:
-        session = requests.Session()
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=_RETRY))
-        if self._login and urllib.parse.urlsplit(url)[:2] == urllib.parse.urlsplit(self._url)[:2]:
-            session.auth = requests.auth.HTTPBasicAuth(*self._login)
-        return session
+    def _with_sha256(self, file: IndexFile, local_size: int | None) -> IndexFile:
+        """Where a page gives none, only the file itself can be compared with its local namesake."""
+        if file.sha256 or local_size is None:
+            return file
+        digest = hashlib.sha256()
+        try:
+            self.download(file, digest.update, most=local_size)
+        except OverLimit:
+            return file._replace(digests={"sha256": "unknown (the file is larger)"})
+        return file._replace(digests={"sha256": digest.hexdigest()})
 
-    def _project(self, name: str, sizes: dict[str, int]) -> IndexProject:
-        now = datetime.datetime.now(datetime.UTC)
-        with pypi_simple.PyPISimple(self._url, session=self._session(self._url)) as client:
-            response = client.s.get(client.get_project_url(name), timeout=_TIMEOUT, headers=_HEADERS)
-        if response.status_code == 404:
-            return IndexProject(name, False, now)
-        response.raise_for_status()
-        with warnings.catch_warnings(action="ignore"):  # Of a newer API version, or of odd markup.
-            page = pypi_simple.ProjectPage.from_response(response, name)
-        lists_files = any(package.version for package in page.packages)
-        if not lists_files and (page.packages or b"<form" in response.content.lower()):
-            raise ValueError  # A sign-in page must not read as a project with no files.
-        files = tuple(self._file(package, sizes.get(package.filename)) for package in page.packages)
-        return IndexProject(name, True, now, page.status.value if page.status else None, files)
 
-    def _file(self, package: pypi_simple.DistributionPackage, local_size: int | None) -> IndexFile:
-        sha256 = package.digests.get("sha256", "").lower()
-        if not sha256 and local_size is not None:
-            sha256 = self._download_digest(package.url, local_size)
-        uploaded = package.upload_time
-        if uploaded and not uploaded.tzinfo:
-            uploaded = uploaded.replace(tzinfo=datetime.UTC)
-        return IndexFile(package.filename, sha256, package.size, uploaded, package.is_yanked)
-
-    def _download_digest(self, url: str, expected_size: int) -> str:
-        """For an index whose pages give no SHA-256."""
-        digest, size = hashlib.sha256(), 0
-        with self._session(url) as session, session.get(url, stream=True, timeout=_TIMEOUT) as response:
-            response.raise_for_status()
-            for piece in response.iter_content(MIB):
-                digest.update(piece)
-                if (size := size + len(piece)) > expected_size:
-                    return "unknown (the file is larger)"
-        return digest.hexdigest()
+def _parse_address(url: str) -> urllib.parse.SplitResult:
+    try:
+        address = urllib.parse.urlsplit(url.strip())
+        is_web_address = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        is_web_address = False
+    # An "@" further on means that a "/", "?" or "#" in the password cut the host short.
+    if not is_web_address or "@" in address.path + address.query + address.fragment:
+        raise AuditError("--index-url must be an http or https address, with any password percent-encoded")
+    if address.path.rstrip("/").endswith("/legacy"):
+        raise AuditError(
+            "--index-url takes the address that pip reads (.../simple/), not the one for uploads"
+        )
+    return address

@@ -1,8 +1,11 @@
 """What listings, attestations, indexes and build artifacts say about a release."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
+
+from packaging.version import Version
 
 from wheelaudit.problems import Problem
 from wheelaudit.sources.model import HashedFile, Member
@@ -40,15 +43,25 @@ class Attestation(NamedTuple):
     sha256: str = ""
     predicate_type: str = ""
     signature_fault: str | None = None
+    unknown_issuer: str | None = None  # Who vouches for the signer, if that cannot be verified here.
     verified_for: str | None = None  # The repository whose signature was verified.
 
 
 class IndexFile(NamedTuple):
+    """One file on a project's page."""
+
     name: str
-    sha256: str
+    url: str
+    version: Version | None  # None if the name is not that of one of the project's files.
+    digests: Mapping[str, str]  # In lower-case hex, by the algorithms that every Python has.
     size: int | None
     uploaded: datetime | None
     yanked: bool
+    requires_python: str
+
+    @property
+    def sha256(self) -> str | None:
+        return self.digests.get("sha256")
 
 
 class IndexProject(NamedTuple):
@@ -57,6 +70,7 @@ class IndexProject(NamedTuple):
     name: str
     exists: bool
     read_at: datetime
+    on_pypi: bool  # Or on TestPyPI.
     status: str | None = None
     files: tuple[IndexFile, ...] = ()
 

@@ -202,7 +202,8 @@ def attestation_mismatch(release: Release) -> Iterator[Fault]:
 
     The subject's name and digest are always compared. The signature is verified only with `--repository` and
     the `attestations` extra, and a note says when it was not. Every file needs one with `--repository`, or
-    where `verify` has nothing else to compare it with.
+    where `verify` has nothing else to compare it with. Only signatures from GitHub Actions and gitlab.com can be
+    verified, and another issuer is named as such.
     """
     types_by_file: dict[str, set[str]] = defaultdict(set)
     for attestation, file in attested_files(release.attestations, release.files):
@@ -211,7 +212,7 @@ def attestation_mismatch(release: Release) -> Iterator[Fault]:
             types_by_file[file.name].add(attestation.predicate_type)
         elif not release.partial:
             yield Fault(
-                message="has no file beside them",
+                message="has no file beside it",
                 plural="have no file beside them",
                 remedy="remove it, or add its file",
                 member=attestation.name,
@@ -235,6 +236,16 @@ def _attestation_faults(
             remedy=_ATTEST,
             member=attestation.name,
             detail=reason,
+            noun="attestation",
+            file=file.name,
+        )
+    elif attestation.unknown_issuer:
+        yield Fault(
+            message="comes from an issuer that wheelaudit cannot verify",
+            plural="come from an issuer that wheelaudit cannot verify",
+            remedy="--repository is for GitHub Actions and gitlab.com: drop it, and use `pypi-attestations verify`",
+            member=attestation.name,
+            detail=attestation.unknown_issuer,
             noun="attestation",
             file=file.name,
         )

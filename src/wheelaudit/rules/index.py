@@ -2,14 +2,18 @@
 
 import dataclasses
 import datetime
-import sys
 from collections.abc import Iterator, Sequence
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelaudit.findings import Severity
-from wheelaudit.metadata.filenames import SDIST_SUFFIXES, project_of, split_file_name, version_of
+from wheelaudit.metadata.filenames import (
+    SDIST_SUFFIXES,
+    is_wheel_name,
+    project_of,
+    split_file_name,
+    version_of,
+)
 from wheelaudit.policy import pypi
 from wheelaudit.provenance.model import IndexFile, IndexProject
 from wheelaudit.release.model import Release
@@ -18,7 +22,7 @@ from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import format_size
 from wheelaudit.sources.model import HashedFile
 
-_NEW_VERSION = "publish it under a new version, or with a build tag"
+_NEW_VERSION = "publish it under a new version"
 
 
 def _version_in(file_name: str) -> Version | None:
@@ -45,7 +49,7 @@ def index_conflict(release: Release) -> Iterator[Fault]:
         new_files = []
         for file in _files_of(project, release):
             if file.name in served:
-                yield from _name_taken(file, served[file.name], release.published)
+                yield from _name_taken(project, file, served[file.name], release.published)
             else:
                 new_files.append(file)
         if release.published or not new_files:
@@ -56,20 +60,26 @@ def index_conflict(release: Release) -> Iterator[Fault]:
                 yield dataclasses.replace(fault, severity=pypi_severity, file=file.name)
 
 
-def _name_taken(file: HashedFile, served: IndexFile, published: bool) -> Iterator[Fault]:
+def _name_taken(
+    project: IndexProject, file: HashedFile, served: IndexFile, published: bool
+) -> Iterator[Fault]:
     if served.sha256 != file.sha256:
         yield Fault(
             message=f"the index has other bytes under this name, with SHA-256 {served.sha256}",
-            remedy="find out what was uploaded, and yank it" if published else _NEW_VERSION,
+            remedy="find out what was uploaded, and yank it" if published else _rename(project, file),
             file=file.name,
         )
     elif not published:
-        yield Fault(
-            message="the index already has it",
-            remedy="upload with --skip-existing",
-            severity="note",
-            file=file.name,
-        )
+        # twine refuses that option for any other index.
+        remedy = "upload with --skip-existing" if project.on_pypi else "leave it out of the upload"
+        yield Fault(message="the index already has it", remedy=remedy, severity="note", file=file.name)
+
+
+def _rename(project: IndexProject, file: HashedFile) -> str:
+    """Only a wheel can have a build tag, and only an open release would take it."""
+    if is_wheel_name(file.name) and not _closed_release_date(project, _version_in(file.name)):
+        return f"{_NEW_VERSION}, or with a build tag"
+    return _NEW_VERSION
 
 
 def _project_refusals(
@@ -86,9 +96,7 @@ def _project_refusals(
             remedy="nothing for a new project; otherwise check --index-url",
             severity="note",
         )
-    if not project.exists and project.name in {
-        str(canonicalize_name(name)) for name in sys.stdlib_module_names
-    }:
+    if not project.exists and _is_standard_library_name(project.name):
         yield Fault(
             message=f"a new project cannot be named {project.name}, like a standard-library module",
             remedy="choose another name",
@@ -104,6 +112,12 @@ def _project_refusals(
         )
 
 
+def _is_standard_library_name(name: str) -> bool:
+    from wheelaudit.policy import stdlib  # 4 ms.
+
+    return stdlib.pypi_refuses(name)
+
+
 def _file_refusals(
     project: IndexProject, file: HashedFile, new_files: Sequence[HashedFile]
 ) -> Iterator[Fault]:
@@ -111,7 +125,7 @@ def _file_refusals(
     others += [other for other in new_files if other.name != file.name]
     if twins := [other.name for other in others if other.sha256 == file.sha256]:
         message = f"{twins[0]} has the same bytes, and the index takes them only once"
-        yield Fault(message=message, remedy=_NEW_VERSION)
+        yield Fault(message=message, remedy=_rename(project, file))
 
     version = _version_in(file.name)
     if file.name.endswith(SDIST_SUFFIXES):
@@ -129,7 +143,7 @@ def _file_refusals(
 
 def _closed_release_date(project: IndexProject, version: Version | None) -> datetime.datetime | None:
     """When the release was first uploaded, if that is so long ago that it takes no more files."""
-    uploads = [file.uploaded for file in project.files if file.uploaded and _version_in(file.name) == version]
+    uploads = [file.uploaded for file in project.files if file.uploaded and file.version == version]
     if uploads and project.read_at - min(uploads) > datetime.timedelta(days=pypi.RELEASE_OPEN_DAYS):
         return min(uploads)
     return None
@@ -171,7 +185,7 @@ def _not_audited(project: IndexProject, files: Sequence[HashedFile]) -> Iterator
     names = {file.name for file in files}
     versions = {_version_in(name) for name in names}
     for served in project.files:
-        if served.name not in names and _version_in(served.name) in versions:
+        if served.name not in names and served.version in versions:
             yield Fault(
                 message="is in the published release, but not here",
                 plural="are in the published release, but not here",

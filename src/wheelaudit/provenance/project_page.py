@@ -1,0 +1,112 @@
+"""Read a project's page of the Simple API, and tell it from whatever else a server may answer."""
+
+import codecs
+import datetime
+import hashlib
+import json
+import re
+import warnings
+from html.parser import HTMLParser
+from typing import NamedTuple
+
+import pypi_simple
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelaudit.metadata.filenames import project_of, split_file_name, version_of
+from wheelaudit.provenance.model import IndexFile
+
+# How index servers and plain web servers head the list of a project's files.
+_HEADING = re.compile(
+    r"(?:.*\s)?(?:links for|index of|listing for) (?:\S*/)?(?P<name>[\w.-]+)/?", re.IGNORECASE
+)
+_SKELETON_TAGS = {"html", "head", "meta", "title", "body", "h1", "br", "hr", "pre", "ul"}
+_LONGEST_HEADING = 500
+# A SHAKE digest has no fixed length.
+_ALGORITHMS = {name for name in hashlib.algorithms_guaranteed if not name.startswith("shake")}
+
+
+class ProjectPage(NamedTuple):
+    status: str | None
+    files: tuple[IndexFile, ...]
+
+
+def parse_project_page(project: str, body: bytes, url: str) -> ProjectPage | None:
+    """None if it is not this project's page. The form is told from the content, since proxies mislabel it."""
+    is_json = body.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of a newer API version, or of odd markup.
+            if is_json:
+                page = pypi_simple.ProjectPage.from_json_data(json.loads(body), url)
+            else:
+                page = pypi_simple.ProjectPage.from_html(project, body, url)
+    except Exception:  # Errors of three parsers come through, and each means the same.
+        return None
+    if canonicalize_name(page.project) != project:
+        return None
+    files = tuple(_index_file(package, project) for package in page.packages)
+    if not any(file.version for file in files):
+        if not (is_json or page.repository_version or page.status or _is_empty_listing(body, project)):
+            return None
+        files = ()  # Whatever it links to, such as the parent folder, is no file of the project.
+    return ProjectPage(status=page.status.value if page.status else None, files=files)
+
+
+def _index_file(package: pypi_simple.DistributionPackage, project: str) -> IndexFile:
+    uploaded = package.upload_time
+    if uploaded and not uploaded.tzinfo:
+        uploaded = uploaded.replace(tzinfo=datetime.UTC)
+    digests = {algorithm.lower(): digest.lower() for algorithm, digest in package.digests.items()}
+    return IndexFile(
+        name=package.filename,
+        url=package.url,
+        version=_version(package, project),
+        digests={name: digest for name, digest in digests.items() if digest and name in _ALGORITHMS},
+        size=package.size,
+        uploaded=uploaded,
+        yanked=package.is_yanked,
+        requires_python=package.requires_python or "",
+    )
+
+
+def _version(package: pypi_simple.DistributionPackage, project: str) -> Version | None:
+    parts = split_file_name(package.filename)
+    if parts and project_of(package.filename) == project:
+        return version_of(parts.version)
+    # pypi-simple also knows eggs, installers and the other forms of old releases.
+    if canonicalize_name(package.project or "") == project:
+        return version_of(package.version or "")
+    return None
+
+
+class _Outline(HTMLParser):
+    """The tags and the texts of a page."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.tags: set[str] = set()
+        self.texts: list[str] = []
+        self.redirects = False
+        self.feed(html)
+        self.close()
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.tags.add(tag)
+        if (dict(attrs).get("http-equiv") or "").lower() == "refresh":
+            self.redirects = True
+
+    def handle_data(self, data: str) -> None:
+        if text := data.strip():
+            self.texts.append(text[:_LONGEST_HEADING])
+
+
+def _is_empty_listing(body: bytes, project: str) -> bool:
+    """A page with no files must be headed as the project's listing, or be a bare skeleton that says nothing else."""
+    outline = _Outline(body.decode("utf-8-sig", "replace"))
+    for text in outline.texts:
+        heading = _HEADING.fullmatch(text)
+        if heading and canonicalize_name(heading["name"]) == project:
+            return True
+    if outline.redirects or not outline.tags or not outline.tags <= _SKELETON_TAGS:
+        return False
+    return all(canonicalize_name(text) in (project, "simple index") for text in outline.texts)
