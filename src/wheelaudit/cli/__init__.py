@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from wheelaudit import __version__
-from wheelaudit.cli import describing, gating
+from wheelaudit.cli import describing, fetch, gating
 from wheelaudit.cli.output import complain
 from wheelaudit.errors import AuditError
 from wheelaudit.sizes import MIB
@@ -79,6 +79,7 @@ cli.add_command(gating.verify)
 cli.add_command(describing.show)
 cli.add_command(describing.matrix)
 cli.add_command(describing.diff)
+cli.add_command(fetch.fetch)
 cli.add_command(describing.init)
 cli.add_command(describing.explain)
 

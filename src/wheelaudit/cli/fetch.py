@@ -1,0 +1,109 @@
+"""The command that downloads what a check needs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelaudit.cli.options import FILE, PATH_OR_GLOB
+from wheelaudit.cli.output import Destination, write
+from wheelaudit.cli.progress import progress_bar
+from wheelaudit.render import terminal
+from wheelaudit.words import counted
+
+if TYPE_CHECKING:
+    from wheelaudit.commands.fetch import Plan
+    from wheelaudit.provenance.downloads import Downloads
+
+
+@click.command(short_help="Download a release, or the dependencies to check against.")
+@click.argument("names", metavar="[NAME[==VERSION]]...", nargs=-1)
+@click.option("--dest", required=True, type=FILE, metavar="DIR", help="Put the files in this folder.")
+@click.option(
+    "--requirements-of",
+    "paths",
+    multiple=True,
+    type=PATH_OR_GLOB,
+    metavar="PATH",
+    help="Fetch the oldest and newest dependencies that may supply these wheels' libraries.",
+)
+@click.option(
+    "--only", multiple=True, metavar="NAME", help="Only this dependency, required or not. Takes a range."
+)
+@click.option("--index-url", metavar="URL", help="Ask this index (its /simple/ address), not PyPI.")
+@click.option("--prune", is_flag=True, help="Remove these projects' other published files from DIR.")
+@click.option("-q", "--quiet", is_flag=True, help="Show only notes and errors.")
+def fetch(
+    names: tuple[str, ...],
+    dest: Path,
+    paths: tuple[str, ...],
+    only: tuple[str, ...],
+    index_url: str | None,
+    prune: bool,
+    quiet: bool,
+) -> None:
+    """Download every file of a release, or the wheels that `check --with` needs. Each digest is checked.
+
+    \b
+    Examples:
+      wheelaudit fetch mypackage --dest previous
+      wheelaudit fetch mypackage==1.2 --dest previous
+      wheelaudit fetch --requirements-of dist --dest deps
+      wheelaudit fetch --requirements-of dist --only 'torch>=2.6' --dest deps
+    """
+    if bool(names) == bool(paths):
+        raise click.UsageError("give either a project's NAME or --requirements-of PATH")
+    if only and not paths:
+        raise click.UsageError("--only goes with --requirements-of")
+    from wheelaudit.commands.fetch import plan_dependencies, plan_releases
+    from wheelaudit.commands.reading import Context
+    from wheelaudit.provenance.downloads import Downloads
+    from wheelaudit.provenance.index import Index
+    from wheelaudit.settings import Settings
+
+    index = Index(index_url)
+    if names:
+        plan = plan_releases(names, index)
+    else:
+        with progress_bar(wanted=not quiet) as progress:
+            plan = plan_dependencies(paths, only, dest, index, Context(Settings, progress=progress))
+    for note in plan.notes:
+        _say(f"note: {note}")
+
+    downloads = Downloads(dest)
+    _store_files(plan, downloads, quiet)
+    _tidy(plan, downloads, prune, quiet)
+    if not quiet:
+        _say(
+            f"Fetched {counted(len(plan.files), 'file')} into {dest}." if plan.files else "Nothing to fetch."
+        )
+
+
+def _store_files(plan: "Plan", downloads: "Downloads", quiet: bool) -> None:
+    for file in plan.files.values():
+        with progress_bar(wanted=not quiet) as progress:
+            stored = downloads.store(file, plan.index, progress)
+        if not quiet:
+            _say(f"{stored:<10}  {file.name}")
+        if not file.digests:
+            _say(f"note: the index gives no digest for {file.name}, so none was checked")
+
+
+def _tidy(plan: "Plan", downloads: "Downloads", prune: bool, quiet: bool) -> None:
+    """A folder that a CI cache restored still has the releases of earlier runs."""
+    stale = downloads.already_has(plan.other_files())
+    if stale and not prune:
+        others = counted(len(stale), "file")
+        _say(
+            f"note: {downloads.folder} also has {others} that this run did not ask for, which --prune removes"
+        )
+        return
+    for file in stale:
+        if not downloads.remove_copy_of(file):
+            _say(f"note: {file.name} stays, since it is not known to be the index's file")
+        elif not quiet:
+            _say(f"{'removed':<10}  {file.name}")
+
+
+def _say(line: str) -> None:
+    write(terminal.joined([terminal.paint(line)]), Destination("text", None))

@@ -1,0 +1,199 @@
+"""`fetch NAME`: which files it takes, and how it stores them."""
+
+import gzip
+import hashlib
+from pathlib import Path
+
+import pytest
+
+from support.index import fake_index
+from support.wheels import make_sdist, make_wheel
+from wheelaudit.provenance import transfer
+
+CODE = {"demo/__init__.py": ""}
+WHEEL = "demo-1.0-py3-none-any.whl"
+
+
+@pytest.fixture
+def index(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with fake_index() as server:
+        yield server
+
+
+@pytest.fixture
+def fetch(wheelaudit, index):
+    return lambda *words: wheelaudit("fetch", *words, "--dest", "out", "--index-url", index.url)
+
+
+def release(version="1.0", **options):
+    return make_wheel("served", CODE, version=version, **options)
+
+
+def fetched():
+    return sorted(path.name for path in Path("out").iterdir())
+
+
+@pytest.mark.parametrize("form", ["json", "html"])
+@pytest.mark.parametrize(
+    ("wanted", "version"),
+    [
+        ("demo", "1.10"),
+        ("Demo==1.9.0", "1.9"),
+        ("demo<1.10", "1.9+cpu"),
+        ("demo==1.*", "1.10"),
+        ("demo==1.11", "1.11"),
+        ("demo==2.0rc1", "2.0rc1"),
+    ],
+)
+def test_yanked_files_and_pre_releases_need_a_pin(fetch, index, form, wanted, version):
+    versions = ("1.10", "1.9", "1.9+cpu", "1.11", "2.0rc1")
+    index.serve(*(index.offer(release(number), yanked=number == "1.11") for number in versions), form=form)
+    assert fetch(wanted).status == 0
+    assert fetched() == [f"demo-{version}-py3-none-any.whl"]
+
+
+def test_every_file_of_the_release_and_no_other(fetch, index):
+    files = [release(), release(tag="py3-none-win32"), make_sdist("served")]
+    yanked = index.offer(release(tag="py2-none-any"), yanked=True)
+    index.serve(*map(index.offer, files), yanked, index.offer(release("0.9")))
+    assert fetch("demo").status == 0
+    assert fetched() == sorted(file.name for file in files)
+    assert all(Path("out", file.name).read_bytes() == file.read_bytes() for file in files)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "words"),
+    [
+        ("absent", "no project named absent"),
+        ("demo==4.5", "no demo==4.5; nearest versions: 2, 3, 4, 5, 6 and 7"),
+        ("demo>8", "only pre-releases or yanked files"),
+        ("demo=1", "not a project's name"),
+        ("../demo", "not a project's name"),
+    ],
+)
+def test_what_the_index_lacks_is_exit_2_and_makes_no_folder(fetch, index, wanted, words):
+    index.serve(*(index.offer(release(version)) for version in (*"12345678", "9a1")))
+    result = fetch(wanted)
+    assert (result.status, Path("out").exists()) == (2, False)
+    assert words in result.err
+
+
+def test_a_right_file_is_kept_and_a_wrong_one_replaced(fetch, index):
+    index.serve(index.offer(release()), index.offer(make_sdist("served")))
+    fetch("demo")
+    Path("out", WHEEL).write_bytes(b"cut short")
+    index.seen.clear()
+    lines = [line.split() for line in fetch("demo").out.splitlines()]
+    assert lines[:2] == [["replaced", WHEEL], ["kept", "demo-1.0.tar.gz"]]
+    assert [path for path, _ in index.seen] == ["/simple/demo/", f"/files/{WHEEL}"]
+    assert Path("out", WHEEL).read_bytes() == release().read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"hashes": {"sha256": "0" * 64}}, "its sha256 is"),
+        ({"hashes": {"md5": "0" * 32}}, "its md5 is"),
+        ({"hashes": {}, "size": 10}, "more than 10 bytes"),
+        ({"hashes": {}, "size": 10_000}, "lists 10,000"),
+        ({"url": "/files/gone"}, "HTTP 404"),
+        ({"url": "file:///absent/demo.whl"}, "not a valid http or https"),
+    ],
+)
+def test_a_failed_download_leaves_the_folder_as_it_was(fetch, index, fields, words):
+    index.serve(index.offer(release(), **fields))
+    Path("out").mkdir()
+    Path("out", WHEEL).write_bytes(b"earlier")
+    result = fetch("demo")
+    assert (result.status, fetched(), Path("out", WHEEL).read_bytes()) == (2, [WHEEL], b"earlier")
+    assert words in result.err
+
+
+def test_every_listed_digest_must_match(fetch, index):
+    entry = index.offer(release())
+    entry["hashes"]["sha512"] = hashlib.sha512(b"other").hexdigest()
+    index.serve(entry)
+    assert (fetch("demo").status, fetched()) == (2, [])
+
+
+def test_a_file_with_no_digest_is_said_to_be_unchecked_and_never_kept(fetch, index):
+    index.serve(index.offer(release(), hashes={}))
+    for _ in range(2):
+        result = fetch("demo")
+        assert (result.status, result.out.split()[0]) == (0, "downloaded")
+        assert "no digest" in result.out
+
+
+def test_a_download_that_drips_or_breaks_off_leaves_nothing(fetch, index, monkeypatch):
+    index.serve(index.offer(release()))
+    start = b"HTTP/1.0 200 OK\r\nContent-Length: 9999\r\n\r\n"
+    index.answer(lambda handler: handler.wfile.write(start), index.dripping(start), path=f"/files/{WHEEL}")
+    assert "the connection failed" in fetch("demo").err
+    monkeypatch.setattr(transfer, "_DEADLINE", 1)
+    assert "timed out" in fetch("demo").err
+    assert fetched() == []
+
+
+def test_an_sdist_labelled_as_gzip_encoded_is_stored_as_it_is(fetch, index):
+    sdist = make_sdist("served")
+    index.serve(index.offer(sdist))
+    response = b"HTTP/1.0 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + sdist.read_bytes()
+    index.answer(lambda handler: handler.wfile.write(response), path=f"/files/{sdist.name}")
+    assert fetch("demo").status == 0
+    assert b"PKG-INFO" in gzip.decompress(Path("out", sdist.name).read_bytes())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        f"../{WHEEL}",
+        "demo-1.0-1/../../x-py3-none-any.whl",
+        "demo-1.0-1\\..\\..\\x-py3-none-any.whl",
+        "demo-1.0-1:stream-py3-none-any.whl",
+    ],
+)
+def test_a_name_from_the_index_never_leaves_the_folder(fetch, index, project, name):
+    index.serve(index.offer(release(), filename=name))
+    assert fetch("demo").status == 2
+    assert list(project.rglob("*.whl")) == [project / "served" / WHEEL]
+
+
+@pytest.mark.skipif("sys.platform == 'win32'", reason="Links need a privilege there")
+def test_a_link_in_the_folder_is_not_written_through(fetch, index):
+    index.serve(index.offer(release()))
+    Path("mine").write_text("mine")
+    Path("out").mkdir()
+    Path("out", WHEEL).symlink_to("../mine")
+    assert (fetch("demo").status, Path("mine").read_text()) == (2, "mine")
+
+
+def test_only_prune_removes_anything_and_only_what_can_be_fetched_again(fetch, index):
+    old, rebuilt = release("0.8"), release("0.9")
+    index.serve(index.offer(old), index.offer(rebuilt), index.offer(release()))
+    fetch("demo==0.8")
+    mine = [
+        make_wheel("out", {"demo/__init__.py": "MINE = 1"}, version="0.9"),
+        make_sdist("out", name="other"),
+    ]
+    assert "--prune" in fetch("demo").out
+    assert old.name in fetched()
+    assert fetch("demo", "--prune").status == 0
+    assert fetched() == sorted([WHEEL, *(path.name for path in mine)])
+
+
+def test_quiet_prints_nothing(fetch, index):
+    index.serve(index.offer(release()))
+    result = fetch("demo", "--quiet")
+    assert (result.status, result.out, result.err, fetched()) == (0, "", "", [WHEEL])
+
+
+def test_a_file_is_no_destination(fetch, index):
+    index.serve(index.offer(release()))
+    Path("out").write_text("mine")
+    assert "not a folder" in fetch("demo").err
+
+
+@pytest.mark.parametrize("words", [(), ("demo", "--requirements-of", "dist"), ("demo", "--only", "other")])
+def test_usage_errors_ask_the_index_nothing(fetch, index, words):
+    assert (fetch(*words).status, index.seen) == (2, [])
