@@ -12,10 +12,9 @@ from support.damage import (
     with_last_section_repeated,
     without_section_headers,
 )
+from support.symbol_tools import facts_of
 from support.wheels import binary, make_wheel
 from wheelaudit import limits
-from wheelaudit.binary.formats import FirstPass, format_of, read_binary
-from wheelaudit.binary.view import BytesView
 from wheelaudit.errors import Malformed
 
 LINUX, MACOS, WINDOWS = (
@@ -28,13 +27,6 @@ def said(finding):
     return " ".join([finding["message"], *finding.get("details", ())])
 
 
-def facts_of(data):
-    form = format_of(data)
-    first_pass = FirstPass(form, len(data))
-    first_pass.feed(data)
-    return read_binary(form, BytesView(data), first_pass)
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -45,7 +37,9 @@ def facts_of(data):
         "macho/ext-arm64.so",
         "macho/ext-x86_64.so",
         "macho/universal2.dylib",
+        "macho/ext-api-chained.so",
         "pe/ext-abi3.pyd",
+        "pe/api-forwarding.dll",
         "pe/delay-loads-optional.dll",
     ],
 )

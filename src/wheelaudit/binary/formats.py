@@ -1,20 +1,21 @@
 """Tell by its first bytes what a member is, and hand it to that format's reader."""
 
 import re
+from pathlib import Path
 
-from wheelaudit.binary import sniff
+from wheelaudit.binary import sniff, wasm
 from wheelaudit.binary.device_code.collector import Collector
 from wheelaudit.binary.macho.codesign import PageHashes
 from wheelaudit.binary.model import Binary, MemberKind
-from wheelaudit.binary.view import View
+from wheelaudit.binary.view import BytesView, View
 from wheelaudit.errors import Malformed
 from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.policy.platforms import BinaryFormat
+from wheelaudit.sizes import KIB
 
 _MAGIC_SIZE = 4
 _ELF_MAGIC = b"\x7fELF"
 _DOS_MAGIC = b"MZ"
-_WASM_MAGIC = b"\0asm"
 _MACHO_MAGICS = (
     b"\xfe\xed\xfa\xce",  # Big-endian, 32 and 64 bits.
     b"\xfe\xed\xfa\xcf",
@@ -29,17 +30,33 @@ _EXTENSION_NAME = re.compile(r"\.(pyd|(abi3|cpython-|pypy\d)[\w-]*\.so)$", re.IG
 _LINK_TARGET = re.compile(rb"[\w./+@-]+\.(so[\d.]*|dylib)")
 _LONGEST_LINK = 511
 _PEM_HEADER_SIZE = 64
+_LONE_HEAD_SIZE = 64 * KIB  # Enough for any DOS stub.
 
 
 def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
-    """The format that a file's first bytes claim. Only its reader can tell whether they are right."""
+    """The format that a file's first bytes claim. Only its reader can tell whether they are right.
+
+    WebAssembly counts only under a library's name. A `.wasm` file is data, for a browser or a runtime.
+    """
     if head.startswith(_ELF_MAGIC):
         return "elf"
     if head.startswith(_MACHO_MAGICS):
         return "macho"
     if head.startswith(_DOS_MAGIC):
         return "pe"
+    if head.startswith(wasm.MAGIC) and LIBRARY_NAME.search(name):
+        return "wasm"
     return None
+
+
+def is_binary_file(path: Path) -> bool:
+    """Whether a file on disk begins as a library or a program does. Raises `OSError`."""
+    with path.open("rb") as file:
+        head = file.read(_LONE_HEAD_SIZE)
+    form = format_of(head, path.name)
+    if form == "pe":
+        return sniff.has_pe_header(BytesView(head))
+    return form is not None
 
 
 class FirstPass:
@@ -53,7 +70,7 @@ class FirstPass:
 
 def read_binary(form: BinaryFormat, view: View, first_pass: FirstPass) -> Binary | MemberKind | None:
     """The binary's facts, or its kind if no loader takes it, or None if it only began like a binary."""
-    # Each reader's library takes 5 to 25 ms to import, and most runs meet one format or none.
+    # Each reader's library takes 10 ms or more to import, and most runs meet one format or none.
     if form == "elf":
         from wheelaudit.binary.elf.reader import read_elf
 
@@ -62,6 +79,8 @@ def read_binary(form: BinaryFormat, view: View, first_pass: FirstPass) -> Binary
         from wheelaudit.binary.macho.reader import read_macho
 
         return read_macho(view, first_pass.pages)
+    if form == "wasm":
+        return wasm.read_wasm(view)
     if not sniff.has_pe_header(view):
         return None
     from wheelaudit.binary.pe.reader import read_pe
@@ -79,6 +98,8 @@ def read_for_linking(form: BinaryFormat, view: View) -> Binary | MemberKind | No
         from wheelaudit.binary.macho.reader import read_macho_for_linking
 
         return read_macho_for_linking(view)
+    if form == "wasm":
+        return wasm.read_wasm(view)
     if not sniff.has_pe_header(view):
         return None
     from wheelaudit.binary.pe.reader import read_pe_for_linking
@@ -92,7 +113,7 @@ def classify_other(name: str, head: bytes) -> MemberKind:
         return "static-library"
     if head.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in head[:_PEM_HEADER_SIZE]:
         return "private-key"
-    if not LIBRARY_NAME.search(name) or head.startswith((_WASM_MAGIC, *_AIX_MAGICS)):
+    if not LIBRARY_NAME.search(name) or head.startswith(_AIX_MAGICS):
         return ""
     return _classify_false_library(name, head)
 

@@ -23,6 +23,7 @@ _BITS_OF_CLASS = {1: 32, 2: 64}
 _ORDER_OF_ENCODING = {1: "<", 2: ">"}
 _SECTION_HEADER_LAYOUTS = {32: "7I12x", 64: "2I4QI20x"}
 _NOTE_HEADER_SIZE = 12
+_SMALLEST_PAGE = 4 * KIB
 
 _MOST_SEGMENTS = 1170  # What fits the 64 KiB that Linux allows.
 _MOST_NOTE_SEGMENTS = 16
@@ -139,6 +140,12 @@ class ElfFile:
         """Where in the file the byte is that the loader maps to this address."""
         for segment in self.segments("PT_LOAD"):
             if segment.p_vaddr <= address < segment.p_vaddr + segment.p_filesz:
+                return int(address - segment.p_vaddr + segment.p_offset)
+        # Whole pages are mapped, and patchelf has left tables in the rest of a segment's last page.
+        for segment in self.segments("PT_LOAD"):
+            end = segment.p_vaddr + segment.p_filesz
+            is_zero_filled = segment.p_memsz > segment.p_filesz
+            if end <= address < round_up(end, _SMALLEST_PAGE) and not is_zero_filled:
                 return int(address - segment.p_vaddr + segment.p_offset)
         raise Malformed(f"it refers to address {address:#x}, which none of its segments holds")
 

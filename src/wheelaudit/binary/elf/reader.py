@@ -196,7 +196,14 @@ def _build_id(elf: ElfFile) -> str:
 
 
 def _needs(dynamic: Dynamic) -> tuple[Need, ...]:
-    return tuple(Need(name) for name in dict.fromkeys(dynamic.texts("DT_NEEDED")))
+    """glibc loads a filter's library too, and looks there first. An auxiliary one may be absent."""
+    filters = dynamic.texts("DT_FILTER")
+    auxiliaries = dynamic.texts("DT_AUXILIARY")
+    required = dict.fromkeys(filters + dynamic.texts("DT_NEEDED"))
+    filtees = dict.fromkeys(filters + auxiliaries)
+    return tuple(
+        Need(name, optional=name not in required, reexported=name in filtees) for name in filtees | required
+    )
 
 
 def _rpath(dynamic: Dynamic) -> tuple[str, ...]:

@@ -55,7 +55,7 @@ def _read_image(pe: PeFile) -> Image | None:
         return None
     needs, imports = read_imports(pe)
     exports = read_exports(pe)
-    has_exports = any(not name.startswith("?") for name in exports.starting_with(""))
+    has_exports = any(exports.filled_slots) or any(exports.starting_with(""))
     if not (needs or has_exports or optional_header.AddressOfEntryPoint):
         return None
     return Image(

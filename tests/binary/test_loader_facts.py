@@ -1,0 +1,157 @@
+"""What the readers say about thread storage, CPUs, NumPy, load commands, and which files are binaries."""
+
+import struct
+
+import pytest
+
+from support.damage import patched, without_section_headers
+from support.sections import with_section
+from support.symbol_tools import facts_of
+from support.wheels import FIXTURES, binary, make_wheel
+from wheelaudit.binary.formats import format_of, is_binary_file
+from wheelaudit.errors import Malformed
+from wheelaudit.sizes import MIB
+
+CPUS = ("x86_64", "i686", "aarch64", "armv7l", "ppc64", "ppc64le", "s390x", "riscv64")
+PT_LOAD, PT_DYNAMIC = 1, 2
+
+
+def image_of(name):
+    return facts_of(binary(name)).images[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [
+        *((f"{cpu}-tls-static-2048.so", 2048) for cpu in CPUS),
+        ("x86_64-tls-static-64.so", 64),
+        ("x86_64-tls-dynamic-2048.so", 0),
+        ("x86_64-tls-foreign.so", 0),
+        ("x86_64-plain.so", 0),
+    ],
+)
+def test_static_tls_is_the_librarys_own_initial_exec_block(name, size):
+    assert image_of(f"elf/{name}").static_tls == size
+
+
+@pytest.mark.parametrize("strip", [bytes, without_section_headers])
+@pytest.mark.parametrize(
+    ("name", "level", "dispatches"),
+    [
+        ("x86_64-plain.so", 1, False),
+        ("x86_64-used-v3.so", 3, False),
+        ("x86_64-used-v3-cpuid.so", 3, True),
+        ("x86_64-used-v3-cpuinfo.so", 3, True),
+        ("x86_64-used-v3-ifunc.so", 3, True),
+    ],
+)
+def test_used_level_and_dispatch(name, level, dispatches, strip):
+    (image,) = facts_of(strip(binary(f"elf/{name}"))).images
+    assert (image.x86_level, image.x86_level_used, image.dispatches_by_cpu) == (1, level, dispatches)
+
+
+def test_the_bytes_of_cpuid_inside_another_instruction_are_no_dispatch():
+    data = binary("elf/x86_64-used-v3-cpuid.so")
+    end = data.index(b"\x0f\xa2") + 2
+    call = b"\xe8\x0f\xa2".rjust(18, b"\x90")
+    assert not facts_of(data[: end - len(call)] + call + data[end:]).images[0].dispatches_by_cpu
+
+
+@pytest.mark.parametrize(
+    ("name", "major"),
+    [
+        ("elf/ext-numpy1.so", 1),
+        ("macho/ext-numpy1.so", 1),
+        ("pe/ext-numpy1.pyd", 1),
+        ("elf/ext-numpy2.so", 2),
+        ("elf/ext-pybind11-2.11.so", 1),
+        ("elf/ext-pybind11-2.12.so", 2),
+        ("elf/ext-cython-without-import-array.so", None),
+        ("elf/ext-api.so", None),
+    ],
+)
+def test_numpy_major(name, major):
+    assert facts_of(binary(name)).numpy_major == major
+
+
+def test_only_extension_modules_have_a_numpy_major():
+    assert facts_of(binary("elf/ext-numpy1.so").replace(b"PyInit_", b"MyInit_")).numpy_major is None
+
+
+def test_a_numpy_sign_may_straddle_two_pieces_of_a_large_section():
+    constants = bytes(MIB - 10) + b"numpy._core._multiarray_umath\0"
+    assert facts_of(with_section(binary("elf/ext-numpy1.so"), ".rodata", constants)).numpy_major == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "repeated", "sdk"),
+    [
+        ("ext-repeated-rpath-sdk14.so", [("LC_RPATH", "@loader_path")], (14, 0)),
+        ("ext-repeated-dylib-sdk26.so", [("LC_LOAD_DYLIB", "@rpath/libapi.dylib")], (26, 0)),
+        ("ext-api-classic.so", [], (14, 0)),
+    ],
+)
+def test_repeated_load_commands_are_kept_apart(name, repeated, sdk):
+    image = image_of(f"macho/{name}")
+    assert (list(image.repeated_commands), image.sdk) == (repeated, sdk)
+    assert image.rpath == ("@loader_path",)
+    assert len(image.needs) == len(set(image.needs))
+
+
+def test_an_interpreter_does_not_make_a_library_a_program():
+    assert b"ld-linux" in binary("elf/x86_64-with-interpreter.so")
+    assert not image_of("elf/x86_64-with-interpreter.so").is_program
+    assert image_of("elf/x86_64-program-dynamic").is_program
+
+
+def with_dynamic_section_past_its_segment(elf, zero_filled):
+    """Shorten the segment that holds the dynamic section, as patchelf has done to programs."""
+    table, count = struct.unpack_from("<Q16xH", elf, 32)
+    headers = {at: struct.unpack_from("<I12xQ8xQ", elf, at) for at in range(table, table + 56 * count, 56)}
+    (dynamic,) = (address for kind, address, _ in headers.values() if kind == PT_DYNAMIC)
+    for at, (kind, address, size) in headers.items():
+        if kind == PT_LOAD and address <= dynamic < address + size:
+            return patched(elf, at + 32, "<2Q", dynamic - address, size if zero_filled else dynamic - address)
+    raise AssertionError("no segment holds the dynamic section")
+
+
+def test_a_table_may_lie_in_the_rest_of_a_segments_last_page(check, project):
+    whole = binary("elf/x86_64-program-dynamic")
+    program = with_dynamic_section_past_its_segment(whole, zero_filled=False)
+    assert facts_of(program).images == facts_of(whole).images
+    path = make_wheel(project, {"demo/tool": program}, tag="py3-none-manylinux_2_17_x86_64")
+    assert not check(path).findings("binary-unreadable")
+    with pytest.raises(Malformed, match="none of its segments"):
+        facts_of(with_dynamic_section_past_its_segment(whole, zero_filled=True))
+
+
+def test_a_dll_with_only_ordinals_is_a_binary(check, project):
+    run = check(make_wheel(project, {"demo/api.dll": binary("pe/api-ordinals-only.dll")}))
+    assert run.only("native-in-pure-wheel")["members"] == ["demo/api.dll"]
+
+
+def test_webassembly_is_a_binary_only_under_a_librarys_name():
+    module = binary("wasm/ext-emscripten.so")
+    assert format_of(module, "demo/demo.cpython-312-wasm32-emscripten.so") == "wasm"
+    assert format_of(module, "demo/static/pyodide.asm.wasm") is None
+    (image,) = facts_of(module).images
+    assert (image.format, image.arch, image.needs) == ("wasm", "wasm32", ())
+    assert image.symbols.exports.defines("PyInit_demo")
+    assert not image.symbols.exports.defines("PyModule_Create2")
+    with pytest.raises(Malformed, match="cut short"):
+        facts_of(module[:-1])
+
+
+@pytest.mark.parametrize(
+    "name", ["elf/x86_64-program-static", "macho/universal2.dylib", "pe/helper.dll", "wasm/ext-emscripten.so"]
+)
+def test_a_lone_binary_is_known_by_its_bytes(name):
+    assert is_binary_file(FIXTURES / "bin" / name)
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"MZ is how this text begins" * 9, b"PK\x03\x04", b"INPUT(libdemo.so.1)"]
+)
+def test_a_lone_file_is_no_binary_by_its_name(project, content):
+    (project / "libdemo.so").write_bytes(content)
+    assert not is_binary_file(project / "libdemo.so")
