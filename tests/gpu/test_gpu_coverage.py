@@ -54,9 +54,15 @@ def test_compatibility(wheelaudit, target):
         ("sm90.so", "B200", "jit"),
         ("sm90.so", "A100", "no"),
         ("sm90-rdc.so", "B200", "jit"),
+        ("rdc-linked-for-less.so", "H100", "yes"),
+        ("rdc-linked-for-less.so", "B200", "no"),
+        ("rdc-half-ptx.so", "A100", "yes"),
+        ("rdc-half-ptx.so", "H100", "partial"),
+        ("rdc-ptx-only.so", "H100", "jit"),
+        ("rdc-ptx-only.so", "A100", "no"),
+        ("rdc-and-gap.so", "A100", "yes"),
+        ("rdc-and-gap.so", "H100", "partial"),
         ("ptx-only.so", "H100", "jit"),
-        ("gap.so", "A100", "yes"),
-        ("gap.so", "H100", "partial"),
         ("false-sm75.so", "T4", "no"),
         ("false-sm75.so", "H100", "yes"),
         ("lto-only.so", "H100", "no"),
@@ -69,10 +75,99 @@ def test_nvcc_fixtures(wheelaudit, fixture, name, answer):
     assert ask(wheelaudit, wheel, platform="manylinux_2_36_x86_64", gpu=name)["answer"] == answer
 
 
-def test_relocatable_ptx_counts_only_if_every_container_has_it(wheelaudit):
-    relocatable = gpu.fatbin("sm_80", "compute_80") + gpu.fatbin("sm_80")
-    wheel = gpu_wheel(gpu.with_section(cuda_library("sm_80"), "__nv_relfatbin", relocatable))
-    assert ask(wheelaudit, wheel, gpu="H100")["answer"] == "no"
+def relinkable(loadable, relocatable):
+    return gpu_wheel(gpu.with_section(with_cuda(*loadable), "__nv_relfatbin", b"".join(relocatable)))
+
+
+def test_relocatable_code_stands_in_only_for_the_linked_container(wheelaudit):
+    linked, ordinary = gpu.fatbin("sm_80", "sm_86"), gpu.fatbin("sm_80")
+    relocatable = [gpu.fatbin("sm_80", "sm_86", "compute_86")]
+    assert ask(wheelaudit, relinkable([linked], relocatable), gpu="H100")["answer"] == "jit"
+    row = ask(wheelaudit, relinkable([ordinary, linked], relocatable), gpu="H100")
+    assert (row["answer"], "1 of 2 containers" in row["reason"]) == ("partial", True)
+
+
+def test_relocatable_ptx_asks_for_its_driver_only_where_it_is_compiled(wheelaudit):
+    relocatable = [gpu.fatbin("sm_80", "sm_90", "compute_90", toolkit="12.8")]
+    wheel = relinkable([gpu.fatbin("sm_80", toolkit="12.8")], relocatable)
+    assert ask(wheelaudit, wheel, gpu="H100", driver="535")["answer"] == "yes"
+    wheel = relinkable(
+        [gpu.fatbin("sm_80", toolkit="12.8")], [gpu.fatbin("sm_80", "compute_80", toolkit="12.8")]
+    )
+    assert "compiling PTX 8.7 needs driver 570" in ask(wheelaudit, wheel, gpu="H100", driver="535")["reason"]
+
+
+def test_nvidias_device_runtime_is_none_of_the_librarys_kernels(wheelaudit):
+    def relocatable(kernel):
+        cubin = bytearray(gpu.with_section(gpu.cubin(80), f".text.{kernel}", b"code"))
+        cubin[16] = 1  # ET_REL
+        return [gpu.fatbin("compute_90"), gpu.container(gpu.entry(gpu.KIND_CUBIN, 80, bytes(cubin)))]
+
+    wheel = relinkable([gpu.container()], relocatable("__nv_static_22_cuda_device_runtime_cu_memset"))
+    assert [ask(wheelaudit, wheel, gpu=name)["answer"] for name in ("A100", "H100")] == ["no", "jit"]
+    wheel = relinkable([gpu.container()], relocatable("memset"))
+    assert [ask(wheelaudit, wheel, gpu=name)["answer"] for name in ("A100", "H100")] == ["partial"] * 2
+
+
+def containers(counts):
+    """A library with this many containers for each list of targets."""
+    return with_cuda(*(gpu.fatbin(*targets.split()) * count for targets, count in counts.items()))
+
+
+GENERAL = "sm_75 sm_80 sm_90 sm_100"
+
+
+@pytest.mark.parametrize(
+    ("counts", "name", "answer"),
+    [
+        ({"sm_80": 3, "sm_90a": 3}, "H100", "yes"),
+        ({GENERAL: 9, "sm_80": 4, "sm_90a": 5}, "A100", "yes"),
+        ({GENERAL: 9, "sm_80": 4, "sm_90a": 5, "sm_75 compute_75": 1}, "H100", "yes"),
+        ({GENERAL: 9, "sm_80": 4, "sm_90a": 5}, "B200", "partial"),
+        ({"sm_80": 3, "sm_90a": 3}, "T4", "no"),
+        ({"sm_80": 1, "sm_90": 1}, "H100", "partial"),
+        ({"sm_80": 2, "sm_90": 30}, "H100", "partial"),
+        ({"sm_80": 30, "sm_90": 2}, "H100", "partial"),
+        ({GENERAL: 30, "sm_80": 10}, "H100", "partial"),
+        ({"sm_75 sm_80": 10, "sm_80 sm_90": 10}, "H100", "partial"),
+    ],
+    ids=[
+        "a set for each GPU",
+        "beside general kernels",
+        "PTX that is not needed",
+        "a GPU with no set of its own",
+        "a GPU with nothing",
+        "two files that disagree",
+        "two stray files",
+        "two files that got the new target",
+        "ten files that missed the list",
+        "two lists that overlap",
+    ],
+)
+def test_choosing_at_run_time_is_told_from_a_missed_architecture(wheelaudit, counts, name, answer):
+    row = ask(wheelaudit, gpu_wheel(containers(counts)), gpu=name)
+    assert (row["answer"], "at run time" in row["reason"]) == (answer, answer == "yes")
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("libcudnn_cnn.so.9", "yes"),
+        ("libcublasLt-0a1b2c3d.so.13", "yes"),
+        ("libcublas_helpers.so", "partial"),
+    ],
+)
+def test_nvidias_libraries_are_known_to_choose(wheelaudit, name, answer):
+    wheel = gpu_wheel({name: containers({GENERAL: 7, "sm_75": 2, "sm_120": 1})})
+    assert ask(wheelaudit, wheel, gpu="H100")["answer"] == answer
+    assert ask(wheelaudit, wheel, gpu="RTX 5090")["answer"] == "partial"
+    assert ask(wheelaudit, wheel, gpu="V100")["answer"] == "no"
+
+
+def test_nvidias_libraries_are_known_on_windows(wheelaudit):
+    library = with_cuda(gpu.fatbin("sm_80", "sm_90") * 3, gpu.fatbin("sm_80"), host=PLAIN_PE)
+    wheel = gpu_wheel({"cublasLt64_13.dll": library}, platform="win_amd64")
+    assert ask(wheelaudit, wheel, platform="win_amd64", gpu="H100")["answer"] == "yes"
 
 
 @pytest.mark.parametrize(("modes", "conditional"), [(["xnack+"], True), (["xnack+", "xnack-"], False)])
@@ -163,15 +258,31 @@ def test_gpus_without_code_are_one_finding(expecting):
             "h100",
             {"gpu-partly-covered": "warning"},
         ),
+        (containers({"sm_80": 3, "sm_90a": 3}), "h100", {}),
         (cuda_library("sm_80", "compute_80"), "h100", {"gpu-partly-covered": "warning"}),
         (with_cuda(gpu.container(gpu.cubin_entry(75, code=False))), "t4", {"gpu-not-covered": "error"}),
         (binary(PLAIN_ELF), "h100", {"gpu-not-covered": "error"}),
         (cuda_library("sm_90"), "mi300x", {"gpu-not-covered": "error"}),
     ],
-    ids=["compatible", "link stub", "ROCm", "gap", "JIT", "only a stub", "no code", "other vendor"],
+    ids=[
+        "compatible",
+        "link stub",
+        "ROCm",
+        "gap",
+        "by design",
+        "JIT",
+        "only a stub",
+        "no code",
+        "other vendor",
+    ],
 )
 def test_expected_gpu(expecting, library, name, rules):
     assert expecting(library, gpus=[name]).rules == rules
+
+
+def test_a_source_file_that_missed_an_architecture(expecting):
+    run = expecting(binary("cuda/gap.so"), gpus=["a100", "h100"])
+    assert run.only("gpu-partly-covered")["details"] == ["1 of 2 containers on sm_90"]
 
 
 def test_member_narrows_the_gpus(expecting):
@@ -198,3 +309,14 @@ def test_each_member_pattern_needs_device_code(expecting):
     assert expecting(libraries, member="libops*", gpus=["a100"]).rules == {}
     run = expecting(libraries, member=["libops.*", "libops_host.*"], gpus=["a100"])
     assert run.only("gpu-not-covered")["members"] == ["demo/libops_host.so"]
+
+
+def test_a_long_list_of_changes_still_names_the_common_gpus(wheelaudit):
+    gpu_wheel(rocm_library("gfx9-generic", "gfx10-3-generic", "gfx11-generic", "gfx12-generic"), folder="old")
+    gpu_wheel(rocm_library("gfx942"), folder="new")
+    changes = wheelaudit("diff", "old", "new", "--format", "json").json["changes"]
+    (loss,) = [
+        change["text"] for change in changes if change["effect"] == "loss" and change["topic"] == "gpu"
+    ]
+    assert "gfx1201 (RX 9070 XT)" in loss
+    assert loss.endswith(" more")

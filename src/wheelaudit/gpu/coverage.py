@@ -6,10 +6,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import Container, DeviceCode
-from wheelaudit.policy.gpus import GPU_BACKENDS, needs_jit, runs_on
+from wheelaudit.gpu.containers import counted_containers, has_code_for, tried_containers
+from wheelaudit.gpu.variants import library_stem
+from wheelaudit.policy import cuda
+from wheelaudit.policy.gpus import GPU_BACKENDS, known_architectures, needs_jit, runs_on
 from wheelaudit.report import Answer, GpuCode
 from wheelaudit.sources.model import Member
 from wheelaudit.words import sorted_unique
+
+# This many containers for one GPU are a design. Fewer may be source files that were given the wrong targets.
+_SEVERAL = 3
 
 
 class Coverage(NamedTuple):
@@ -31,64 +37,58 @@ def device_code(member: Member, backend: str) -> DeviceCode | None:
         if code.backend != backend:
             continue
         if code.external or any(container.has_code for container in code.containers):
-            return code
+            return code._replace(chooses_at_run_time=cuda.chooses_at_run_time(library_stem(member.name)))
     return None
-
-
-def _counted_containers(code: DeviceCode, *, relocatable: bool) -> list[Container]:
-    """Without empty containers and, where the rest differ, without link stubs."""
-    containers = [
-        container
-        for container in code.containers
-        if container.targets and container.relocatable == relocatable
-    ]
-    if len({container.targets for container in containers}) <= 1:
-        return containers
-    return [container for container in containers if container.has_code] or containers
-
-
-def _machine_code(container: Container, arch: str) -> list[str]:
-    return [target for target in container.targets if not needs_jit(target) and runs_on(target, arch)]
-
-
-def _compilable_code(container: Container, arch: str) -> list[str]:
-    return [target for target in container.targets if needs_jit(target) and runs_on(target, arch)]
 
 
 def coverage(code: DeviceCode, arch: str) -> Coverage:
     """Test each container against a GPU, as the driver picks code from each on its own."""
     if code.external:
         return Coverage("unknown")
-    containers = _counted_containers(code, relocatable=False)
-    relocatable = _counted_containers(code, relocatable=True)
-    # The driver has to compile and link every relocatable container, or none is of use.
-    can_relink = bool(relocatable) and all(_compilable_code(container, arch) for container in relocatable)
+    counts = Counter(tried_containers(code, arch))
+    native = [container for container in counts if _machine_code(container, arch)]
+    running = [container for container in counts if has_code_for(container, arch)]
+    compiled = [container for container in running if not _machine_code(container, arch)]
 
-    native: list[Container] = []
-    compiled: list[Container] = []
-    targets: set[str] = set()
-    running = 0
-    for container, count in Counter(containers).items():
-        if usable := _machine_code(container, arch):
-            native.append(container)
-        elif usable := _compilable_code(container, arch):
-            compiled.append(container)
-        elif can_relink:
-            usable = _compilable_code(relocatable[0], arch)
-            compiled.extend(set(relocatable))
-        else:
-            continue
-        targets.add(_best_target(usable))
-        running += count
-
+    running_count = sum(counts[container] for container in running)
+    native_count = sum(counts[container] for container in native)
+    answer = _answer(running=running_count, total=counts.total(), needs_compiling=bool(compiled))
+    if answer != "yes" and native_count >= _SEVERAL and _chooses_at_run_time(code, counts, arch):
+        answer, running_count, compiled = "yes", native_count, []
     return Coverage(
-        answer=_answer(running=running, total=len(containers), needs_compiling=bool(compiled)),
-        running=running,
-        total=len(containers),
-        targets=sorted_unique(targets),
+        answer=answer,
+        running=running_count,
+        total=counts.total(),
+        targets=sorted_unique(_best_target(container, arch) for container in native + compiled),
         native=tuple(native),
         compiled=tuple(compiled),
     )
+
+
+def _machine_code(container: Container, arch: str) -> list[str]:
+    return [target for target in container.targets if not needs_jit(target) and runs_on(target, arch)]
+
+
+def _chooses_at_run_time(code: DeviceCode, counts: Counter[Container], arch: str) -> bool:
+    """Whether the containers that lack machine code for the GPU are meant for other GPUs.
+
+    A source file that missed an architecture leaves some GPU on which the whole library runs, or is a single
+    case. A library that chooses has no such GPU, and has several containers for this one that another cannot
+    use, and the other way round.
+    """
+    if code.chooses_at_run_time:
+        return True
+    here = {container for container in counts if has_code_for(container, arch)}
+    native = {container for container in here if _machine_code(container, arch)}
+    keeps_both_apart = False
+    for other in known_architectures():
+        there = {container for container in counts if has_code_for(container, other)}
+        if len(there) == len(counts):
+            return False
+        only_here = sum(counts[container] for container in native - there)
+        only_there = sum(counts[container] for container in there - here)
+        keeps_both_apart = keeps_both_apart or min(only_here, only_there) >= _SEVERAL
+    return keeps_both_apart
 
 
 def _answer(*, running: int, total: int, needs_compiling: bool) -> Answer:
@@ -99,8 +99,11 @@ def _answer(*, running: int, total: int, needs_compiling: bool) -> Answer:
     return "jit" if needs_compiling else "yes"
 
 
-def _best_target(usable: list[str]) -> str:
+def _best_target(container: Container, arch: str) -> str:
     """The newest target, with only those AMD features that leave no choice: xnack+ beside xnack- is none."""
+    usable = _machine_code(container, arch)
+    if not usable:
+        usable = [target for target in container.targets if runs_on(target, arch)]
     newest = sorted_unique(usable)[-1]
     processor, *features = newest.split(":")
     required = [feature for feature in features if all(feature in target.split(":") for target in usable)]
@@ -140,8 +143,8 @@ def architecture_order(target: str) -> tuple[str, int, str]:
 
 def summarise(code: DeviceCode) -> GpuCode:
     """Its targets by kind, and how many containers have each."""
-    loadable = _counted_containers(code, relocatable=False)
-    relocatable = _counted_containers(code, relocatable=True)
+    loadable = counted_containers(code, relocatable=False)
+    relocatable = counted_containers(code, relocatable=True)
 
     counts: Counter[str] = Counter()
     for container in loadable:

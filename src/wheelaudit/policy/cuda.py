@@ -2,12 +2,13 @@
 
 import re
 
-from wheelaudit.names import base_name, without_repair_hash
+from wheelaudit.names import base_name, matches, without_repair_hash
 from wheelaudit.policy import load_table
 from wheelaudit.words import VersionTuple, format_version, parse_version
 
 _LINUX_LIBRARY = re.compile(r"lib(?P<name>\w+)\.so\.(?P<version>[\d.]+)")
 _WINDOWS_LIBRARY = re.compile(r"(?P<name>[a-z]+)(?:64)?_(?P<version>\d+)(?:_\d+)?\.dll")
+_WINDOWS_SUFFIX = re.compile(r"64_\d+$")
 _OLDEST_DOTLESS_VERSION = 70  # CUDA 7.0. A smaller number is a major alone.
 _MOST_VERSION_DIGITS = 4
 
@@ -36,6 +37,12 @@ def _majors_by_version(library: str) -> dict[str, int] | None:
         if name.lower() == library:
             return majors
     return None
+
+
+def chooses_at_run_time(stem: str) -> bool:
+    """Whether it names one of NVIDIA's libraries that pick among kernels for single architectures."""
+    name = _WINDOWS_SUFFIX.sub("", stem).removeprefix("lib")
+    return any(matches(name, glob) for glob in load_table("cuda")["choose-at-run-time"])
 
 
 def version_of_digits(digits: str) -> VersionTuple:

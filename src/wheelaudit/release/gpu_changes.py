@@ -8,9 +8,11 @@ from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.coverage import architecture_order, coverage, device_code, overall, targets_in
 from wheelaudit.policy.gpus import (
+    DEFAULT_GPUS,
     GPU_BACKENDS,
     architecture_of,
     backend_of,
+    find_gpu,
     is_embedded,
     known_architectures,
     model_of,
@@ -24,7 +26,7 @@ _Support = dict[str, dict[str, Answer]]  # By variant, or for the whole wheel, t
 
 _WHOLE_WHEEL = "the wheel"
 _MACHINE_CODE = re.compile(r"sm_\d+[af]?|gfx[0-9a-f]+")
-_MOST_MODELS_NAMED = 8
+_MOST_NAMED = 14
 _NEW_STATE = {
     "yes": "now has machine code for",
     "jit": "now runs by JIT only on",
@@ -86,10 +88,12 @@ def _describe(
 
 
 def _name_gpus(arches: Sequence[str]) -> str:
-    if len(arches) > _MOST_MODELS_NAMED:
-        return join_words(arches, at_most=12)
+    """Where there are too many to name, those of common GPUs come first."""
+    if len(arches) > _MOST_NAMED:
+        common = {find_gpu(model).arch for models in DEFAULT_GPUS.values() for model in models}
+        arches = sorted(arches, key=lambda arch: arch not in common)
     names = [f"{arch} ({model_of(arch)})" if model_of(arch) else arch for arch in arches]
-    return join_words(names, at_most=12)
+    return join_words(names, at_most=_MOST_NAMED)
 
 
 def _support(wheel: Distribution, arches: Sequence[str]) -> _Support:

@@ -120,6 +120,9 @@ def _explain(library: _Library, gpu: Gpu) -> str:
     name = library.loadable.file_name
     covered = library.coverage
     targets = join_words(covered.targets)
+    if covered.answer == "yes" and covered.running < covered.total:
+        share = f"{covered.running:,} of its {covered.total:,} containers"
+        return f"{name} has {targets} code in {share}, and chooses among them at run time"
     if covered.answer == "yes":
         has_amd_feature = ":" in targets
         proviso = ", if the GPU is set to that mode" if has_amd_feature else ""
