@@ -185,6 +185,21 @@ def test_a_pure_wheel_by_default(wheelaudit):
     assert (found[0]["python"], {row["answer"] for row in found}) == ("3.12", {"yes"})
 
 
+@pytest.mark.parametrize(("admitted", "oldest"), [(">=3.9", "3.9"), (">=3.7", "3.9"), (">=3.10", "3.10")])
+def test_the_default_grid_starts_at_the_oldest_current_python_admitted(wheelaudit, admitted, oldest):
+    found = rows(wheelaudit, make_wheel("dist", {"demo.py": ""}, requires_python=admitted))
+    assert found[0]["python"] == oldest
+
+
+def test_a_project_with_no_wheel_is_named(wheelaudit):
+    make_wheel("dist", {"demo.py": ""})
+    make_wheel("dist", {"other.py": ""}, name="other", tag="py3-none-win_amd64")
+    machine = ("--python", "3.12", "--platform", LINUX)
+    answers = {row["project"]: row["answer"] for row in rows(wheelaudit, "dist", *machine)}
+    assert answers == {"demo": "yes", "other": "no"}
+    assert "other" in wheelaudit("matrix", "dist", *machine).out
+
+
 @pytest.fixture
 def targeting(check, configure):
     def run(*options, **axes):

@@ -18,6 +18,7 @@ from wheelaudit.report import MatrixRow
 from wheelaudit.settings import Target
 from wheelaudit.words import VersionTuple, format_version, parse_version
 
+_OLDEST_DEFAULT_PYTHON = (3, 9)
 _UNSTATED: VersionTuple = ()
 
 
@@ -49,20 +50,20 @@ def _project_rows(files: Sequence[Distribution], target: Target, explore: bool) 
             rows = []
             for gpu in setup.gpus:
                 machine = Machine(python, platform, gpu=gpu, stack=setup.stack, driver=setup.driver)
-                rows.append(_answer(selection, machine))
+                rows.append(_answer(files[0].project, selection, machine))
             if explore or target.gpu:
                 yield from rows
             elif rows:
                 yield min(rows, key=lambda row: BEST_FIRST.index(row.answer))
 
 
-def _answer(selection: Selection, machine: Machine) -> MatrixRow:
+def _answer(project: str, selection: Selection, machine: Machine) -> MatrixRow:
     wheel = selection.wheel
     verdict = judge(wheel, machine) if wheel else Verdict("no", selection.why_none)
-    return matrix_row(machine, verdict, file=wheel.name if wheel else None, project=None)
+    return matrix_row(machine, verdict, file=wheel.name if wheel else None, project=project)
 
 
-def matrix_row(machine: Machine, verdict: Verdict, *, file: str | None, project: str | None) -> MatrixRow:
+def matrix_row(machine: Machine, verdict: Verdict, *, file: str | None, project: str) -> MatrixRow:
     gpu = machine.gpu
     backend = gpu.backend if gpu else None
     stack = format_version(machine.stack) or None
@@ -84,7 +85,7 @@ def matrix_row(machine: Machine, verdict: Verdict, *, file: str | None, project:
 
 def _pythons_of(wheels: Sequence[Distribution]) -> list[Python]:
     """Those that the tags name one by one, and the current ones that an open-ended tag admits."""
-    current = default_pythons()
+    current = default_pythons(oldest=_OLDEST_DEFAULT_PYTHON)
     pythons = set()
     for wheel in wheels:
         named_count = len(wheel.parts.pythons) * len(wheel.parts.abis)
@@ -93,7 +94,7 @@ def _pythons_of(wheels: Sequence[Distribution]) -> list[Python]:
         else:
             admitted = [python for python in wheel.pythons if python in current]
             pythons.update(admitted or wheel.pythons[:1])
-    return sorted(pythons) or current
+    return sorted(pythons) or default_pythons()
 
 
 def _platforms_of(wheels: Sequence[Distribution], explore: bool) -> list[Platform]:
