@@ -1,16 +1,19 @@
-"""Whether the device code covers the GPUs that the settings expect."""
+"""Whether the device code covers the GPUs that the settings expect, or that `env` was asked about."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution, variants_without_code
+from wheelaudit.findings import Severity
 from wheelaudit.gpu.coverage import Coverage, coverage, device_code, targets_of
-from wheelaudit.names import member_matches
-from wheelaudit.policy.gpus import Gpu, backend_of
+from wheelaudit.names import members_by_glob
+from wheelaudit.policy.gpus import GPU_BACKENDS, Gpu, GpuBackend, backend_of
 from wheelaudit.release.gpu_verdict import STACK_NAMES
+from wheelaudit.release.model import Release
+from wheelaudit.report import Answer, MatrixRow, stack_words
 from wheelaudit.rules.faults import NAMES, Fault
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.rules.registry import release_rule
 from wheelaudit.settings import Expectation
 from wheelaudit.sources.model import Member
 from wheelaudit.words import join_words
@@ -18,6 +21,22 @@ from wheelaudit.words import join_words
 _ADD_ARCHITECTURE = (
     "add the architecture to the build (CMAKE_CUDA_ARCHITECTURES, TORCH_CUDA_ARCH_LIST, GPU_TARGETS)"
 )
+_HOW_IT_RUNS: dict[Answer, str] = {
+    "no": f"it does not run with {NAMES}",
+    "partial": f"it may run only in part with {NAMES}",
+    "unknown": f"it cannot be confirmed to run with {NAMES}",
+    "jit": f"it starts slowly with {NAMES}",
+}
+
+
+class _Scope(NamedTuple):
+    """An `expect` block, with the binaries of one wheel that it is about."""
+
+    wheel: Distribution
+    block: Expectation
+    members: list[Member]
+    code: Mapping[GpuBackend, dict[str, DeviceCode]]  # By member.
+    lacking_code: Mapping[GpuBackend, list[str]]  # The members that should have some, and have none.
 
 
 class _Trial(NamedTuple):
@@ -29,90 +48,134 @@ class _Trial(NamedTuple):
     coverage: Coverage
 
 
-@wheel_rule("gpu-not-covered", "error")
-def gpu_not_covered(wheel: Distribution) -> Iterator[Fault]:
+@release_rule("gpu-not-covered", "error", installed=True)
+def gpu_not_covered(release: Release) -> Iterator[Fault]:
     """A library has no code that runs on a GPU that the settings expect.
 
     Users of that GPU get "no kernel image is available". For `gpus`, compatible code counts: sm_80 runs on
     sm_86. For `architectures`, each library must have exactly those targets among its own.
+    In `env`, it reports the distributions that have no code for `--gpu`, or need a newer driver than `--driver`.
     """
-    for trial in _trials(wheel):
-        if trial.coverage.answer == "no":
-            built_for = join_words(targets_of(trial.code), at_most=12) or "only intermediate code"
-            yield _no_code(trial.member, str(trial.gpu), detail=f"has {built_for}")
-    for block in wheel.expectations:
-        for gpu in block.gpus:
-            yield from _without_device_code(wheel, block, gpu.backend, str(gpu))
-        for architecture in block.architectures:
-            yield from _without_device_code(wheel, block, backend_of(architecture), architecture)
-            yield from _without_architecture(wheel, block, architecture)
+    for row in _installed_rows(release):
+        if row.answer == "no":
+            yield _installed_fault(row)
+
+    for scope in _scopes(release):
+        for trial in _trials(scope):
+            if trial.coverage.answer == "no":
+                built_for = join_words(targets_of(trial.code), at_most=12) or "only intermediate code"
+                yield _no_code(scope, trial.member, str(trial.gpu), detail=f"has {built_for}")
+        for gpu in scope.block.gpus:
+            yield from _without_device_code(scope, gpu.backend, str(gpu))
+        for architecture in scope.block.architectures:
+            yield from _without_device_code(scope, backend_of(architecture), architecture)
+        yield from _without_architectures(scope)
 
 
-@wheel_rule("gpu-partly-covered", "warning")
-def gpu_partly_covered(wheel: Distribution) -> Iterator[Fault]:
-    """Only part of a library runs on an expected GPU, or it runs only after the driver compiles it.
+@release_rule("gpu-partly-covered", "warning", installed=True)
+def gpu_partly_covered(release: Release) -> Iterator[Fault]:
+    """Only part of a library has code for an expected GPU, or it runs only after the driver compiles it.
 
-    The driver picks code for each source file's container, so a gap fails only when that kernel is launched.
-    Compiling PTX makes the first start slow, and needs a driver as new as the toolkit.
+    The driver picks code for each source file's container, so a gap fails only if that kernel is launched. A
+    library that is seen to choose among kernels for single architectures, as cuBLAS does, is not reported.
+    Compiling PTX makes the first start slow, and needs a driver as new as the toolkit. In `env`, the GPU is
+    that of `--gpu`, and compiling is only noted.
     """
-    for trial in _trials(wheel):
-        covered = trial.coverage
-        if covered.answer == "partial":
-            message = f"runs only in part on {NAMES}"
-            plural = f"run only in part on {NAMES}"
-            detail = f"{covered.running} of {covered.total} containers on {trial.gpu.arch}"
-        elif covered.answer == "jit":
-            message = f"runs on {NAMES} only by JIT"
-            plural = f"run on {NAMES} only by JIT"
-            detail = join_words(covered.targets)
-        elif covered.answer == "unknown":
-            message = f"keeps device code in separate files, so {NAMES} cannot be confirmed"
-            plural = f"keep device code in separate files, so {NAMES} cannot be confirmed"
-            detail = ""
+    for row in _installed_rows(release):
+        if row.answer in ("partial", "unknown"):
+            yield _installed_fault(row)
+        elif row.answer == "jit":
+            yield _installed_fault(row, severity="note")
+
+    for scope in _scopes(release):
+        for trial in _trials(scope):
+            if trial.coverage.answer not in ("yes", "no"):
+                yield _doubt(scope, trial)
+
+
+def _installed_rows(release: Release) -> list[MatrixRow]:
+    """Outside `env`, the matrix is that of the `target` blocks, which another rule judges."""
+    return list(release.matrix or ()) if release.installed else []
+
+
+def _installed_fault(row: MatrixRow, severity: Severity | None = None) -> Fault:
+    machine = [row.gpu] if row.gpu else []
+    machine += stack_words(row)
+    remedy = "install a build that has code for this GPU"
+    if row.driver:
+        remedy = "install a build for this GPU and driver, or upgrade the driver if that is the cause"
+    return Fault(
+        message=f"{_HOW_IT_RUNS[row.answer]}: {row.reason}",
+        remedy=remedy,
+        names=(" + ".join(machine),),
+        severity=severity,
+        file=row.file,
+    )
+
+
+def _scopes(release: Release) -> Iterator[_Scope]:
+    for wheel in release.wheels:
+        blocks = [block for block in wheel.expectations if block.gpus or block.architectures]
+        if blocks and wheel.contents.opened:
+            yield from _scopes_of(wheel, blocks)
+
+
+def _scopes_of(wheel: Distribution, blocks: list[Expectation]) -> Iterator[_Scope]:
+    """What all blocks share is worked out once: `init` writes a glob for every library."""
+    binaries = {member.name: member for member in wheel.own_binaries}
+    matching = members_by_glob(binaries, [glob for block in blocks for glob in block.member])
+    empty_variants = {backend: set(variants_without_code(wheel, backend)) for backend in GPU_BACKENDS}
+    for block in blocks:
+        if block.member:
+            names = dict.fromkeys(name for glob in block.member for name in matching[glob])
+            members = [binaries[name] for name in names]
         else:
-            continue
-        yield Fault(
-            message=message,
-            plural=plural,
-            remedy=_ADD_ARCHITECTURE,
-            member=trial.member,
-            detail=detail,
-            noun="library",
-            names=(str(trial.gpu),),
-        )
+            members = wheel.own_binaries
+
+        # Each glob has to bring device code of its own.
+        named_in_vain = set()
+        for glob in block.member:
+            if not any(_has_any_code(binaries[name]) for name in matching[glob]):
+                named_in_vain.update(matching[glob])
+
+        code = {}
+        lacking_code = {}
+        for backend in GPU_BACKENDS:
+            code[backend] = _code_by_member(members, backend)
+            lacking_code[backend] = [
+                member.name
+                for member in members
+                if member.name in named_in_vain or member.name in empty_variants[backend]
+            ]
+        yield _Scope(wheel=wheel, block=block, members=members, code=code, lacking_code=lacking_code)
 
 
-def _trials(wheel: Distribution) -> Iterator[_Trial]:
-    for block in wheel.expectations:
-        for gpu in block.gpus:
-            for member, code in _code_in_scope(wheel, block, gpu.backend).items():
-                yield _Trial(member, code, gpu, coverage(code, gpu.arch))
+def _has_any_code(member: Member) -> bool:
+    return bool(member.binary and member.binary.device_code)
 
 
-def _scope(wheel: Distribution, block: Expectation) -> list[Member]:
-    """The binaries that an `expect` block is about."""
-    if not block.member:
-        return wheel.own_binaries
-    return [
-        member
-        for member in wheel.own_binaries
-        if any(member_matches(member.name, pattern) for pattern in block.member)
-    ]
-
-
-def _code_in_scope(wheel: Distribution, block: Expectation, backend: str) -> dict[str, DeviceCode]:
+def _code_by_member(members: list[Member], backend: str) -> dict[str, DeviceCode]:
     codes = {}
-    for member in _scope(wheel, block):
+    for member in members:
         if code := device_code(member, backend):
             codes[member.name] = code
     return codes
 
 
-def _no_code(member: str, wanted: str, *, detail: str) -> Fault:
+def _trials(scope: _Scope) -> Iterator[_Trial]:
+    for gpu in scope.block.gpus:
+        for member, code in scope.code[gpu.backend].items():
+            yield _Trial(member, code, gpu, coverage(code, gpu.arch))
+
+
+def _library_fault(
+    scope: _Scope, member: str, wanted: str, *, message: str, plural: str, detail: str
+) -> Fault:
     return Fault(
-        message=f"has no code for {NAMES}",
-        plural=f"have no code for {NAMES}",
+        message=message,
+        plural=plural,
         remedy=_ADD_ARCHITECTURE,
+        file=scope.wheel.name,
         member=member,
         detail=detail,
         noun="library",
@@ -120,46 +183,57 @@ def _no_code(member: str, wanted: str, *, detail: str) -> Fault:
     )
 
 
-def _without_device_code(
-    wheel: Distribution, block: Expectation, backend: str, wanted: str
-) -> Iterator[Fault]:
+def _no_code(scope: _Scope, member: str, wanted: str, *, detail: str) -> Fault:
+    message = f"has no code for {NAMES}"
+    plural = f"have no code for {NAMES}"
+    return _library_fault(scope, member, wanted, message=message, plural=plural, detail=detail)
+
+
+def _doubt(scope: _Scope, trial: _Trial) -> Fault:
+    covered = trial.coverage
+    if covered.answer == "partial":
+        message = f"runs only in part on {NAMES}"
+        plural = f"run only in part on {NAMES}"
+        detail = f"{covered.running} of {covered.total} containers on {trial.gpu.arch}"
+    elif covered.answer == "jit":
+        message = f"runs on {NAMES} only by JIT"
+        plural = f"run on {NAMES} only by JIT"
+        detail = join_words(covered.targets)
+    else:
+        message = f"keeps device code in separate files, so {NAMES} cannot be confirmed"
+        plural = f"keep device code in separate files, so {NAMES} cannot be confirmed"
+        detail = ""
+    return _library_fault(scope, trial.member, str(trial.gpu), message=message, plural=plural, detail=detail)
+
+
+def _without_device_code(scope: _Scope, backend: GpuBackend, wanted: str) -> Iterator[Fault]:
     """The libraries that should have code for this back end, and have none at all."""
-    scope = _scope(wheel, block)
-    if _code_in_scope(wheel, block, backend):
-        without_code = {*variants_without_code(wheel, backend), *_named_without_code(scope, block)}
-        for member in scope:
-            if member.name in without_code:
-                yield _no_code(member.name, wanted, detail="has no device code")
+    if scope.code[backend]:
+        for name in scope.lacking_code[backend]:
+            yield _no_code(scope, name, wanted, detail="has no device code")
         return
 
     # A block that names no members is about the wheel as a whole.
-    members: list[str | None] = [member.name for member in scope] if block.member else [None]
-    for name in members:
+    names: list[str | None] = [member.name for member in scope.members] if scope.block.member else [None]
+    for member in names:
         yield Fault(
             message=f"there is no {STACK_NAMES[backend]} device code for {NAMES}",
             remedy="check that the build found the GPU compiler",
-            member=name,
+            file=scope.wheel.name,
+            member=member,
             names=(wanted,),
         )
 
 
-def _named_without_code(scope: list[Member], block: Expectation) -> Iterator[str]:
-    """Each `member` pattern has to bring device code of its own."""
-    for pattern in block.member:
-        named = [member for member in scope if member_matches(member.name, pattern)]
-        if not any(member.binary and member.binary.device_code for member in named):
-            yield from (member.name for member in named)
-
-
-def _without_architecture(wheel: Distribution, block: Expectation, architecture: str) -> Iterator[Fault]:
-    for member, code in _code_in_scope(wheel, block, backend_of(architecture)).items():
-        if architecture not in targets_of(code):
-            yield Fault(
-                message=f"lacks {NAMES}",
-                plural=f"lack {NAMES}",
-                remedy=_ADD_ARCHITECTURE,
-                member=member,
-                detail=architecture,
-                noun="library",
-                names=(architecture,),
-            )
+def _without_architectures(scope: _Scope) -> Iterator[Fault]:
+    for backend, codes in scope.code.items():
+        wanted = [target for target in scope.block.architectures if backend_of(target) == backend]
+        if not wanted:
+            continue
+        for member, code in codes.items():
+            built = targets_of(code)
+            for target in wanted:
+                if target not in built:
+                    message = f"lacks {NAMES}"
+                    plural = f"lack {NAMES}"
+                    yield _library_fault(scope, member, target, message=message, plural=plural, detail=target)

@@ -12,7 +12,7 @@ from wheelaudit.findings import Severity
 from wheelaudit.gpu.coverage import device_code, toolkits
 from wheelaudit.gpu.variants import Variant, label_of_wheel, library_stem, normalised_label
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.names import member_matches, without_repair_hash
+from wheelaudit.names import members_by_glob, without_repair_hash
 from wheelaudit.policy import cuda, providers
 from wheelaudit.release.gpu_verdict import STACK_NAMES
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
@@ -42,11 +42,12 @@ def variant_missing(wheel: Distribution) -> Iterator[Fault]:
         noun = "variants" if len(absent) > 1 else "variant"
         yield Fault(message=f"it lacks the {noun} {join_words(absent, at_most=100)}", remedy=remedy)
 
-    patterns = dict.fromkeys(pattern for block in wheel.expectations for pattern in block.member)
-    for pattern in patterns:
-        if not any(member_matches(member.name, pattern) for member in wheel.contents.members):
+    globs = [glob for block in wheel.expectations for glob in block.member]
+    names = (member.name for member in wheel.contents.members)
+    for glob, matching in members_by_glob(names, globs).items():
+        if not matching:
             message = f"no member matches {NAMES}, which the settings expect"
-            yield Fault(message=message, remedy=remedy, names=(pattern,))
+            yield Fault(message=message, remedy=remedy, names=(glob,))
 
 
 def _expected_variants(wheel: Distribution) -> set[str] | None:
@@ -89,7 +90,7 @@ def variant_unexpected(wheel: Distribution) -> Iterator[Fault]:
             )
 
 
-@wheel_rule("variant-mislabeled", "error")
+@wheel_rule("variant-mislabeled", "error", installed=True)
 def variant_mislabeled(wheel: Distribution) -> Iterator[Fault]:
     """A library's or wheel's label contradicts what is inside.
 
@@ -246,7 +247,7 @@ def _oldest_toolkit_for_ptx(code: DeviceCode) -> VersionTuple | None:
     return parse_version(toolkit) if toolkit else None
 
 
-@wheel_rule("variant-exports-differ", "warning")
+@wheel_rule("variant-exports-differ", "warning", installed=True)
 def variant_exports_differ(wheel: Distribution) -> Iterator[Fault]:
     """A CUDA variant lacks C entry points that most of its siblings have.
 
