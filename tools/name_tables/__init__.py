@@ -1,1 +1,1 @@
-"""Builds the tables of names that systems and Pythons define. Run by scripts/build-name-tables."""
+"""Builds the tables of names that systems and Pythons provide. Run by scripts/build-name-tables."""

@@ -5,7 +5,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from name_tables import apple, cpython, linux
+from name_tables import apple, cpython, linux, windows
 from name_tables.packages import Packages
 
 DATA = Path(__file__).parents[2] / "src" / "wheelaudit" / "policy" / "data"
@@ -16,6 +16,7 @@ TABLES = {
     "zlib": linux.zlib,
     "musl": linux.musl,
     "apple": apple.system_libraries,
+    "windows": windows.system_libraries,
     "cpython-posix": cpython.posix,
     "cpython-windows": cpython.windows,
     "cpython-stable-dll": cpython.stable_dll,

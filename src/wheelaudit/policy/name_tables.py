@@ -19,3 +19,9 @@ def read_sections(table: str) -> list[Section]:
         heading, _, names = part.partition("]")
         sections.append(Section(heading.split(), names.split()))
     return sections
+
+
+@functools.cache
+def all_names(table: str) -> frozenset[str]:
+    """The names under every heading."""
+    return frozenset(name for section in read_sections(table) for name in section.names)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy import linux, load_table
+from wheelaudit.policy.name_tables import all_names
 from wheelaudit.policy.platforms import Platform
 
 ProviderKind = Literal[
@@ -43,11 +44,15 @@ _PYTHON_LIBRARY = re.compile(
     r"""
       libpython\d[\d.]*[dmut]*\.(so[\d.]*|dylib)  # libpython3.12.so.1.0
     | python\d+t?(_d)?\.dll                       # python312.dll, python3.dll
+    | (lib)?python-native\.(so|dylib|dll)         # GraalPy
     | libpypy[\d.]*-c\.(so|dylib|dll)
     | .*python3?t?\.framework/.*python3?t?        # Python.framework/Versions/3.12/Python
     """,
     re.VERBOSE,
 )
+# api-ms-win-core-synch-l1-2-0.dll. Windows takes the numbers for a version of the contract.
+_API_SET = re.compile(r"(?P<contract>(?P<family>api-ms-[a-z]+-[a-z0-9]+)[a-z0-9-]*?)-l\d+-\d+-\d+\.dll")
+_C_RUNTIME_API_SETS = "api-ms-win-crt"  # A closed family.
 # What differs between the Linux, macOS and Windows names of one library: libc10.so, libc10.dylib, c10.dll.
 _PREFIX_AND_SUFFIX = re.compile(r"^lib|(\.\d+)*\.(so|dylib|dll)(\.[\d.]+)?$")
 
@@ -91,7 +96,7 @@ def is_python(library: str) -> bool:
 def is_system(library: str, platform: Platform) -> bool:
     """Whether every machine that the tag admits has this library."""
     if platform.family == "windows":
-        return in_group(library, "windows")
+        return _is_windows(library)
     if platform.format == "macho":
         return _is_apple(library)
     if platform.family == "android":
@@ -102,6 +107,20 @@ def is_system(library: str, platform: Platform) -> bool:
     family = "musllinux" if platform.family == "musllinux" else "manylinux"
     arch = platform.arches[0] if platform.arches else ""
     return library in linux.policy_for(family, platform.version, arch).libraries
+
+
+def _is_windows(library: str) -> bool:
+    name = library.lower()
+    api_set = _API_SET.fullmatch(name)
+    return (api_set["contract"] if api_set else name) in all_names("windows") or in_group(name, "windows")
+
+
+def may_be_windows(library: str) -> bool:
+    """Whether it is named like an API set that a newer Windows could have added to a known family."""
+    api_set = _API_SET.fullmatch(library.lower())
+    if api_set is None or api_set["family"] == _C_RUNTIME_API_SETS:
+        return False
+    return any(name.startswith(api_set["family"]) for name in all_names("windows"))
 
 
 def _is_apple(library: str) -> bool:

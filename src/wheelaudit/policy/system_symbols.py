@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from wheelaudit.policy import linux
-from wheelaudit.policy.name_tables import read_sections
+from wheelaudit.policy.name_tables import all_names, read_sections
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.words import natural_key
 
@@ -123,7 +123,7 @@ def apple_may_define(name: str) -> bool:
 
     This is exact for libSystem, in any version of macOS, and generous for what else a process has loaded.
     """
-    return name in _apple_names() or bool(_APPLE_APPROXIMATION.match(name))
+    return name in all_names("apple") or bool(_APPLE_APPROXIMATION.match(name))
 
 
 def _cpu(platform: Platform) -> str:
@@ -155,8 +155,3 @@ def _index(table: str, cpu: str) -> dict[str, tuple[Definition, ...]]:
             for name in section.names:
                 index[name] = index.get(name, ()) + definition
     return index
-
-
-@functools.cache
-def _apple_names() -> frozenset[str]:
-    return frozenset(name for section in read_sections("apple") for name in section.names)
