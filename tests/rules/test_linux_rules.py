@@ -86,7 +86,7 @@ def test_version_that_a_bundled_library_supplies(check):
         "demo.libs/libmid.so.1": binary("elf/x86_64-glibcxx3.4.30.so"),
         "demo.libs/libstdc++.so.6": binary("elf/x86_64-plain.so"),
     }
-    assert check(wheel(members, LINUX)).rules == {}
+    assert check(wheel(members, LINUX), "--ignore", "symbol-undefined").rules == {}
 
 
 @pytest.mark.parametrize(("fixture", "symbol"), [("pyfpe", "PyFPE_jbuf"), ("zlib-blacklisted", "zcalloc")])
@@ -169,3 +169,26 @@ def test_segment_alignment(check, cpu, alignment, expected):
 def test_libgcc_ceiling_varies_by_cpu(check, cpu, rules):
     data = renamed(binary(f"elf/{cpu}-glibc2.34.so"), "GLIBC_2.34", "GCC_4.8.0")
     assert check(wheel({"demo/a.so": data}, f"manylinux_2_17_{cpu}")).rules == rules
+
+
+@pytest.mark.parametrize(
+    ("fixture", "rules"),
+    [
+        ("x86_64-used-v3.so", {"cpu-level-too-new": "warning"}),
+        ("x86_64-used-v3-cpuid.so", {}),
+        ("x86_64-used-v3-cpuinfo.so", {}),
+        ("x86_64-used-v3-ifunc.so", {}),
+    ],
+)
+def test_newer_instructions_with_and_without_dispatch(check, fixture, rules):
+    assert check(holding(f"elf/{fixture}", LINUX)).rules == rules
+
+
+@pytest.mark.parametrize("fixture", ["x86_64-used-v3.so", "x86_64-isa-v3.so"])
+@pytest.mark.parametrize(
+    ("name", "is_reported"),
+    [("libk_avx2.so", False), ("x86-64-v3/libk.so", False), ("libk-haswell.so", False), ("libmore.so", True)],
+)
+def test_one_of_several_builds_named_for_its_level(check, fixture, name, is_reported):
+    members = {"demo/libk.so": binary("elf/x86_64-plain.so"), f"demo/{name}": binary(f"elf/{fixture}")}
+    assert bool(check(wheel(members, LINUX)).findings("cpu-level-too-new")) == is_reported

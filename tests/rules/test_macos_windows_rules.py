@@ -52,6 +52,43 @@ def test_sound_apple_binaries(check, fixture, platform):
     assert check(holding(f"macho/{fixture}.dylib", platform)).rules == {}
 
 
+@pytest.mark.parametrize(("platform", "severity"), [("macosx_11_0_x86_64", "warning"), (INTEL, "error")])
+def test_a_newer_minor_of_the_tags_own_major_is_a_warning(check, platform, severity):
+    data = binary("macho/x86_64-min11.0.dylib")
+    for_macos_11_0 = struct.pack("<2I", 1, 0x0B0000)  # The platform and minos of LC_BUILD_VERSION.
+    data = patched(data, data.index(for_macos_11_0), "<2I", 1, 0x0B0300)
+    run = check(wheel({"demo/a.dylib": data}, platform))
+    assert run.rules == {"macos-target-too-new": severity}
+    assert "macosx_12_0_x86_64" in run.only("macos-target-too-new")["remedy"]
+
+
+def with_repeat(fixture):
+    members = {
+        "demo/demo.so": binary(f"macho/{fixture}.so"),
+        "demo/libapi.dylib": binary("macho/libapi-new.dylib"),
+    }
+    return wheel(members, MAC, "cp312-cp312")
+
+
+@pytest.mark.parametrize(
+    ("fixture", "severity", "value"),
+    [
+        ("ext-repeated-rpath-sdk14", "error", "@loader_path"),
+        ("ext-repeated-rpath-sdk26", "error", "@loader_path"),
+        ("ext-repeated-dylib-sdk14", "warning", "@rpath/libapi.dylib"),
+        ("ext-repeated-dylib-sdk26", "error", "@rpath/libapi.dylib"),
+    ],
+)
+def test_repeated_load_command(check, wheelaudit, fixture, severity, value):
+    path = with_repeat(fixture)
+    assert check(path).rules == {"load-command-duplicate": severity}
+    assert value in wheelaudit("check", path).out
+
+
+def test_load_commands_that_occur_once(check):
+    assert check(with_repeat("ext-api")).rules == {}
+
+
 def test_unsigned_arm64(check):
     assert check(holding("macho/arm64-unsigned.dylib", MAC)).rules == {"code-signature": "error"}
 
@@ -102,14 +139,33 @@ def test_bundled_runtime_against_its_importers_linker(check, runtime_minor, expe
 
 @pytest.mark.parametrize(
     "library",
-    ["VCRUNTIME140.dll", "vcruntime140_1.dll", "ucrtbase.dll", "WS2_32.dll", "ext-ms-win-gdi-dc-l1-2-0.dll"],
+    [
+        "VCRUNTIME140.dll",
+        "vcruntime140_1.dll",
+        "ucrtbase.dll",
+        "WS2_32.dll",
+        "msxml6.dll",
+        "MFC42.DLL",
+        "taskschd.dll",
+        "Windows.Media.dll",
+        "api-ms-win-core-synch-l1-2-0.dll",
+        "API-MS-Win-Core-Path-L1-1-0.dll",
+        "ext-ms-win-gdi-dc-l1-2-0.dll",
+    ],
 )
 def test_dlls_that_come_with_python_or_windows(check, library):
     assert check(wheel({"demo/a.dll": importer_of(library)}, WINDOWS)).rules == {}
 
 
 @pytest.mark.parametrize(
-    "library", ["ucrtbased.dll", "VCRUNTIME140D.dll", "vcruntime140_1d.dll", "MSVCP140D.dll"]
+    ("library", "severity"),
+    [
+        ("libcrypto.dll", "error"),
+        ("api-ms-win-made-up-l1-1-0.dll", "error"),
+        ("api-ms-win-crt-made-l1-1-0.dll", "error"),
+        ("api-ms-win-core-synch.dll", "error"),
+        ("api-ms-win-core-newer-l1-1-0.dll", "warning"),
+    ],
 )
-def test_debug_runtime(check, library):
-    assert check(wheel({"demo/a.dll": importer_of(library)}, WINDOWS)).rules == {"debug-runtime": "error"}
+def test_dlls_that_only_look_like_windows(check, library, severity):
+    assert check(wheel({"demo/a.dll": importer_of(library)}, WINDOWS)).rules == {"library-missing": severity}

@@ -3,11 +3,14 @@ import pytest
 from support.host import LINUX, MAC, MUSL, WINDOWS, renamed, verdicts, wheel
 from support.wheels import binary, make_wheel
 
+ANDROID, PYODIDE = "android_24_x86_64", "pyemscripten_2025_0_wasm32"
 EXTENSIONS = {
     LINUX: "elf/ext-abi3-3.8.so",
     MUSL: "elf/ext-musl.so",
     MAC: "macho/ext-arm64.so",
     WINDOWS: "pe/ext-abi3.pyd",
+    ANDROID: "elf/x86_64-tls-dynamic-2048.so",
+    PYODIDE: "wasm/ext-emscripten.so",
 }
 
 
@@ -32,6 +35,11 @@ def extension(python, platform, *suffixes, fixture=None, **options):
         ("cp312-cp312", WINDOWS, ".cp311-win_amd64.pyd"),
         ("cp312-cp312", WINDOWS, ".cp312-win32.pyd"),
         ("cp310-abi3", WINDOWS, ".abi3.pyd"),
+        ("cp315-abi3.abi3t", MAC, ".abi3.so"),
+        ("cp313-cp313", ANDROID, ".cpython-313-x86_64-linux-gnu.so"),
+        ("cp313-cp313", ANDROID, ".cpython-313-aarch64-linux-android.so"),
+        ("cp314-cp314", ANDROID, ".cpython-313-x86_64-linux-android.so"),
+        ("cp313-cp313", PYODIDE, ".cpython-312-wasm32-emscripten.so"),
     ],
 )
 def test_suffix_that_an_admitted_python_cannot_import(check, python, platform, suffix):
@@ -55,15 +63,54 @@ def test_suffix_that_an_admitted_python_cannot_import(check, python, platform, s
         ("cp311-cp311", MUSL, [".cpython-311-x86_64-linux-musl.so"]),
         ("cp38-abi3", WINDOWS, [".pyd"]),
         ("cp312-cp312", WINDOWS, [".cp312-win_amd64.pyd"]),
+        ("cp313-cp313", ANDROID, [".cpython-313-x86_64-linux-android.so"]),
+        ("cp312-cp312", ANDROID, [".cpython-312.so"]),
+        ("cp313-cp313", PYODIDE, [".cpython-313-wasm32-emscripten.so"]),
     ],
 )
 def test_importable_suffixes(check, python, platform, suffixes):
     assert check(extension(python, platform, *suffixes)).rules == {}
 
 
+def test_a_cpu_that_is_not_known_may_have_any_triplet(check):
+    path = extension(
+        "cp311-cp311",
+        "linux_armv5l",
+        ".cpython-311-arm-linux-gnueabi.so",
+        fixture="elf/armv7l-tls-static-2048.so",
+    )
+    assert not check(path).findings("extension-suffix")
+    path = extension(
+        "cp311-cp311",
+        "linux_armv5l",
+        ".cpython-310-arm-linux-gnueabi.so",
+        fixture="elf/armv7l-tls-static-2048.so",
+    )
+    assert check(path).findings("extension-suffix")
+
+
+@pytest.mark.parametrize(
+    ("platform", "fixture", "suffix"),
+    [
+        (PYODIDE, "elf/ext-abi3-3.8.so", ".cpython-313-x86_64-linux-gnu.so"),
+        (PYODIDE, "elf/ext-abi3-3.8.so", ".cpython-313-wasm32-emscripten.so"),
+        ("wasi_0_0_0_wasm32", "elf/ext-abi3-3.8.so", ".so"),
+        (LINUX, "wasm/ext-emscripten.so", ".cpython-313-wasm32-emscripten.so"),
+        (LINUX, "wasm/ext-emscripten.so", ".abi3.so"),
+    ],
+)
+def test_webassembly_and_machine_code_do_not_mix(check, platform, fixture, suffix):
+    run = check(extension("cp313-cp313", platform, suffix, fixture=fixture))
+    assert verdicts(run, "extension-suffix") == [("error", f"demo/demo{suffix}")]
+
+
 def test_ctypes_library_may_have_any_suffix(check):
-    path = extension("py3-none", LINUX, ".cpython-310-x86_64-linux-gnu.so", fixture="elf/x86_64-plain.so")
-    assert check(path).rules == {}
+    name = "demo.cpython-310-x86_64-linux-gnu.so"
+    members = {
+        "demo/__init__.py": f"import ctypes\nctypes.CDLL(__path__[0] + '/{name}')\n",
+        f"demo/{name}": binary("elf/x86_64-plain.so"),
+    }
+    assert check(wheel(members, LINUX)).rules == {}
 
 
 def test_requires_python_narrows_what_the_tag_admits(check):
@@ -93,6 +140,42 @@ def test_symbols_that_the_tag_allows(check, python, fixture):
     assert check(extension(python, LINUX, ".so", fixture=f"elf/{fixture}.so")).rules == {}
 
 
+@pytest.mark.parametrize(("requires_python", "severity"), [(">=3.9", "error"), (">=3.10", "warning")])
+def test_a_newer_symbol_is_a_warning_where_requires_python_keeps_older_pythons_out(
+    check, requires_python, severity
+):
+    path = extension(
+        "cp39-abi3", LINUX, ".abi3.so", fixture="elf/ext-abi3-3.10.so", requires_python=requires_python
+    )
+    assert check(path).rules == {"abi3-violation": severity}
+
+
+@pytest.mark.parametrize(("external", "severity"), [("libapi.so", "warning"), ("libother.so", "error")])
+def test_an_unstable_symbol_is_a_warning_where_another_library_may_define_it(
+    check, configure, external, severity
+):
+    configure(f'[tool.wheelaudit]\nexternal-libraries = ["{external}"]')
+    module = renamed(binary("elf/ext-api.so"), "api_added", "PyApi_New")
+    run = check(wheel({"demo/demo.abi3.so": module}, LINUX, "cp39-abi3"))
+    assert verdicts(run, "abi3-violation") == [(severity, "demo/demo.abi3.so")]
+
+
+@pytest.mark.parametrize("function", ["PyModule_Create2", "PyModuleDef_Init"])
+@pytest.mark.parametrize(
+    ("python", "suffix", "at_fault"),
+    [
+        ("cp315-abi3.abi3t", ".abi3t.so", True),
+        ("cp315-abi3t", ".so", True),
+        ("cp315-abi3", ".abi3.so", False),
+        ("cp315-cp315t", ".so", False),
+    ],
+)
+def test_a_module_definition_under_abi3t(check, function, python, suffix, at_fault):
+    module = renamed(binary("elf/ext-abi3-3.8.so"), "PyModule_Create2", function)
+    run = check(wheel({f"demo/demo{suffix}": module}, LINUX, python))
+    assert run.rules == ({"abi3-violation": "error"} if at_fault else {})
+
+
 def test_py_symbol_that_the_wheel_defines(check):
     members = {
         "demo/demo.abi3.so": renamed(binary("elf/ext-unstable.so"), "PyUnicode_New", "PyOwn_New"),
@@ -119,6 +202,42 @@ def test_links_libpython(check, fixture, python, platform, suffix, library):
 
 def test_windows_links_the_tags_own_dll(check):
     assert check(extension("cp312-cp312", WINDOWS, ".pyd", fixture="pe/ext-python312.pyd")).rules == {}
+
+
+def importing(dll):
+    """A module that needs this interpreter DLL alone."""
+    module = renamed(binary("pe/ext-abi3.pyd"), "python3.dll", "user32.dll")
+    return renamed(module, "api-ms-win-crt-convert-l1-1-0.dll", dll)
+
+
+@pytest.mark.parametrize(
+    ("python", "dll", "fits"),
+    [
+        ("cp310-abi3", "python3t.dll", False),
+        ("cp314-cp314", "python3t.dll", False),
+        ("cp315-abi3", "python3t.dll", True),
+        ("cp315-abi3.abi3t", "python3t.dll", True),
+        ("cp315-abi3.abi3t", "python3.dll", False),
+        ("cp313-cp313t", "python313.dll", False),
+        ("cp313-cp313t", "python313t.dll", True),
+        ("cp312-cp312", "python312_d.dll", False),
+        ("cp312-cp312", "python-native.dll", False),
+        ("graalpy312-graalpy250_312_native", "python-native.dll", True),
+        ("graalpy312-graalpy250_312_native", "python312.dll", False),
+        ("pp311-pypy311_pp73", "libpypy3.11-c.dll", True),
+    ],
+)
+def test_the_dll_of_each_interpreter(check, python, dll, fits):
+    run = check(wheel({"demo/demo.pyd": importing(dll)}, WINDOWS, python))
+    assert not run.findings("library-missing")
+    assert verdicts(run, "links-libpython") == ([] if fits else [("error", "demo/demo.pyd")])
+
+
+@pytest.mark.parametrize(("library", "is_missing"), [("libssl_python.so", False), ("libssl.so", True)])
+def test_libraries_of_python_for_android(check, library, is_missing):
+    module = renamed(binary("elf/ext-libpython3.12.so"), "libpython3.12.so.1.0", library)
+    run = check(wheel({"demo/demo.so": renamed(module, "libc.so.6", "libc.so")}, ANDROID, "cp313-cp313"))
+    assert bool(run.findings("library-missing")) == is_missing
 
 
 def test_android_must_link_libpython(check):

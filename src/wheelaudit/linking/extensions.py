@@ -7,7 +7,8 @@ from wheelaudit.linking.linkage import Linkage
 from wheelaudit.linking.placement import Loadable, without_platform_words
 from wheelaudit.names import folder_of
 from wheelaudit.policy.platforms import Platform
-from wheelaudit.policy.pythons import Python, can_import
+from wheelaudit.policy.pythons import Python
+from wheelaudit.policy.suffixes import can_import
 
 _SUFFIX = re.compile(r"(\.(cp|abi3|pypy|graalpy)[\w-]*)?\.\w+$")
 _BUILD_WORDS = re.compile(r"c?python|cp|py|abi|linux|darwin|mac(osx?)?|osx|win(dows)?|\d+t?|/")

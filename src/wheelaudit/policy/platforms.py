@@ -8,7 +8,19 @@ from wheelaudit.errors import AuditError
 from wheelaudit.words import VersionTuple, suggestion
 
 BinaryFormat = Literal["elf", "macho", "pe", "wasm"]
-Family = Literal["any", "manylinux", "musllinux", "linux", "macos", "windows", "android", "ios", "other"]
+Family = Literal[
+    "any",
+    "manylinux",
+    "musllinux",
+    "linux",
+    "macos",
+    "windows",
+    "android",
+    "ios",
+    "emscripten",
+    "wasi",
+    "other",
+]
 
 LEGACY_MANYLINUX = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
 FIRST_ARM64_MACOS = (11, 0)
@@ -44,6 +56,8 @@ _FORMATS: dict[str, BinaryFormat] = {
     "macos": "macho",
     "ios": "macho",
     "windows": "pe",
+    "emscripten": "wasm",
+    "wasi": "wasm",
 }
 _LIBCS = {"manylinux": "glibc", "musllinux": "musl"}
 _EXAMPLE_MACHINES = (
@@ -69,7 +83,7 @@ class Platform(NamedTuple):
     version: VersionTuple = ()  # Of the C library, of macOS or iOS, or Android's API level.
     arches: tuple[str, ...] = ()  # Empty where the CPU is one that wheelaudit does not know.
     cpu_label: str = ""  # As the tag spells it: universal2, armv6l.
-    dead: str = ""  # Why no installer ever picks this tag.
+    dead: str | None = None  # Why no installer ever picks this tag.
 
     @property
     def system(self) -> str:
@@ -87,8 +101,8 @@ class Platform(NamedTuple):
 
     @property
     def has_known_suffixes(self) -> bool:
-        """Whether `pythons.can_import` knows how its extension modules are named."""
-        return self.system in ("linux", "macos", "windows")
+        """Whether `suffixes.can_import` knows how its extension modules are named."""
+        return self.format is not None
 
     @property
     def policy_name(self) -> str:
@@ -99,6 +113,8 @@ class Platform(NamedTuple):
 
 def system_name(system: str) -> str:
     """As people spell it: macOS, tvOS, FreeBSD, Linux."""
+    if system == "wasi":
+        return "WASI"
     if system.endswith("os"):
         return system.removesuffix("os") + "OS"
     return system.title().replace("bsd", "BSD")
@@ -110,7 +126,7 @@ def parse_platform(tag: str) -> Platform:
     if tag == "any":
         return Platform(tag, "any")
 
-    for parse in (_parse_windows, _parse_linux, _parse_macos, _parse_ios, _parse_android):
+    for parse in (_parse_windows, _parse_linux, _parse_macos, _parse_ios, _parse_android, _parse_wasm):
         platform = parse(tag)
         if platform is not None:
             return platform
@@ -155,7 +171,7 @@ def _linux(tag: str, *, family: Family, version: VersionTuple, cpu: str) -> Plat
         version=version,
         arches=(arch,) if arch in _LINUX_CPUS else (),
         cpu_label=cpu,
-        dead=_why_linux_is_dead(family, version, cpu) or "",
+        dead=_why_linux_is_dead(family, version, cpu),
     )
 
 
@@ -188,7 +204,7 @@ def _parse_macos(tag: str) -> Platform | None:
         version=version,
         arches=_MACOS_CPUS.get(cpu, ()),
         cpu_label=cpu,
-        dead=_why_macos_is_dead(version, cpu) or "",
+        dead=_why_macos_is_dead(version, cpu),
     )
 
 
@@ -220,6 +236,14 @@ def _parse_android(tag: str) -> Platform | None:
     return Platform(
         tag, "android", version=(int(match["level"]),), arches=(_ANDROID_CPUS[abi],), cpu_label=abi
     )
+
+
+def _parse_wasm(tag: str) -> Platform | None:
+    match = re.fullmatch(r"(?P<system>pyodide|pyemscripten|emscripten|wasi)(_\w+)?_wasm32", tag)
+    if match is None:
+        return None
+    family: Family = "wasi" if match["system"] == "wasi" else "emscripten"
+    return Platform(tag, family, arches=("wasm32",), cpu_label="wasm32")
 
 
 def find_machine(text: str) -> Platform:

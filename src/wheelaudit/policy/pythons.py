@@ -1,10 +1,9 @@
-"""Which Pythons a tag admits, and which extension suffixes each of them imports."""
+"""Which Pythons a tag admits, and what each of them comes with."""
 
 import re
 from typing import NamedTuple
 
 from wheelaudit.errors import AuditError
-from wheelaudit.policy.platforms import Platform
 from wheelaudit.words import VersionTuple, format_version
 
 NEWEST_KNOWN = (3, 15)  # Bounds only the defaults of `matrix`; newer tags are taken as they are.
@@ -12,19 +11,17 @@ _OLDEST_DEFAULT = (3, 10)
 
 # The Python that brought each change.
 _STABLE_ABI = (3, 2)
-_PLATFORM_IN_SUFFIX = (3, 5)
 _NO_PYMALLOC_FLAG = (3, 8)
-_MUSL_IN_SUFFIX = (3, 11)
 _FREE_THREADING = (3, 13)
-_FREE_THREADED_STABLE_ABI = (3, 15)  # Also brings stable suffixes that name the platform.
+FREE_THREADED_STABLE_ABI = (3, 15)
 
 _STABLE_ABIS = ("abi3", "abi3t")
-_MULTIARCH_CPUS = {"i686": "i386", "armv7l": "arm", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
 
 _PYTHON_TAG = re.compile(
     r"(?P<interpreter>py|cp|pp|ip|jy|graalpy|pyston|rustpython)_?(?P<major>[234])(?P<minor>\d*)(_\w+)?"
 )
 _CPYTHON_3_TAG = re.compile(r"(?P<interpreter>cp|py)3(?P<minor>\d{0,2})")
+_CPYTHON_DLL = re.compile(r"python(?P<build>\d+t?)(?P<debug>_d)?\.dll")
 _PYTHON_AS_TYPED = re.compile(
     r"(cp|py|python ?)?(?P<major>[23])\.?(?P<minor>\d{1,2})(\.\d+)?(?P<threading>t?)"
 )
@@ -100,8 +97,8 @@ def admitted_by(python: str, abi: str) -> Admitted | None:
     )
 
 
-def why_dead(python: str, abi: str) -> str:
-    """Why no installer picks this pair, or nothing if one may."""
+def why_dead(python: str, abi: str) -> str | None:
+    """Why no installer picks this pair. None if one may."""
     match = _PYTHON_TAG.fullmatch(python)
     if match is None:
         return f"no interpreter is called {python}"
@@ -116,7 +113,7 @@ def why_dead(python: str, abi: str) -> str:
         return f"{python} lacks a minor version"
     elif not _cpython_has_abi(python, (int(match["major"]), int(match["minor"])), abi):
         return f"no {python} has the ABI {abi}"
-    return ""
+    return None
 
 
 def _cpython_has_abi(python: str, version: VersionTuple, abi: str) -> bool:
@@ -134,47 +131,16 @@ def _cpython_has_abi(python: str, version: VersionTuple, abi: str) -> bool:
     return bool(re.fullmatch(python + flags, abi))
 
 
-def can_import(python: Python, platform: Platform, suffix: str) -> bool:
-    """Whether this Python imports a module file that ends in `suffix`, such as '.abi3.so'."""
-    if platform.family == "windows":
-        own_suffix = f".cp{python.digits}{python.threading_flag}-{platform.tag}.pyd"
-        return suffix.lower() in (".pyd", own_suffix)
-    if suffix == ".so":
-        return True
-    return any(re.fullmatch(rf"\.{pattern}\.so", suffix) for pattern in _abi_patterns(python, platform))
-
-
-def _abi_patterns(python: Python, platform: Platform) -> list[str]:
-    """Regular expressions for what may stand between a module's name and its .so."""
-    triplet = "|".join(_triplet_patterns(python, platform))
-
-    own_abi = f"cpython-{python.digits}{python.flags}"
-    if python.version >= _PLATFORM_IN_SUFFIX:
-        own_abi += f"-({triplet})"
-    if python.version < _FREE_THREADED_STABLE_ABI:
-        return [own_abi, "abi3"]
-
-    stable_abis = ["abi3t"] if python.threading_flag else _STABLE_ABIS
-    return [own_abi, *(f"{abi}(-({triplet}))?" for abi in stable_abis)]
-
-
-def _triplet_patterns(python: Python, platform: Platform) -> list[str]:
-    if platform.family == "macos":
-        return ["darwin"]
-
-    libcs = []
-    if platform.family != "manylinux":
-        libcs.append("musl")
-    # At first CPython called musl "gnu", unless a distribution patched it.
-    if platform.family != "musllinux" or python.version < _MUSL_IN_SUFFIX:
-        libcs.append("gnu")
-
-    if not platform.arches:
-        return [rf"\w+-linux-{libc}" for libc in libcs]
-    [arch] = platform.arches
-    cpu = _MULTIARCH_CPUS.get(arch, arch)
-    float_abi = "eabihf" if cpu == "arm" else ""
-    return [f"{cpu}-linux-{libc}{float_abi}" for libc in libcs]
+def has_dll(python: Python, dll: str) -> bool:
+    """Whether this Python for Windows comes with an interpreter's DLL, such as python3.dll."""
+    match = _CPYTHON_DLL.fullmatch(dll.lower())
+    if match is None or (match["debug"] and "d" not in python.flags):
+        return False
+    if match["build"] == "3":
+        return not python.threading_flag
+    if match["build"] == "3t":
+        return bool(python.threading_flag) or python.version >= FREE_THREADED_STABLE_ABI
+    return match["build"] == python.digits + python.threading_flag
 
 
 def stable_since(symbol: str) -> VersionTuple | None:

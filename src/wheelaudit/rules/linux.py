@@ -1,11 +1,20 @@
 """The promises of manylinux and musllinux tags."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.binary.model import VersionNeed
 from wheelaudit.distribution import Distribution
 from wheelaudit.linking import floors
-from wheelaudit.linking.failures import ExecutableStack, MisalignedSegment, NewerSymbolVersions, WrongLibc
+from wheelaudit.linking.failures import thread_storage
+from wheelaudit.linking.failures.linux import (
+    PYFPE_SYMBOLS,
+    ExecutableStack,
+    ForbiddenSymbols,
+    MisalignedSegment,
+    NewerSymbolVersions,
+    WrongLibc,
+)
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy import linux
 from wheelaudit.policy.platforms import Platform
@@ -14,9 +23,15 @@ from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sizes import KIB, format_size
 from wheelaudit.words import join_words, sorted_unique
 
-_PYFPE = ("PyFPE_jbuf", "PyFPE_dummy", "PyFPE_counter")
 _LARGE_PAGE = 64 * KIB
 _LARGE_PAGE_CPUS = ("aarch64", "ppc64le")
+_MUCH_STATIC_TLS = KIB
+_AVX2_LEVEL = 3
+_CPU_LEVEL_IN_NAME = re.compile(
+    r"avx|(?<![a-z])(sse[34]|ssse3|fma[34]?|amx|vnni|skx|mc3|znver|zen\d)|(x86[_-]?64|x64|amd64)[_-]?v[2-4]"
+    r"|haswell|broadwell|sandybridge|ivybridge|sapphirerapids|piledriver|(sky|ice|alder|cascade|cooper|cannon)lake",
+    re.IGNORECASE,
+)
 
 
 def _linux_binaries(wheel: Distribution) -> list[Loadable]:
@@ -70,34 +85,19 @@ def forbidden_symbol(wheel: Distribution) -> Iterator[Fault]:
     The manylinux and musllinux policies list these, mostly newer parts of zlib. The `PyFPE` symbols exist only
     in Pythons that were built with an option that is long gone.
     """
-    for loadable in _linux_binaries(wheel):
-        used = sorted_unique(_forbidden_names(wheel, loadable).intersection(loadable.image.c_imports))
-        if not used:
-            continue
-        if set(used) <= set(_PYFPE):
+    for failure in wheel.failures(ForbiddenSymbols):
+        if PYFPE_SYMBOLS.issuperset(failure.names):
             remedy = "build with a Python that was configured without --with-fpectl"
         else:
             remedy = "bundle the library that has it, or use a newer tag"
         yield binary_fault(
-            loadable,
+            failure.loadable,
             message=f"imports {NAMES}, which the tag does not guarantee",
             plural=f"import {NAMES}, which the tag does not guarantee",
             remedy=remedy,
-            detail=join_words(used),
-            names=used,
+            detail=join_words(failure.names),
+            names=failure.names,
         )
-
-
-def _forbidden_names(wheel: Distribution, loadable: Loadable) -> set[str]:
-    forbidden = set(_PYFPE)
-    from_system = [link.need.name for link in wheel.links_of[loadable] if link.provider.kind == "system"]
-    for platform in loadable.platforms:
-        if not platform.libc:
-            continue
-        policy = linux.policy_for(platform.family, platform.version, loadable.image.arch)
-        for library in from_system:
-            forbidden.update(policy.forbidden.get(library, ()))
-    return forbidden
 
 
 @wheel_rule("libc-mismatch", "error")
@@ -168,23 +168,74 @@ def load_alignment(wheel: Distribution) -> Iterator[Fault]:
             )
 
 
+@wheel_rule("static-tls", "error", installed=True)
+def static_tls(wheel: Distribution) -> Iterator[Fault]:
+    """A library keeps thread-local data in the initial-exec model, and `dlopen` has no room for it.
+
+    The import fails with "cannot allocate memory in static TLS block". glibc keeps about 1,700 bytes for all
+    the libraries that a process opens, and musl and Android keep none. It is a warning for a library that takes
+    more than 1 KiB of that, or that no extension module needs, since it may be meant for `LD_PRELOAD`.
+    Programs, their libraries, and thread-local data in the usual model are fine.
+    """
+    totals = {failure.loadable: failure.total for failure in wheel.failures(thread_storage.TooMuchStaticTls)}
+    for loadable in wheel.native:
+        size = thread_storage.static_tls_of(loadable)
+        if not size or all(load.root.image.is_program for load in wheel.linkage.loads[loadable]):
+            continue
+
+        reserve = thread_storage.smallest_reserve(loadable)
+        detail = f"{size:,} bytes"
+        if totals.get(loadable, size) > size:
+            detail += f", and {totals[loadable]:,} with the libraries loaded beside it"
+
+        if not reserve:
+            problem = "static thread storage, which the loader refuses in a library opened at run time"
+        elif loadable in totals or size > reserve:
+            problem = f"more static thread storage than the {reserve:,} bytes that glibc keeps for dlopen"
+        elif size > _MUCH_STATIC_TLS:
+            problem = "most of the static thread storage that glibc keeps for all the libraries of a process"
+        else:
+            continue
+        yield binary_fault(
+            loadable,
+            message=f"needs {problem}",
+            plural=f"need {problem}",
+            remedy="compile with -fPIC and without -ftls-model=initial-exec (jemalloc: --disable-initial-exec-tls)",
+            detail=detail,
+            severity="error" if loadable in totals else "warning",
+        )
+
+
 @wheel_rule("cpu-level-too-new", "warning")
 def cpu_level_too_new(wheel: Distribution) -> Iterator[Fault]:
-    """A binary is marked as needing x86-64-v2 or higher, but the tag covers every x86-64 CPU.
+    """A binary is built for newer x86-64 CPUs only, but the tag covers all of them.
 
-    The loader refuses it on older CPUs. That is fine for a library that is chosen at run time.
+    If its ELF note says that it needs x86-64-v2 or higher, the loader refuses it on older CPUs. If the note says
+    that it uses v3 (AVX2) or v4 (AVX-512), and nothing in it asks which CPU it runs on, it dies there with
+    "Illegal instruction". One of several builds that is named for its level, as in `_core_avx2`, is left alone.
     """
-    for loadable in _linux_binaries(wheel):
-        if loadable.image.x86_level > 1:
-            level = f"x86-64-v{loadable.image.x86_level}"
-            yield binary_fault(
-                loadable,
-                message=f"needs an {NAMES} CPU",
-                plural=f"need an {NAMES} CPU",
-                remedy="build with -march=x86-64",
-                detail=level,
-                names=(level,),
-            )
+    binaries = _linux_binaries(wheel)
+    for loadable in binaries:
+        image = loadable.image
+        uses_newer_level = image.x86_level_used >= _AVX2_LEVEL and not image.dispatches_by_cpu
+        if image.x86_level == 1 and not uses_newer_level:
+            continue
+        if len(binaries) > 1 and _CPU_LEVEL_IN_NAME.search(loadable.name):
+            continue
+
+        if image.x86_level > 1:
+            level = f"x86-64-v{image.x86_level}"
+            message = f"needs an {NAMES} CPU"
+            plural = f"need an {NAMES} CPU"
+            remedy = "build with -march=x86-64"
+        else:
+            level = f"x86-64-v{image.x86_level_used}"
+            message = f"uses {NAMES} instructions, with no sign of asking whether the CPU has them"
+            plural = f"use {NAMES} instructions, with no sign of asking whether the CPU has them"
+            remedy = "build without -march=native, or choose the code at run time"
+        yield binary_fault(
+            loadable, message=message, plural=plural, remedy=remedy, detail=level, names=(level,)
+        )
 
 
 @wheel_rule("fast-math", "warning")

@@ -2,15 +2,28 @@
 
 from collections.abc import Iterator
 
+from wheelaudit.binary.model import RepeatedCommand
 from wheelaudit.distribution import Distribution
 from wheelaudit.linking import floors
-from wheelaudit.linking.failures import InvalidSignature, NewerAppleSystem, OtherAppleSystem
+from wheelaudit.linking.failures.apple import (
+    STRICT_DYLD,
+    STRICT_SDK,
+    InvalidSignature,
+    NewerAppleSystem,
+    OtherAppleSystem,
+    RepeatedLoadCommand,
+)
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy.platforms import system_name
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import format_version
 
 _SIGN = "sign it after the last change to it: codesign --force --sign - FILE"
+_REMOVE_REPEAT = {
+    "LC_RPATH": "remove the repeat with install_name_tool -delete_rpath, then sign the file again",
+    "LC_LOAD_DYLIB": "link the library once, and under one install name",
+}
 
 
 @wheel_rule("macos-target-too-new", "error")
@@ -80,3 +93,36 @@ def code_signature(wheel: Distribution) -> Iterator[Fault]:
                 plural="have no signature, which arm64 Macs require",
                 remedy=_SIGN,
             )
+
+
+@wheel_rule("load-command-duplicate", "error", installed=True)
+def load_command_duplicate(wheel: Distribution) -> Iterator[Fault]:
+    """A Mach-O file names the same search path, or the same library, twice.
+
+    From macOS 15.4 on, dyld refuses a repeated `LC_RPATH`. It refuses a repeated `LC_LOAD_DYLIB` if the file was
+    built with the macOS 15 SDK or a later one; with an older SDK that is a warning, since the next rebuild
+    will fail. Repeats usually come from `install_name_tool`, which rewrites two entries to the same value.
+    """
+    refused = {(failure.loadable, failure.repeat) for failure in wheel.failures(RepeatedLoadCommand)}
+    for loadable in wheel.native:
+        if loadable.image.system in STRICT_DYLD:
+            for repeat in loadable.image.repeated_commands:
+                yield _repeated(loadable, repeat, is_refused=(loadable, repeat) in refused)
+
+
+def _repeated(loadable: Loadable, repeat: RepeatedCommand, *, is_refused: bool) -> Fault:
+    system = loadable.image.system
+    if is_refused:
+        consequence = f"{system_name(system)} {format_version(STRICT_DYLD[system])} and later refuse"
+    else:
+        consequence = (
+            f"dyld will refuse after a rebuild with SDK {format_version(STRICT_SDK[system])} or later"
+        )
+    return binary_fault(
+        loadable,
+        message=f"repeats an {repeat.command}, which {consequence}",
+        plural=f"repeat an {repeat.command}, which {consequence}",
+        remedy=_REMOVE_REPEAT[repeat.command],
+        detail=repeat.value,
+        severity="error" if is_refused else "warning",
+    )

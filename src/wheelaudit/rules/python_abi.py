@@ -1,22 +1,27 @@
 """Whether every Python that the tags admit can load the extension modules."""
 
-import re
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.linking.extensions import importable, modules, only_python, suffix_of
-from wheelaudit.linking.failures import NeedsPythonLibrary
-from wheelaudit.linking.linkage import Link
+from wheelaudit.linking.failures.interpreter import (
+    DefinesModuleByStruct,
+    NeedsPythonLibrary,
+    NeedsSharedPython,
+    is_other_interpreters,
+)
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import base_name
 from wheelaudit.policy.platforms import Platform
-from wheelaudit.policy.pythons import Python, admitted_by, is_stable_abi, stable_since
+from wheelaudit.policy.pythons import Python, admitted_by, has_dll, is_stable_abi, stable_since
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import VersionTuple, format_version, join_words
 
 _PYTHON_PREFIXES = ("Py", "_Py")
+_STABLE_DLLS = ("python3.dll", "python3t.dll")
+_MOST_PYTHONS_NAMED = 3
 
 
 @wheel_rule("extension-suffix", "error")
@@ -29,15 +34,24 @@ def extension_suffix(wheel: Distribution) -> Iterator[Fault]:
     for copies in modules(wheel.linkage, wheel.native + _foreign_modules(wheel)):
         for platform in wheel.platforms:
             own = [copy for copy in copies if platform in copy.platforms or not copy.platforms]
-            left_out = _left_out(wheel, own, platform) if own and platform.has_known_suffixes else None
-            for copy in own if left_out else ():
-                yield binary_fault(
-                    copy,
-                    message=f"cannot be imported by {left_out}",
-                    plural=f"cannot be imported by {left_out}",
-                    remedy="build it with the Python that the tag names, "
-                    "or name it .abi3.so or .pyd if it uses the stable ABI",
-                )
+            if not own or not platform.has_known_suffixes:
+                continue
+            if left_out := _left_out(wheel, own, platform):
+                yield from (_unimportable(copy, left_out) for copy in own)
+
+
+def _unimportable(copy: Loadable, left_out: str) -> Fault:
+    remedy = (
+        "build it with the Python that the tag names, or name it .abi3.so or .pyd if it uses the stable ABI"
+    )
+    if copy.fit == "other-system":
+        remedy = "build it for the system that the tag names"
+    return binary_fault(
+        copy,
+        message=f"cannot be imported by {left_out}",
+        plural=f"cannot be imported by {left_out}",
+        remedy=remedy,
+    )
 
 
 def _foreign_modules(wheel: Distribution) -> list[Loadable]:
@@ -73,7 +87,7 @@ def _left_out(wheel: Distribution, copies: list[Loadable], platform: Platform) -
 
 
 def _describe(left_out: list[Python], served: list[Python]) -> str:
-    if len(left_out) <= 3:
+    if len(left_out) <= _MOST_PYTHONS_NAMED:
         return f"Python {join_words(map(str, left_out))}, which the tag admits"
     if served:
         return f"any Python that the tag admits but {join_words(map(str, served))}"
@@ -85,17 +99,37 @@ def abi3_violation(wheel: Distribution) -> Iterator[Fault]:
     """A library in an `abi3` wheel uses symbols outside the stable ABI of the tag's version.
 
     It may fail to import, or crash, on other Pythons. It is a warning where Requires-Python already keeps the
-    older Pythons out, or where the symbol may come from another package's library.
+    older Pythons out, or where the symbol may come from another package's library. Under `abi3t` a module
+    must be defined by a `PyModExport` hook: free-threaded Python cannot use its `PyModuleDef`.
     """
     tagged = _stable_abi_version(wheel)
     if not tagged:
         return
-    defined_in_wheel = {name for loadable in wheel.native for name in loadable.image.c_exports}
+    defined_in_wheel = _python_names_defined(wheel)
     for loadable in wheel.native:
         if only_python(loadable):
             continue  # Only one Python loads it, which extension-suffix judges.
         imports = [name for name in loadable.image.c_imports if name.startswith(_PYTHON_PREFIXES)]
         yield from _unstable_imports(wheel, loadable, sorted(set(imports) - defined_in_wheel), tagged)
+
+    for failure in wheel.failures(DefinesModuleByStruct):
+        yield binary_fault(
+            failure.loadable,
+            message=f"calls {NAMES}, which the free-threaded stable ABI cannot use",
+            plural=f"call {NAMES}, which the free-threaded stable ABI cannot use",
+            remedy="define the module with a PyModExport hook and build with Py_TARGET_ABI3T, or drop the abi3t tag",
+            names=failure.names,
+            severity="warning" if failure.has_export_hook else "error",
+        )
+
+
+def _python_names_defined(wheel: Distribution) -> set[str]:
+    """Names that look like Python's, and are the wheel's own."""
+    names: set[str] = set()
+    for loadable in wheel.native:
+        for prefix in _PYTHON_PREFIXES:
+            names.update(loadable.image.symbols.exports.starting_with(prefix))
+    return names
 
 
 def _stable_abi_version(wheel: Distribution) -> VersionTuple | None:
@@ -136,45 +170,46 @@ def links_libpython(wheel: Distribution) -> Iterator[Fault]:
     """A binary links to a libpython that many users do not have.
 
     On Linux and macOS the interpreter supplies those symbols, and many Pythons have no shared library at all.
-    On Windows the DLL must be the one of every Python that the tag admits. Android and iOS wheels must link it.
+    On Windows the DLL must be the one of every Python that the tag admits: builds with the GIL have python3t.dll
+    only from 3.15 on. Android and iOS wheels must link libpython.
     """
-    links = [
-        failure.link for failure in wheel.failures(NeedsPythonLibrary) if failure.loadable.fit == "native"
-    ]
-    dlls = {link.need.name.lower() for link in links if link.importer.image.format == "pe"}
-    has_one_per_python = len(dlls - {"python3.dll"}) > 1
+    for shared in wheel.failures(NeedsSharedPython):
+        if shared.loadable.fit == "native":
+            yield binary_fault(
+                shared.loadable,
+                message=f"needs {NAMES}, which many Pythons do not have",
+                plural=f"need {NAMES}, which many Pythons do not have",
+                remedy="do not link libpython; with CMake, use Python::Module",
+                names=(shared.link.need.name,),
+                severity="warning" if shared.link.need.optional else "error",
+            )
+
+    links = [failure.link for failure in wheel.failures(NeedsPythonLibrary)]
+    links = [link for link in links if link.importer.fit == "native" and link.importer.image.format == "pe"]
+    dlls = {link.need.name.lower() for link in links}
     for link in links:
-        name, family = base_name(link.need.name), link.importer.platform.family
-        severity: Severity = "warning" if link.need.optional else "error"
-        if family == "windows" and not _dll_fits(wheel, link, has_one_per_python):
+        if not _dll_fits(wheel, link.importer, link.need.name.lower(), all_dlls=dlls):
             yield binary_fault(
                 link.importer,
                 message=f"imports {NAMES}, which not every Python that the tag admits has",
                 plural=f"import {NAMES}, which not every Python that the tag admits has",
                 remedy="build it with the Python that the tag names; for abi3, link python3.dll",
-                names=(name,),
-                severity=severity,
-            )
-        elif family not in ("windows", "android", "ios") and "pypy" not in name:
-            yield binary_fault(
-                link.importer,
-                message=f"needs {NAMES}, which many Pythons do not have",
-                plural=f"need {NAMES}, which many Pythons do not have",
-                remedy="do not link libpython; with CMake, use Python::Module",
-                names=(link.need.name,),
-                severity=severity,
+                names=(base_name(link.need.name),),
+                severity="warning" if link.need.optional else "error",
             )
 
 
-def _dll_fits(wheel: Distribution, link: Link, one_per_python: bool) -> bool:
-    match = re.fullmatch(r"python(\d+t?)\.dll", link.need.name.lower())
-    if match and all(tag.startswith("pp") for tag in wheel.parts.pythons):
-        return False
-    if not match or not wheel.pythons:
-        return not link.need.name.lower().endswith("_d.dll")
-    if match[1] in ("3", "3t"):
-        return match[1] == "3t" or not any("t" in python.flags for python in wheel.pythons)
-    if named := only_python(link.importer):
-        return named == match[1]  # Only the Python of its suffix loads it.
-    admitted = {str(python).replace(".", "") for python in wheel.pythons}
-    return admitted == {match[1]} or (one_per_python and len(admitted) > 1)
+def _dll_fits(wheel: Distribution, importer: Loadable, dll: str, *, all_dlls: set[str]) -> bool:
+    """Whether each Python that would load the importer has this DLL."""
+    if is_other_interpreters(dll):
+        return not all(tag.startswith("cp") for tag in wheel.parts.pythons)
+    if not wheel.pythons:  # Python 2, or another interpreter.
+        is_for_cpython = any(tag.startswith(("cp", "py")) for tag in wheel.parts.pythons)
+        return is_for_cpython and not dll.endswith("_d.dll")
+
+    if named := only_python(importer):
+        loaders = [python for python in wheel.pythons if python.digits + python.threading_flag == named]
+        return all(has_dll(python, dll) for python in loaders)
+    if dll not in _STABLE_DLLS and len(all_dlls.difference(_STABLE_DLLS)) > 1 and len(wheel.pythons) > 1:
+        return not dll.endswith("_d.dll")  # The package picks one of several builds.
+    return all(has_dll(python, dll) for python in wheel.pythons)

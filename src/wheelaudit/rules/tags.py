@@ -70,7 +70,7 @@ def tag_uninstallable(wheel: Distribution) -> Iterator[Fault]:
         yield Fault(message=message, remedy="correct Requires-Python, or stop building this wheel")
 
 
-def _why_dead(python: str, abi: str, platform: str) -> str:
+def _why_dead(python: str, abi: str, platform: str) -> str | None:
     if platform == "any" and abi != "none":
         return "the platform tag any goes only with the ABI tag none"
     return parse_platform(platform).dead or why_dead(python, abi)
@@ -133,7 +133,7 @@ def wrong_architecture(wheel: Distribution) -> Iterator[Fault]:
 def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
     """A binary is for another operating system, or is a spare for another CPU.
 
-    It takes space in every download and cannot be loaded. Device code and firmware are left alone.
+    It takes space in every download and cannot be loaded. Device code, firmware and `.wasm` files are left alone.
     """
     for loadable in wheel.loadables:
         if loadable.fit not in ("spare", "other-system"):

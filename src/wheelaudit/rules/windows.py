@@ -56,24 +56,3 @@ def _bundled_runtime_faults(importer: Loadable, runtime: Loadable, name: str) ->
             remedy=_BUNDLE_RUNTIME,
             detail=format_version(linker),
         )
-
-
-@wheel_rule("debug-runtime", "error")
-def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
-    """A binary imports a debug C runtime, which only machines with Visual Studio have.
-
-    Microsoft does not allow bundling it either.
-    """
-    for link in wheel.links:
-        name = link.need.name.lower()
-        if link.importer.image.format == "pe" and providers.in_group(
-            without_repair_hash(name), "debug-runtime"
-        ):
-            yield binary_fault(
-                link.importer,
-                message=f"imports {NAMES}, from a debug build",
-                plural=f"import {NAMES}, from a debug build",
-                remedy="build the Release configuration",
-                names=(name,),
-                severity="error" if link.importer.fit == "native" else "warning",
-            )

@@ -1,0 +1,74 @@
+"""Builds that run only on a developer's machine: with a debug C runtime, or with a sanitizer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wheelaudit.linking.failures.base import LoadFailure
+from wheelaudit.linking.placement import Loadable
+from wheelaudit.names import base_name, without_repair_hash
+from wheelaudit.policy import providers
+from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.pythons import Python
+
+# Instrumented code calls one of these. Clang links no runtime into a library, so nothing else may tell.
+_SANITIZER_ENTRY_POINTS = ("__asan_init", "__tsan_init", "__msan_init", "__hwasan_init")
+_UNDEFINED_BEHAVIOUR_HANDLERS = "__ubsan_handle_"
+
+
+@dataclass(frozen=True)
+class NeedsDebugRuntime(LoadFailure):
+    library: str
+
+    @property
+    def is_certain(self) -> bool:
+        return False
+
+    def reason_on(self, python: Python, machine: Platform) -> str | None:
+        return f"needs {self.library}, which only machines with Visual Studio have"
+
+
+@dataclass(frozen=True)
+class NeedsSanitizer(LoadFailure):
+    """Most sanitizers abort a process that they did not start with."""
+
+    evidence: str  # The runtime library that it needs, or else a name that it imports from one.
+
+    @property
+    def is_certain(self) -> bool:
+        return False  # The user may preload the runtime.
+
+    def reason_on(self, python: Python, machine: Platform) -> str | None:
+        return f"needs {self.evidence}, from a sanitizer's runtime"
+
+
+def debug_build_failures(loadable: Loadable) -> Iterator[LoadFailure]:
+    if loadable.image.format == "pe":
+        for need in loadable.image.needs:
+            if providers.in_group(without_repair_hash(need.name.lower()), "debug-runtime"):
+                yield NeedsDebugRuntime(loadable, library=need.name.lower())
+
+    evidence = _sanitizer_evidence(loadable)
+    if evidence and not is_sanitizer_runtime(loadable):
+        yield NeedsSanitizer(loadable, evidence)
+
+
+def is_sanitizer_runtime(loadable: Loadable) -> bool:
+    """Fuzzers and toolchains ship these on purpose."""
+    exports = loadable.image.symbols.exports
+    return _is_sanitizer_name(loadable.file_name) or any(map(exports.defines, _SANITIZER_ENTRY_POINTS))
+
+
+def _is_sanitizer_name(library: str) -> bool:
+    return "san" in library and providers.in_group(without_repair_hash(base_name(library)), "sanitizer")
+
+
+def _sanitizer_evidence(loadable: Loadable) -> str | None:
+    for need in loadable.image.needs:
+        if _is_sanitizer_name(need.name):
+            return base_name(need.name)
+
+    if loadable.image.format == "elf":
+        for name in loadable.image.c_imports:
+            if name.startswith((*_SANITIZER_ENTRY_POINTS, _UNDEFINED_BEHAVIOUR_HANDLERS)):
+                return name
+    return None

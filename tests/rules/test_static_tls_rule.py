@@ -1,0 +1,70 @@
+import pytest
+
+from support.host import LINUX, MUSL, patched, program_header, renamed, verdicts, wheel
+from support.wheels import binary
+
+PT_TLS, P_MEMSZ = 7, 40
+MODULE = "demo/demo.so"
+
+
+def with_block(size):
+    """An extension module with this many bytes of initial-exec thread storage."""
+    data = binary("elf/x86_64-tls-static-2048.so")
+    return patched(data, program_header(data, PT_TLS) + P_MEMSZ, "<Q", size)
+
+
+def severities(run):
+    return [finding["severity"] for finding in run.findings("static-tls")]
+
+
+@pytest.mark.parametrize(
+    ("size", "platform", "expected"),
+    [
+        (256, LINUX, []),
+        (1712, LINUX, ["warning"]),
+        (1713, LINUX, ["error"]),
+        (8, MUSL, ["error"]),
+        (8, f"{LINUX}.{MUSL}", ["error"]),
+        (8, "android_24_x86_64", ["error"]),
+    ],
+)
+def test_what_each_loader_keeps(check, size, platform, expected):
+    assert severities(check(wheel({MODULE: with_block(size)}, platform))) == expected
+
+
+@pytest.mark.parametrize("cpu", ["aarch64", "i686", "s390x"])
+def test_other_cpus(check, cpu):
+    path = wheel({MODULE: binary(f"elf/{cpu}-tls-static-2048.so")}, f"manylinux_2_17_{cpu}")
+    assert severities(check(path)) == ["error"]
+
+
+@pytest.mark.parametrize("platform", [LINUX, MUSL])
+@pytest.mark.parametrize("fixture", ["x86_64-tls-dynamic-2048.so", "x86_64-tls-foreign.so"])
+def test_dynamic_storage_and_another_librarys(check, fixture, platform):
+    assert severities(check(wheel({MODULE: binary(f"elf/{fixture}")}, platform))) == []
+
+
+def test_a_library_that_a_module_needs(check):
+    members = {MODULE: binary("elf/ext-api.so"), "demo/libapi.so": with_block(4096)}
+    assert verdicts(check(wheel(members, LINUX)), "static-tls") == [("error", "demo/libapi.so")]
+
+
+def test_a_library_that_no_module_needs_may_be_for_preloading(check):
+    run = check(wheel({"demo/libmalloc.so": with_block(4096)}, LINUX))
+    assert run.rules == {"static-tls": "warning"}
+
+
+def test_a_programs_library_is_loaded_at_the_start(check):
+    program = renamed(binary("elf/x86_64-program-dynamic"), "libc.so.6", "$ORIGIN/a")
+    members = {"demo/tool": program, "demo/a": with_block(4096)}
+    assert severities(check(wheel(members, LINUX))) == []
+
+
+@pytest.mark.parametrize(("second_size", "expected"), [(500, []), (900, [("error", "demo/libapi.so")])])
+def test_the_libraries_of_one_import_share_the_reserve(check, second_size, expected):
+    members = {
+        MODULE: renamed(binary("elf/ext-api.so"), "libc.so.6", "libb.so"),
+        "demo/libapi.so": with_block(1000),
+        "demo/libb.so": with_block(second_size),
+    }
+    assert verdicts(check(wheel(members, LINUX)), "static-tls") == expected
