@@ -1,0 +1,191 @@
+"""Whether Requires-Dist keeps out the versions of other packages that the binaries cannot work with."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from packaging.requirements import Requirement
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.linking.extensions import importable
+from wheelaudit.linking.placement import Loadable
+from wheelaudit.metadata.version_bounds import Minor, admitted_minors, bounds
+from wheelaudit.names import without_repair_hash
+from wheelaudit.policy import providers
+from wheelaudit.policy.providers import Provider
+from wheelaudit.policy.pythons import NEWEST_KNOWN, Python, default_pythons
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.words import format_version, join_words
+
+SECTION = "Libraries"
+
+# A function, variable or class of torch's C++ interface, as GCC and Clang and as MSVC mangle it.
+_TORCH_CPP_NAME = re.compile(
+    r"_Z(T[VIS])?NK?(3c10|4c10d|2at|5torch|6caffe2)\d|\?[^$]*?@(c10d?|at|torch|caffe2)@@"
+)
+_TORCH_IN_VERSION = re.compile(r"\+.*?(?:torch|pt)\.?(?P<major>[12])\.?(?P<minor>\d\d?)")  # 1.0+pt25cu121
+_FIRST_PYTHON_WITH_NUMPY_2 = (3, 9)
+
+# These name each function for the toolkit whose headers were used: __nvJitLinkCreate_12_9.
+_PACKAGES_WITH_VERSIONED_NAMES = ("nvidia-nvjitlink", "nvidia-nvfatbin")
+_VERSIONED_NAME = re.compile(r"__nv[A-Z]\w+_(?P<major>\d\d)_(?P<minor>\d\d?)")
+_LAST_CUDA_IN_PACKAGE_NAMES = 12
+
+
+@wheel_rule("requirement-too-loose", "warning")
+def requirement_too_loose(wheel: Distribution) -> Iterator[Fault]:
+    """Requires-Dist admits versions of torch, NumPy or an NVIDIA library that the binaries do not work with.
+
+    torch's C++ interface changes with every minor release, so a library that uses it needs one minor; its stable
+    C interface is fine. A module built against NumPy 1 does not work with NumPy 2. A function named for CUDA
+    12.9 is in no older library. A package that is not named is admitted in any version. This needs only the
+    wheel: `--with` shows which versions really link.
+    """
+    yield from _torch_faults(wheel)
+    yield from _numpy_faults(wheel)
+    for loadable in wheel.native:
+        yield from _nvidia_faults(wheel, loadable)
+
+
+def _named(wheel: Distribution, *patterns: str) -> list[Requirement]:
+    return [line for line in wheel.requirements if providers.any_matches(line.name, patterns)]
+
+
+def _known_pythons(wheel: Distribution) -> list[Python]:
+    return [python for python in wheel.pythons if python.version <= NEWEST_KNOWN] or wheel.pythons[:1]
+
+
+def _admitted(
+    wheel: Distribution, lines: Sequence[Requirement], pythons: Sequence[Python] = ()
+) -> list[list[Minor]]:
+    """The admitted minors, once for each different bound. A direct URL is one version, and gives none."""
+    if any(line.url for line in lines):
+        return []
+    pythons = pythons or _known_pythons(wheel) or default_pythons()
+    return [admitted_minors(bound) for bound in set(bounds(lines, pythons, wheel.platforms))]
+
+
+def _what_is_required(project: str, lines: Sequence[Requirement]) -> str:
+    if not lines:
+        return f"Requires-Dist does not name {project}"
+    spelled = dict.fromkeys(f"{line.name}{line.specifier}" for line in lines)
+    return f"Requires-Dist has {join_words(spelled)}"
+
+
+def _providers_linked(loadable: Loadable) -> list[Provider]:
+    names = [without_repair_hash(need.name) for need in loadable.image.needs]
+    return [provider for name in names for provider in providers.known_providers(name)]
+
+
+def _pins_torch(wheel: Distribution) -> bool:
+    lines = _named(wheel, "torch")
+    return bool(lines) and all(len(minors) <= 1 for minors in _admitted(wheel, lines))
+
+
+def _torch_faults(wheel: Distribution) -> Iterator[Fault]:
+    lines = _named(wheel, "torch")
+    candidates = [
+        loadable
+        for loadable in wheel.native
+        if lines or any(provider.name == "torch" for provider in _providers_linked(loadable))
+    ]
+    if not candidates or _pins_torch(wheel):
+        return
+
+    consequence = f"which changes with each minor release, but {_what_is_required('torch', lines)}"
+    for loadable in candidates:
+        if _imports_torch_cpp(wheel, loadable):
+            yield binary_fault(
+                loadable,
+                message=f"uses torch's C++ ABI, {consequence}",
+                plural=f"use torch's C++ ABI, {consequence}",
+                remedy=_torch_remedy(wheel, lines),
+            )
+
+
+def _imports_torch_cpp(wheel: Distribution, loadable: Loadable) -> bool:
+    """From outside the wheel: torch itself, and a wheel that bundles libtorch, have the right version."""
+    for symbol in loadable.image.symbols.imports:
+        if symbol.weak or not _TORCH_CPP_NAME.match(symbol.name):
+            continue
+        if not any(library.image.symbols.exports.defines(symbol.name) for library in wheel.native):
+            return True
+    return False
+
+
+def _torch_remedy(wheel: Distribution, lines: Sequence[Requirement]) -> str:
+    if label := _TORCH_IN_VERSION.search(wheel.parts.version):
+        return f"require torch=={label['major']}.{label['minor']}.*, which its version says it was built with"
+
+    remedy = "require the minor that it was built with"
+    lower_bounds = [minors[0] for minors in _admitted(wheel, lines) if minors and minors[0] >= (1, 0)]
+    if lower_bounds:
+        example = format_version(max(lower_bounds))
+        return f"{remedy}: torch=={example}.* if that was {example}"
+    return f"{remedy}, as torch==X.Y.*"
+
+
+def _numpy_faults(wheel: Distribution) -> Iterator[Fault]:
+    built_for_2 = {loadable.module for loadable in wheel.native if _numpy_major(loadable) == 2}
+    lines = _named(wheel, "numpy")
+    for loadable in wheel.native:
+        if _numpy_major(loadable) != 1 or wheel.project == "numpy":
+            continue
+        if loadable.module and loadable.module in built_for_2:
+            continue  # The package picks one of two builds.
+
+        pythons = [python for python in _known_pythons(wheel) if python.version >= _FIRST_PYTHON_WITH_NUMPY_2]
+        if loadable.module:
+            pythons = [python for python in pythons if importable([loadable], python, loadable.platform)]
+        if not pythons or all(
+            minor < (2, 0) for minors in _admitted(wheel, lines, pythons) for minor in minors
+        ):
+            continue
+
+        consequence = f"work with NumPy 2, but {_what_is_required('numpy', lines)}"
+        yield binary_fault(
+            loadable,
+            message=f"was built for NumPy 1 and does not {consequence}",
+            plural=f"were built for NumPy 1 and do not {consequence}",
+            remedy="require numpy<2, or build against NumPy 2 (and pybind11 2.12 or later), which suits both",
+        )
+
+
+def _numpy_major(loadable: Loadable) -> int | None:
+    return loadable.member.binary.numpy_major if loadable.member.binary else None
+
+
+def _nvidia_faults(wheel: Distribution, loadable: Loadable) -> Iterator[Fault]:
+    for link in wheel.links_of[loadable]:
+        if link.target or link.provider.kind == "external":
+            continue
+        for provider in providers.known_providers(link.need.name):
+            if provider.name in _PACKAGES_WITH_VERSIONED_NAMES and not _pins_torch(wheel):
+                yield from _versioned_name_faults(wheel, loadable, provider)
+
+
+def _versioned_name_faults(wheel: Distribution, loadable: Loadable, provider: Provider) -> Iterator[Fault]:
+    library = provider.name.removeprefix("nvidia-")
+    names_by_version: dict[Minor, list[str]] = {}
+    for symbol in loadable.image.symbols.imports:
+        match = _VERSIONED_NAME.fullmatch(symbol.name)
+        if match and not symbol.weak and library in symbol.name.lower():
+            names_by_version.setdefault((int(match["major"]), int(match["minor"])), []).append(symbol.name)
+    if not names_by_version:
+        return
+
+    needed = max(names_by_version)
+    major, minor = needed
+    lines = _named(wheel, *provider.packages, "cuda-toolkit")  # Both are numbered as the toolkit is.
+    if minor == 0 or all(not minors or minors[0] >= needed for minors in _admitted(wheel, lines)):
+        return
+
+    package = f"{provider.name}-cu{major}" if major <= _LAST_CUDA_IN_PACKAGE_NAMES else provider.name
+    consequence = f"which came with CUDA {major}.{minor}, but {_what_is_required(package, lines)}"
+    yield binary_fault(
+        loadable,
+        message=f"calls {NAMES}, {consequence}",
+        plural=f"call {NAMES}, {consequence}",
+        remedy=f"require {package}>={major}.{minor}",
+        names=tuple(names_by_version[needed]),
+    )
