@@ -180,6 +180,13 @@ def test_where_there_is_nothing_to_fetch_it_says_so_and_leaves_the_folder(fetch,
     assert result.out.startswith("note: ")
 
 
+def test_a_package_that_is_linked_but_not_required_is_pointed_out(fetch, index):
+    publish(index, base("1"))
+    members = {"demo/libdemo.so": binary("elf/needs-libtorch.so")}
+    make_wheel("dist", members, tag=f"py3-none-{LINUX}", requires=["base"])
+    assert "demo links torch without requiring it" in fetch().out
+
+
 def test_a_requirement_with_no_wheel_for_this_machine_is_noted(fetch, index):
     publish(index, base("1", "py3-none-win_amd64"))
     user("base")

@@ -86,6 +86,12 @@ def test_a_mislabelled_page_is_read_for_what_it_is(index, before, form, label):
     assert before().rules == {"index-conflict": "error"}
 
 
+def test_a_web_servers_listing_with_shortened_names_is_read_by_its_links(index, before):
+    page = f'<h1>Index of /simple/demo/</h1><a href="{WHEEL}#sha256={"0" * 64}">demo-1.0-py3..&gt;</a>'
+    index.answer((200, "text/html", page.encode()))
+    assert before().rules == {"index-conflict": "error"}
+
+
 @pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nX-Header: ", b"HTTP/1.0 200 OK\r\n\r\n<html>"])
 def test_a_dripping_page_meets_the_deadline(wheelaudit, index, monkeypatch, start):
     monkeypatch.setattr(transfer, "_DEADLINE", 0.2)

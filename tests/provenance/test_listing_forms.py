@@ -20,7 +20,7 @@ def lines(form, head=""):
             }
             for p in paths
         )
-        return head + "".join(form.format(**each) + "\n" for each in cells)
+        return head + "".join(form.format(**fields) + "\n" for fields in cells)
 
     return write
 
@@ -206,3 +206,15 @@ def test_folders_tell_files_of_one_name_apart(verify):
     assert verify(f"{sha256(one)}  linux/lib.zip\n{sha256(two)}  windows/lib.zip", folder="jobs").status == 0
     swapped = verify(f"{sha256(two)}  linux/lib.zip\n{sha256(one)}  windows/lib.zip", folder="jobs")
     assert len(swapped.findings("digest-mismatch")) == 2
+
+
+def test_many_changed_files_of_one_name_give_a_few_findings_each(wheelaudit):
+    count = 50
+    files = [Path(f"here{number}/lib.so") for number in range(count)]
+    for file in files:
+        file.parent.mkdir()
+        file.write_text(str(file))
+    Path("sums.txt").write_text("".join(f"{number:064x}  job{number}/lib.so\n" for number in range(count)))
+    findings = wheelaudit("verify", *files, "--digests", "sums.txt", "--format", "json").json["findings"]
+    assert {finding["rule"] for finding in findings} == {"digest-mismatch"}
+    assert count <= len(findings) <= 4 * count

@@ -50,7 +50,9 @@ def failures(wheelaudit, index):
     def run(step):
         result = wheelaudit(*steps[step], "--format", "json")
         errors = [
-            (each["rule"], each["file"]) for each in result.json["findings"] if each["severity"] == "error"
+            (finding["rule"], finding["file"])
+            for finding in result.json["findings"]
+            if finding["severity"] == "error"
         ]
         assert result.status == bool(errors)
         return errors

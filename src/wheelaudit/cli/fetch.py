@@ -74,9 +74,7 @@ def fetch(
     _store_files(plan, downloads, quiet)
     _tidy(plan, downloads, prune, quiet)
     if not quiet:
-        _say(
-            f"Fetched {counted(len(plan.files), 'file')} into {dest}." if plan.files else "Nothing to fetch."
-        )
+        _say(f"{counted(len(plan.files), 'file')} ready in {dest}." if plan.files else "Nothing to fetch.")
 
 
 def _store_files(plan: "Plan", downloads: "Downloads", quiet: bool) -> None:

@@ -13,7 +13,12 @@ from wheelaudit.metadata.requirements import parse_requirement
 from wheelaudit.policy.platforms import system_name
 from wheelaudit.provenance.index import Index
 from wheelaudit.provenance.model import IndexFile, IndexProject
-from wheelaudit.release.dependency_ranges import Dependency, dependencies_of, needs_outside_libraries
+from wheelaudit.release.dependency_ranges import (
+    Dependency,
+    dependencies_of,
+    linked_but_not_required,
+    needs_outside_libraries,
+)
 from wheelaudit.release.index_selection import (
     has_platform_wheels,
     has_version,
@@ -82,13 +87,16 @@ def plan_dependencies(
         if not wheel.pythons:
             plan.note(f"nothing to fetch for {wheel.name}, which is not for CPython 3")
             continue
-        outside = [found for found in dependencies_of(wheel, named) if not _is_among(found, wheels)]
-        files = [file for dependency in outside for file in _pick_dependency(dependency, wheel, plan)]
-        plan.add(files)
-        if not files and not named:
-            plan.note(
-                f"no requirement of {wheel.project} on the index may supply its libraries: try --only NAME"
-            )
+        for dependency in dependencies_of(wheel, named):
+            if _is_among(dependency, wheels):
+                plan.note(f"{dependency.name} is among the given wheels, and was not fetched")
+            else:
+                plan.add(_pick_dependency(dependency, wheel, plan))
+        if not named:
+            for package in linked_but_not_required(wheel):
+                plan.note(f"{wheel.project} links {package} without requiring it: fetch it with --only")
+    if not plan.files and not plan.notes:
+        plan.note("no requirement with platform wheels applies here: --only can name another dependency")
     return plan
 
 

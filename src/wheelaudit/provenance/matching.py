@@ -10,6 +10,9 @@ from wheelaudit.names import base_name
 from wheelaudit.provenance.model import ListingRow
 from wheelaudit.sources.model import HashedFile
 
+# Where no folder tells many rows of one name apart, each file would be paired with all of them.
+_MOST_ROWS_FOR_A_FILE = 4
+
 
 class Matching(NamedTuple):
     """Which row speaks for which file, and what is left over on either side."""
@@ -56,17 +59,22 @@ def match_listing(
 
     pairs = []
     unlisted = []
+    matched: list[ListingRow] = []
+    lists_seen: set[int] = set()
     for file in files:
         closest = tree.closest([*file.path.parent.parts, _composed(file.name)])
         if not closest.rows:
             unlisted.append(file)
-        for row in closest.by_digest.get(file.sha256) or closest.rows:
-            pairs.append((file, row))
+        candidates = closest.by_digest.get(file.sha256) or closest.rows
+        pairs += [(file, row) for row in candidates[:_MOST_ROWS_FOR_A_FILE]]
+        if id(candidates) not in lists_seen:
+            lists_seen.add(id(candidates))
+            matched += candidates
 
     folder_names = {_composed(folder.name) for folder in folders}
     absent = []
     unpacked = []
-    for row in _unmatched(rows, matched=[row for _, row in pairs]):
+    for row in _unmatched(rows, matched):
         if row.is_artifact and _composed(row.name) in folder_names:
             unpacked.append(row)
         else:

@@ -1,10 +1,12 @@
 """Read a project's page of the Simple API, and tell it from whatever else a server may answer."""
 
 import codecs
+import dataclasses
 import datetime
 import hashlib
 import json
 import re
+import urllib.parse
 import warnings
 from html.parser import HTMLParser
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelaudit.metadata.filenames import project_of, split_file_name, version_of
+from wheelaudit.names import base_name
 from wheelaudit.provenance.model import IndexFile
 
 # How index servers and plain web servers head the list of a project's files.
@@ -44,12 +47,19 @@ def parse_project_page(project: str, body: bytes, url: str) -> ProjectPage | Non
         return None
     if canonicalize_name(page.project) != project:
         return None
-    files = tuple(_index_file(package, project) for package in page.packages)
+    packages = page.packages if is_json else [_named_by_url(package, project) for package in page.packages]
+    files = tuple(_index_file(package, project) for package in packages)
     if not any(file.version for file in files):
         if not (is_json or page.repository_version or page.status or _is_empty_listing(body, project)):
             return None
         files = ()  # Whatever it links to, such as the parent folder, is no file of the project.
     return ProjectPage(status=page.status.value if page.status else None, files=files)
+
+
+def _named_by_url(package: pypi_simple.DistributionPackage, project: str) -> pypi_simple.DistributionPackage:
+    """As pip does, since a web server's own listing shortens the text of its links."""
+    name = urllib.parse.unquote(base_name(package.url.partition("?")[0]))
+    return dataclasses.replace(package, filename=name) if project_of(name) == project else package
 
 
 def _index_file(package: pypi_simple.DistributionPackage, project: str) -> IndexFile:

@@ -79,6 +79,12 @@ def needs_outside_libraries(wheel: Distribution) -> bool:
     return any(link.provider.kind in _OUTSIDE_PROVIDERS for link in wheel.links)
 
 
+def linked_but_not_required(wheel: Distribution) -> list[str]:
+    """The well-known packages whose libraries it needs, and which no requirement of its own brings."""
+    undeclared = [link for link in wheel.links if link.provider.kind == "package" and not link.declared]
+    return sorted({link.provider.name for link in undeclared})
+
+
 def _machines_of(wheel: Distribution) -> list[Platform]:
     """An up-to-date machine of each kind that installs it, where a dependency may have a newer tag than its own."""
     machines = [machine for platform in wheel.platforms for machine in _newest_machines(platform)]

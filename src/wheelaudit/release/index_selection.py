@@ -1,6 +1,7 @@
 """Which of an index's files `fetch` takes: one release, or both ends of a requirement's range."""
 
 import bisect
+import operator
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -114,6 +115,6 @@ def _pick_of_each_version(
         rank = preference(name, python, machine)
         if rank and _admits(specifier, file) and requires_python_admits(file.requires_python, python.version):
             ranked.append((rank, file))
-    ranked.sort(key=lambda ranked_file: ranked_file[0])
+    ranked.sort(key=operator.itemgetter(0))
     best_by_version = {rank.version: file for rank, file in ranked}
     return [_Pick(version, python, file) for version, file in best_by_version.items()]
