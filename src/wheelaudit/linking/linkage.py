@@ -120,5 +120,7 @@ class Linkage:
             # Without a search path into /usr/lib, only dyld's fallback finds it, which newer SDKs turn off.
             is_searched = any(entry.startswith("/usr/lib") for entry in importer.image.rpath)
             return Provider("system") if is_searched else Provider("sibling", "macOS")
+        if providers.may_be_windows(need.name):
+            return Provider("sibling", "Windows")
         supplier = likely_supplier(need, importer, self.installation)
         return Provider("sibling", supplier) if supplier else None

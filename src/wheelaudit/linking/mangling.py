@@ -6,16 +6,18 @@ import re
 _NESTED = re.compile(r"_Z(?:T[VISTHW]|Th[n\d]+_|GV|Z)*N[KVRO]*(?=\d)")
 _LENGTH = re.compile(r"\d{1,4}")
 _GLOBAL_FUNCTION = re.compile(r"_Z(?=\d)")
+_NEW_ABI_TAG, _NEW_STRING = "B5cxx11", "__cxx1112basic_string"
+_OLD_STRING = re.compile(r"S[sb]")
 _RUNTIME_NAMESPACES = ("__gnu_cxx", "__cxxabiv1", "__gnu_debug")
 
 
 def demangle(name: str) -> str:
     """The name as its source spells it. A C name stays as it is."""
-    import pycxxfilt  # A compiled module of 2 MiB, which only a finding needs.
-
     try:
+        import pycxxfilt  # Only a finding needs it, and it has no build for Windows on Arm.
+
         return pycxxfilt.demangle(name) or name
-    except ValueError:
+    except (ImportError, ValueError):
         return name
 
 
@@ -65,14 +67,10 @@ def differs_by_string_abi(wanted: str, offered: str) -> bool:
     """Whether two overloads are one function, built with each of libstdc++'s two ABIs."""
     if uses_new_string_abi(wanted) == uses_new_string_abi(offered):
         return False
-    return _without_string_abi(demangle(wanted)) == _without_string_abi(demangle(offered))
-
-
-def _without_string_abi(signature: str) -> str:
-    signature = signature.replace("[abi:cxx11]", "").replace("__cxx11::", "").replace(" ", "")
-    return signature.replace(
-        "std::basic_string<char,std::char_traits<char>,std::allocator<char>>", "std::string"
-    )
+    new, old = (wanted, offered) if uses_new_string_abi(wanted) else (offered, wanted)
+    if new.replace(_NEW_ABI_TAG, "") == old:  # Only what it returns differs.
+        return True
+    return _NEW_STRING in new and bool(_OLD_STRING.search(old, len(function_prefix(old) or "")))
 
 
 def class_prefix(symbol: str) -> str | None:

@@ -53,6 +53,8 @@ class OutsideLibraries:
             return "external"
         if _ABSOLUTE_PATH.match(name):
             return "absolute"
+        if providers.in_group(without_repair_hash(file_name), "sanitizer"):
+            return "debug-runtime"
         for group, kind in _KINDS_BY_GROUP.items():
             if providers.in_group(file_name, group):
                 return kind

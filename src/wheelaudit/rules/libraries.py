@@ -187,8 +187,11 @@ def library_unreachable(wheel: Distribution) -> Iterator[Fault]:
     some unknown way.
     """
     doubt: Severity = "note" if wheel.host else "warning"
+    text_links = {base_name(member.name) for member in wheel.contents.members if member.kind == "link-text"}
     for failure in wheel.failures(UnreachableLibrary):
         link = failure.link
+        if base_name(link.need.name) in text_links:
+            continue  # binary-unreadable has the cause.
         home = "the wheel" if link.target else _package_name(link)
         yield _link_fault(
             link,
