@@ -26,18 +26,20 @@ def check(
     ignore: Iterable[str] = (),
     strict: bool | None = None,
     partial: bool = False,
+    dependencies: PathArgument | Iterable[PathArgument] = (),
 ) -> Report:
     """Audit wheels and sdists, as `wheelaudit check` does.
 
     Settings come from `config`, or else from the nearest `wheelaudit.toml` or `pyproject.toml`.
+    `dependencies` are what `--with` takes. Read the report's `passed`: a failed report is truthy too.
     A damaged file is a finding. `AuditError` is raised where the command would exit with 2.
     """
-    request = Request(paths=_paths(paths), partial=partial)
+    request = Request(paths=_paths(paths), partial=partial, dependencies=_paths(dependencies))
     return check_job.check(request, _context(config, select, ignore, strict)).report
 
 
 def inspect(path: PathArgument) -> Inspection:
-    """Describe one wheel or sdist, as `wheelaudit show` does. What could not be read is in `problems`."""
+    """Describe one wheel, sdist or library, as `wheelaudit show` does. What could not be read is in `problems`."""
     if not Path(path).exists():
         raise AuditError(f"no such file: {os.fspath(path)}")
     if not Path(path).is_file():

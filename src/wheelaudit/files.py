@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -23,8 +24,8 @@ def decode(data: bytes) -> str | None:
     return str(match).replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path) -> str:
-    """A settings file or listing, within the stated size limit."""
+def read_limited(path: Path) -> bytes:
+    """A settings file, listing or attestation, within the stated size limit."""
     try:
         with path.open("rb") as file:
             data = file.read(limits.TEXT_INPUT_SIZE.maximum + 1)
@@ -33,10 +34,37 @@ def read_text(path: Path) -> str:
         raise AuditError(f"cannot read {path}: {reason_of(error)}") from None
     except OverLimit as error:
         raise AuditError(f"cannot read {path}: {error}") from None
-    text = decode(data)
+    return data
+
+
+def read_text(path: Path) -> str:
+    text = decode(read_limited(path))
     if text is None:
         raise AuditError(f"cannot read {path}: it is not text")
     return text
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """As the file system sees it, even of files that are yet to be written."""
+    with contextlib.suppress(OSError):
+        return first.samefile(second)
+    first_real, second_real = os.path.realpath(first), os.path.realpath(second)
+    if first_real == second_real:
+        return True
+    return _folded(first_real) == _folded(second_real) and _ignores_case(Path(first_real))
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def _ignores_case(path: Path) -> bool:
+    """Told by whether the nearest folder above it also answers to its name in the other case."""
+    for folder in path.parents:
+        if folder.name != folder.name.swapcase() and folder.exists():
+            twin = folder.with_name(folder.name.swapcase())
+            return twin.exists() and twin.samefile(folder)
+    return os.name == "nt"
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -60,6 +88,8 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -27,6 +27,10 @@ class Finding:
     """The line of each of `members` at which the fault is, in the same order. None where it has no line."""
 
 
+def is_milder(severity: Severity, than: Severity) -> bool:
+    return SEVERITIES.index(severity) > SEVERITIES.index(than)
+
+
 def any_fails(findings: Iterable[Finding], strict: bool) -> bool:
     """Whether there is an error, or with `strict` a warning."""
     failing = ("error", "warning") if strict else ("error",)

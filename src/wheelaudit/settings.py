@@ -42,12 +42,12 @@ class Target(NamedTuple):
 
 
 class Waiver(NamedTuple):
-    """A `waive` block. Without `wheel` or `member`, it covers all of them."""
+    """A `waive` block. Without `wheel` or `member`, it covers all of them, and with an empty list none."""
 
     rule: str
     reason: str
-    wheel: tuple[str, ...] = ()
-    member: tuple[str, ...] = ()
+    wheel: tuple[str, ...] | None = None
+    member: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class Settings:
     expect: tuple[Expectation, ...] = ()
     target: tuple[Target, ...] = ()
     waive: tuple[Waiver, ...] = ()
+    warnings: tuple[str, ...] = ()  # Sentences on what the user wrote, but has no effect.
 
     def ignores(self, rule: str) -> bool:
         return any(matches(rule, pattern) for pattern in self.ignore)

@@ -76,7 +76,7 @@ def test_a_tilde_is_the_home_folder(wheelaudit, project, monkeypatch):
         ("--format=json=a --format=sarif=./a", "also reads or writes"),
         ("--format=json=a --write-manifest=a", "also reads or writes"),
         ("--output=demo-1.0-py3-none-any.whl", "named like an input"),
-        ("--output=pyproject.toml", "named like an input"),
+        ("--output=pyproject.toml", "named like the settings"),
         ("--format=json=wheelaudit.toml", "named like the settings"),
         ("--output=.", "folder"),
         ("--output=pyproject.toml/report --write-manifest=sums", "cannot write"),

@@ -175,3 +175,31 @@ def test_verify_needs_something_to_compare_with(wheelaudit, files):
     result = wheelaudit("verify", "dist")
     assert result.status == 2
     assert "--digests" in result.err
+
+
+@pytest.mark.parametrize("folder", ["dist", "no-such-folder"])
+@pytest.mark.parametrize("text", ["# Demo\n", f"Our checksums:\n{'0' * 64}  demo.whl\n"])
+def test_it_replaces_only_a_manifest(wheelaudit, files, folder, text):
+    Path("README.md").write_text(text)
+    result = wheelaudit("check", folder, "--write-manifest", "README.md")
+    assert (result.status, "not a manifest" in result.err) == (2, True)
+    assert Path("README.md").read_text() == text
+
+
+@pytest.mark.parametrize("earlier", [b"", f"{'A' * 64} *demo.whl\r\n\r\n".encode("utf-16")])
+def test_it_replaces_an_empty_file_or_a_resaved_manifest(wheelaudit, files, verify, earlier):
+    MANIFEST.write_bytes(earlier)
+    assert wheelaudit("check", "dist", "--write-manifest", MANIFEST).status == 0
+    assert verify().status == 0
+
+
+def test_another_name_for_the_listing_is_the_listing(wheelaudit, approved):
+    os.link(MANIFEST, "alias")
+    assert wheelaudit("check", "dist", "--digests", MANIFEST, "--write-manifest", "alias").status == 2
+    assert Path("alias").samefile(MANIFEST)
+
+
+def test_names_that_differ_in_case_are_one_file_where_the_file_system_says_so(wheelaudit, files):
+    Path("probe").touch()
+    expected = 2 if Path("PROBE").exists() else 0
+    assert wheelaudit("check", "dist", "--write-manifest", "sums", "--output", "SUMS").status == expected

@@ -119,7 +119,7 @@ def test_builds_with_local_versions_are_told_apart(initialised, check):
     assert check(last).rules == {"release-incomplete": "error"}
 
 
-@pytest.mark.parametrize("name", ["lib[a].so", 'libé "b".so', "libdemo-0a1b2c3d.so.1"])
+@pytest.mark.parametrize("name", ["lib[a].so", 'libé "b".so', "libdemo-0a1b2c3d.so.1", "lib😀\u200d😀.so"])
 def test_awkward_member_names(initialised, check, name):
     wheel = gpu_wheel({name: cuda_library("sm_80"), "libother.so": cuda_library("sm_90")})
     initialised(wheel)
@@ -136,3 +136,24 @@ def test_a_damaged_release_is_refused(wheelaudit):
     wheel.write_bytes(wheel.read_bytes()[:500])
     run = wheelaudit("init", wheel)
     assert (run.status, run.out, wheel.name in run.err) == (2, "", True)
+
+
+@pytest.mark.parametrize(
+    "builds",
+    [
+        [{"build": "1"}, {"build": "2"}],
+        [{}, {"build": "2"}],
+        [{"version": "{}"}, {"version": "{}+cu126"}],
+        [{"version": "{}+small.g{}"}, {"version": "{}+large.g{}"}],
+        [{"version": "{}"}, {"version": "{}.post1"}],
+    ],
+    ids=str,
+)
+def test_no_version_is_pinned(initialised, check, builds):
+    for version, repair_hash in (("1.0", "0a1b2c3d"), ("1.1", "4e5f6a7b")):
+        names = [f"libdemo-{version}.so", f"a/libk-{repair_hash}.so", f"b/libk-{repair_hash}.so"]
+        for build, target in zip(builds, ("sm_80", "sm_90"), strict=True):
+            options = build | {"version": build.get("version", "{}").format(version, repair_hash)}
+            gpu_wheel(dict.fromkeys(names, cuda_library(target)), folder=version, **options)
+    initialised("1.0")
+    assert check("1.0").status == check("1.1").status == 0

@@ -104,3 +104,14 @@ def test_small_duplicates_are_no_waste(check):
     assert not check(wheel({"demo/a/__init__.py": "", "demo/a.txt": "same", "demo/b.txt": "same"})).findings(
         "size-waste"
     )
+
+
+@pytest.mark.parametrize(
+    ("key", "measure", "order"), [("max-size", "compressed", "cab"), ("max-unpacked-size", "unpacked", "bca")]
+)
+def test_largest_members_come_by_size(check, configure, key, measure, order):
+    configure(f"[[tool.wheelaudit.expect]]\n{key} = 1")
+    members = {"demo/a": noise(20), "demo/b": noise(10) + bytes(90 * KIB), "demo/c": noise(30)}
+    finding = check(wheel(members)).only("size-limit")
+    assert finding["members"] == [f"demo/{name}" for name in order]
+    assert f"by {measure} size" in finding["message"]

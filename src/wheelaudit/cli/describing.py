@@ -10,6 +10,7 @@ from wheelaudit.cli.options import (
     axis_options,
     common_options,
     complete_rule,
+    dependencies_option,
     output_option,
     paths_argument,
     target_from,
@@ -28,16 +29,19 @@ _FORMATS = ("text", "json", "markdown")
 def show(common: Common, paths: tuple[str, ...]) -> None:
     """Show each wheel's variants and GPU code, outside libraries, oldest honest tag and sizes.
 
+    A PATH may also be a lone .so, .dylib or .dll.
+
     \b
     Examples:
       wheelaudit show dist/*.whl
       wheelaudit show dist --format json
+      wheelaudit show build/libkernels.so
     """
     from wheelaudit.commands import describe
     from wheelaudit.render import json, markdown, text_show
 
     targets = common.destinations()
-    with common.context() as context:
+    with common.describing_context() as context:
         inspections = describe.show(paths, context)
     renderers = {
         "text": text_show.render_inspections,
@@ -52,8 +56,11 @@ def show(common: Common, paths: tuple[str, ...]) -> None:
 @click.command(short_help="Where will it install and run?")
 @paths_argument
 @axis_options("python", "platform", "gpu", "cuda", "rocm", "driver")
+@dependencies_option
 @common_options(*_FORMATS)
-def matrix(common: Common, paths: tuple[str, ...], **axes: tuple[str, ...]) -> None:
+def matrix(
+    common: Common, paths: tuple[str, ...], dependencies: tuple[str, ...], **axes: tuple[str, ...]
+) -> None:
     """Say which wheel pip would pick for each machine, and whether it would run there.
 
     Every option can be repeated, and every combination is answered: yes, jit, partial, no or unknown. The
@@ -70,8 +77,8 @@ def matrix(common: Common, paths: tuple[str, ...], **axes: tuple[str, ...]) -> N
 
     targets = common.destinations()
     target = target_from(axes)
-    with common.context() as context:
-        rows = describe.matrix(paths, target, context)
+    with common.describing_context() as context:
+        rows = describe.matrix(paths, target, dependencies, context)
     renderers = {
         "text": text_matrix.render_matrix,
         "json": json.render_matrix,
@@ -96,7 +103,7 @@ def diff(common: Common, old: str, new: str) -> None:
     from wheelaudit.render import json, markdown, text_diff
 
     targets = common.destinations()
-    with common.context() as context:
+    with common.describing_context() as context:
         changes = describe.diff(old, new, context)
     renderers = {
         "text": text_diff.render_changes,
@@ -112,19 +119,25 @@ def diff(common: Common, old: str, new: str) -> None:
 def init(common: Common, paths: tuple[str, ...]) -> None:
     """Print settings that hold later releases to this one's wheels, variants, GPUs and sizes.
 
+    With --output, only the blocks that init wrote there before are replaced.
+
     \b
     Examples:
       wheelaudit init dist
       wheelaudit init dist --output wheelaudit.toml
     """
     from wheelaudit.commands.init import suggest_settings
+    from wheelaudit.config.update import updated_settings
     from wheelaudit.settings import Settings
 
     targets = common.destinations()
-    with common.context(load_settings=Settings) as context:
+    with common.describing_context(load_settings=Settings) as context:
         text = suggest_settings(paths, context)
     for target in targets:
-        write(text, target)
+        if target.path:
+            write(updated_settings(target.path, text), target)
+        else:
+            write(f"# Add this to pyproject.toml, or save it as wheelaudit.toml.\n{text}", target)
 
 
 @click.command(short_help="What does a rule mean?")

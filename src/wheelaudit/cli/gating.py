@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 import click
 
 from wheelaudit.cli.manifest import ManifestCommand, withdraw_manifest
-from wheelaudit.cli.options import FILE, Common, common_options, paths_argument, rule_options, with_options
+from wheelaudit.cli.options import (
+    FILE,
+    Common,
+    common_options,
+    dependencies_option,
+    paths_argument,
+    rule_options,
+    split_commas,
+    with_options,
+)
 from wheelaudit.cli.outcome import OUTCOME_FORMATS, exit_with_verdict, write_outcome
 from wheelaudit.cli.output import Destination, require_own_file
 from wheelaudit.files import write_atomically
@@ -36,6 +45,7 @@ _release_options = with_options(
 @paths_argument
 @rule_options
 @_release_options
+@dependencies_option
 @click.option("--baseline", multiple=True, type=click.Path(), help="An earlier release to compare with.")
 @click.option(
     "--artifacts", type=FILE, metavar="DIR", help="Trace wheels and libraries to these build artifacts."
@@ -55,6 +65,7 @@ def check(
     digests: tuple[Path, ...],
     index_url: str | None,
     repository: str | None,
+    dependencies: tuple[str, ...],
     baseline: tuple[str, ...],
     artifacts: Path | None,
     index: bool,
@@ -65,6 +76,7 @@ def check(
     \b
     Examples:
       wheelaudit check dist/*
+      wheelaudit check dist --baseline previous --with deps
       wheelaudit check dist --index --write-manifest SHA256SUMS
       wheelaudit check wheelhouse --partial --ignore 'pypi-*'
       wheelaudit check dist --format html=report.html --format sarif=report.sarif
@@ -86,6 +98,7 @@ def check(
         partial=partial,
         digests=digests,
         baseline=baseline,
+        dependencies=dependencies,
         artifacts=artifacts,
         asks_index=index or index_url is not None,
         index_url=index_url,
@@ -105,6 +118,9 @@ def check(
 @paths_argument
 @rule_options
 @_release_options
+@click.option(
+    "--removed", multiple=True, metavar="GLOB", help="These listed files were taken out on purpose."
+)
 @click.option("--published", is_flag=True, help="Confirm that the index serves exactly these files.")
 @common_options(*OUTCOME_FORMATS)
 def verify(
@@ -117,6 +133,7 @@ def verify(
     digests: tuple[Path, ...],
     index_url: str | None,
     repository: str | None,
+    removed: tuple[str, ...],
     published: bool,
 ) -> None:
     """Confirm files by their SHA-256, with none missing and none extra. No archive is opened.
@@ -124,6 +141,7 @@ def verify(
     \b
     Examples:
       wheelaudit verify dist --digests SHA256SUMS
+      wheelaudit verify dist --digests SHA256SUMS --removed '*macosx*'
       wheelaudit verify artifacts --digests run-artifacts.txt
       wheelaudit verify dist --published
     """
@@ -131,15 +149,14 @@ def verify(
     from wheelaudit.commands.request import Request
 
     def load_settings() -> "Settings":
-        settings = _with_repository(common.settings_with(select, ignore, strict), repository)
-        # A selection of rules that was written for `check` must not leave this with nothing to compare.
-        return settings if select else dataclasses.replace(settings, select=())
+        return _with_repository(common.settings_with(select, ignore, strict), repository)
 
     targets = common.destinations()
     request = Request(
         paths=paths,
         partial=partial,
         digests=digests,
+        removed=split_commas(removed),
         asks_index=published or index_url is not None,
         index_url=index_url,
         outputs=_report_files(targets, other_files=digests),

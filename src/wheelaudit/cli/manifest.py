@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import click
 
 from wheelaudit.cli.output import require_own_file
 from wheelaudit.errors import AuditError, reason_of
-from wheelaudit.files import decode
+from wheelaudit.files import read_text
+
+_MANIFEST_LINE = re.compile(r"\\?[0-9a-fA-F]{64} [ *].+")
 
 
 class ManifestCommand(click.Command):
@@ -43,10 +46,17 @@ def withdraw_manifest(manifest: Path, inputs: Sequence[Path]) -> None:
     try:
         if not manifest.is_file():
             return
-        with manifest.open("rb") as file:
-            start = decode(file.read(1024))
-        if start is None or "\0" in start or manifest.name == "wheelaudit.toml":
+        if not _is_manifest(manifest):
             raise AuditError(f"will not overwrite {manifest}, which is not a manifest")
         manifest.resolve().unlink()
     except OSError as error:
         raise AuditError(f"cannot remove the earlier {manifest}: {reason_of(error)}") from None
+
+
+def _is_manifest(path: Path) -> bool:
+    """Whether it holds nothing but lines of `sha256sum`. An empty file, as `mktemp` leaves it, will do."""
+    try:
+        lines = read_text(path).split("\n")
+    except AuditError:
+        return False
+    return all(_MANIFEST_LINE.fullmatch(line) for line in lines if line.strip())

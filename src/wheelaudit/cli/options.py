@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from wheelaudit.cli.output import Destination, destinations
+from wheelaudit.cli.output import Destination, complain, destinations
 from wheelaudit.cli.progress import progress_bar
+from wheelaudit.errors import AuditError
+from wheelaudit.words import format_version
 
 if TYPE_CHECKING:
     from wheelaudit.commands.reading import Context
@@ -23,6 +25,14 @@ PATH_OR_GLOB = click.Path(readable=False)
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH_OR_GLOB)
 output_option = click.option(
     "-o", "--output", type=FILE, metavar="FILE", help="Write to this file, not to stdout."
+)
+dependencies_option = click.option(
+    "--with",
+    "dependencies",
+    multiple=True,
+    type=PATH_OR_GLOB,
+    metavar="PATH",
+    help="Link against this wheel, folder of wheels or installed environment.",
 )
 
 _AXIS_HELP = {
@@ -65,6 +75,16 @@ class Common(NamedTuple):
 
         with progress_bar(wanted=self.verbosity >= 0) as progress:
             yield Context(load_settings or self.settings, workers=self.jobs, progress=progress)
+
+    @contextlib.contextmanager
+    def describing_context(
+        self, load_settings: "Callable[[], Settings] | None" = None
+    ) -> "Iterator[Context]":
+        """For a command that has no verdict in which to say what was left out, and so says it on stderr."""
+        with self.context(load_settings) as context:
+            yield context
+        for sentence in (*context.left_out, *context.settings.warnings):
+            complain(f"warning: {sentence}")
 
 
 def common_options(*known_formats: str) -> Decorator:
@@ -144,11 +164,18 @@ def axis_options(*axes: str) -> Decorator:
 
 def target_from(axes: Mapping[str, Sequence[str]]) -> "Target":
     """The machines that the values of `axis_options` describe."""
-    from wheelaudit.config.keys import TARGET_AXES
+    from wheelaudit.config.keys import TARGET_AXES, is_cuda_version
     from wheelaudit.settings import Target
 
     fields = {axis: tuple(map(TARGET_AXES[axis], split_commas(values))) for axis, values in axes.items()}
-    return Target(**fields)
+    target = Target(**fields)
+    for driver in filter(is_cuda_version, target.driver):
+        hint = f", or --cuda {format_version(driver)}" if "cuda" in axes else ""
+        raise AuditError(
+            f"--driver {format_version(driver)} is a CUDA version: "
+            f"give nvidia-smi's Driver Version, such as 550.54{hint}"
+        )
+    return target
 
 
 def split_commas(values: Sequence[str]) -> tuple[str, ...]:

@@ -11,14 +11,17 @@ from typing import NamedTuple, TextIO, TypeVar
 import click
 
 from wheelaudit.errors import AuditError, reason_of
-from wheelaudit.files import write_atomically
+from wheelaudit.files import is_same_file, write_atomically
 from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES
+from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.render import terminal
 from wheelaudit.words import join_words, suggestion
 
 T = TypeVar("T")
 
 _STDOUT = "-"
+_INPUT_SUFFIXES = (*DISTRIBUTION_SUFFIXES, ".attestation")
+_SETTINGS_NAMES = ("pyproject.toml", "wheelaudit.toml")
 
 
 class Destination(NamedTuple):
@@ -47,9 +50,7 @@ def destinations(
     taken = list(inputs)
     for destination in found:
         if destination.path:
-            require_own_file(destination.path, taken)
-            if destination.path.name.lower() == "wheelaudit.toml" and destination.format != "toml":
-                raise AuditError(f"will not overwrite {destination.path}, which is named like the settings")
+            require_own_file(destination.path, taken, takes_settings=destination.format == "toml")
             taken.append(destination.path)
     return found
 
@@ -67,12 +68,14 @@ def _parse_format(choice: str, known: Sequence[str]) -> Destination:
     return Destination(name, Path(os.path.expanduser(file)))  # noqa: PTH111
 
 
-def require_own_file(output: Path, others: Sequence[Path]) -> None:
+def require_own_file(output: Path, others: Sequence[Path], takes_settings: bool = False) -> None:
     """`--output dist/*.whl`, with the file name forgotten, must not destroy a wheel."""
-    names = (output.name.lower(), os.path.basename(os.path.realpath(output)).lower())  # noqa: PTH119
-    if any(name.endswith((*DISTRIBUTION_SUFFIXES, ".attestation", "pyproject.toml")) for name in names):
-        raise AuditError(f"will not overwrite {output}, which is named like an input")
-    if os.path.realpath(output) in map(os.path.realpath, others):
+    for name in (output.name.lower(), Path(os.path.realpath(output)).name.lower()):
+        if name.endswith(_INPUT_SUFFIXES) or LIBRARY_NAME.search(name):
+            raise AuditError(f"will not overwrite {output}, which is named like an input")
+        if name.endswith(_SETTINGS_NAMES) and not takes_settings:
+            raise AuditError(f"will not overwrite {output}, which is named like the settings")
+    if any(is_same_file(output, other) for other in others):
         raise AuditError(f"will not overwrite {output}, which this run also reads or writes")
     if os.path.isdir(output):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         raise AuditError(f"cannot write {output}: it is a folder")

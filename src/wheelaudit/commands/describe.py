@@ -2,25 +2,51 @@
 
 from collections.abc import Sequence
 
-from wheelaudit.commands.reading import Context, read_wheels, require_readable
+from wheelaudit.commands.dependencies import supply_dependencies
+from wheelaudit.commands.reading import (
+    Context,
+    read_files,
+    read_wheels,
+    require_readable,
+    require_wholly_read,
+)
+from wheelaudit.distribution import Distribution
 from wheelaudit.release.changes import compare
 from wheelaudit.release.inspection import inspect_wheel
 from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.report import Change, Inspection, MatrixRow
 from wheelaudit.settings import Target
-from wheelaudit.sources.inputs import PathArgument
+from wheelaudit.sources.inputs import PathArgument, find_inputs
+from wheelaudit.sources.lone_binary import is_lone_binary, read_lone_binaries
 
 
 def show(paths: Sequence[PathArgument], context: Context) -> list[Inspection]:
-    """What could not be read is among each inspection's problems."""
-    return [inspect_wheel(wheel) for wheel in read_wheels(paths, context)]
+    """Wheels, sdists and lone binaries. What could not be read is among each inspection's problems."""
+    inputs = find_inputs(paths)
+    context.left_out.extend(inputs.left_out())
+    binaries = list(filter(is_lone_binary, inputs.main))
+    archives = [path for path in inputs.main if not is_lone_binary(path)]
+    found = dict(zip(archives, read_files(archives, context), strict=True))
+    for path, contents in zip(
+        binaries, read_lone_binaries(binaries, context.workers, context.progress), strict=True
+    ):
+        found[path] = Distribution(contents, context.settings)
+    return [inspect_wheel(found[path]) for path in inputs.main]
 
 
-def matrix(paths: Sequence[PathArgument], target: Target, context: Context) -> list[MatrixRow]:
+def matrix(
+    paths: Sequence[PathArgument], target: Target, dependencies: Sequence[PathArgument], context: Context
+) -> list[MatrixRow]:
     """One row for each combination of the target's values."""
     wheels = read_wheels(paths, context)
     if unopened := [wheel for wheel in wheels if not wheel.contents.opened]:
         require_readable(unopened)
+    for given in supply_dependencies(wheels, dependencies, context):
+        for dependency in given.used:
+            if not dependency.contents.opened:
+                require_wholly_read(dependency)
+        if not given.used:
+            context.left_out.append(f"Nothing in --with {given.path} counts for these wheels.")
     return matrix_rows(wheels, target, explore=True)
 
 

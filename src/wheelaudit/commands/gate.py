@@ -1,20 +1,41 @@
-"""From a release to its verdict, with everything that the formats show beside it."""
+"""From a release to its verdict, which says what was left out, and all that the formats show beside it."""
 
-from typing import Literal
+import dataclasses
+from collections.abc import Iterable, Iterator
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.errors import AuditError
 from wheelaudit.provenance.attestations import statuses
+from wheelaudit.release.dependencies import link_trials, unchecked_symbols
 from wheelaudit.release.inspection import inspect_wheel
 from wheelaudit.release.model import Release
-from wheelaudit.report import Outcome
+from wheelaudit.report import Command, Outcome
 from wheelaudit.rules import engine
+from wheelaudit.rules.engine import Judgement
+from wheelaudit.rules.registry import Rule
+from wheelaudit.words import join_words
+
+_RULES_NAMED = 8
 
 
-def outcome_of(command: Literal["check", "verify", "env"], release: Release) -> Outcome:
-    """Run the rules."""
+def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ()) -> Outcome:
+    """Run the rules. `left_out` has sentences on what the command itself passed over."""
+    judgement = engine.judge(release)
+    if judgement.report.passed:
+        _require_something_judged(judgement, release)
+    unconfirmed = _unconfirmed_comparisons(judgement, release)
+    sentences = (
+        *unconfirmed.values(),
+        *_rules_left_out(judgement, release),
+        *_inputs_left_out(release),
+        *_symbols_left_out(judgement, release),
+        *left_out,
+        *release.settings.warnings,
+    )
     return Outcome(
         command=command,
-        report=engine.judge(release),
+        report=dataclasses.replace(judgement.report, left_out=sentences),
+        unconfirmed=tuple(unconfirmed),
         strict=release.settings.strict,
         partial=release.partial,
         rules=engine.describe_rules(),
@@ -26,7 +47,71 @@ def outcome_of(command: Literal["check", "verify", "env"], release: Release) -> 
         changes=None if release.changes is None else tuple(release.changes),
         trail=None if release.trail is None else tuple(release.trail),
         attestations=tuple(statuses(release.attestations, release.files)),
+        link_trials=() if release.installed else link_trials(release.wheels),
     )
+
+
+def _require_something_judged(judgement: Judgement, release: Release) -> None:
+    """That the files could be read is no reason to approve them, unless nothing else was asked."""
+    for run in judgement.runs:
+        rule = run.rule
+        is_wanted = rule.is_comparison(release) or release.settings.selects(rule.info.id)
+        if is_wanted and rule.info.id != engine.UNUSED_WAIVER:
+            return
+    raise AuditError(
+        "nothing is left to judge: every rule is ignored, not selected, or needs an input that was not given"
+    )
+
+
+def _unconfirmed_comparisons(judgement: Judgement, release: Release) -> dict[str, str]:
+    """A sentence for each comparison that was asked for, but whose faults cannot fail the run."""
+    sentences = {}
+    for rule in judgement.skipped:
+        if rule.is_comparison(release):
+            sentences[rule.info.id] = f"The comparison {rule.info.id} is switched off."
+    for run in judgement.runs:
+        if run.rule.is_comparison(release) and (run.waived or run.lowered):
+            treatment = "waive" if run.waived else "lower"
+            rule_id = run.rule.info.id
+            sentences[rule_id] = f"The comparison {rule_id} found faults, which the settings {treatment}."
+    return sentences
+
+
+def _rules_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
+    """Settings that made no difference to this run are not mentioned."""
+    settings = release.settings
+    skipped = [rule for rule in judgement.skipped if not rule.is_comparison(release)]
+    if any(not settings.selects(rule.info.id) for rule in skipped):
+        yield f"Only some rules were selected: {_listed(settings.select)}."
+    if ignored := [pattern for pattern in settings.ignore if _switches_off(pattern, skipped, release)]:
+        yield f"Ignored rules: {_listed(ignored)}."
+    lowered = [run.rule for run in judgement.runs if run.lowered and not run.rule.is_comparison(release)]
+    if lowered:
+        yield f"The settings lower the findings of {_listed(rule.info.id for rule in lowered)}."
+
+
+def _switches_off(pattern: str, skipped: Iterable[Rule], release: Release) -> bool:
+    return any(engine.obeys(rule, pattern, release) for rule in skipped)
+
+
+def _listed(rules: Iterable[str]) -> str:
+    return join_words(dict.fromkeys(rules), at_most=_RULES_NAMED)
+
+
+def _inputs_left_out(release: Release) -> Iterator[str]:
+    if release.partial:
+        targets = ", and target blocks were skipped" if release.wheels and release.settings.target else ""
+        yield f"With --partial, files may be missing from the release{targets}."
+    unknown = [project.name for project in release.index.values() if not project.exists]
+    if unknown and not release.published:
+        yield f"The index does not know {join_words(unknown)} (HTTP 404), which was taken for a new project."
+
+
+def _symbols_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
+    if release.installed or not any(run.rule.info.id == "symbol-undefined" for run in judgement.runs):
+        return
+    if sentence := unchecked_symbols(release.wheels):
+        yield sentence
 
 
 def _size_limit(wheel: Distribution) -> int | None:

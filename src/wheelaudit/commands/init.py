@@ -1,139 +1,122 @@
 """Which settings describe this good release?"""
 
-import glob
-import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+import tomlkit
 
 from wheelaudit.commands.reading import Context, read_wheels, require_readable
+from wheelaudit.config.update import header_comment
 from wheelaudit.distribution import Distribution
 from wheelaudit.gpu.coverage import targets_in
-from wheelaudit.names import base_name, matches, member_matches, without_repair_hash
 from wheelaudit.policy import pypi
-from wheelaudit.policy.gpus import model_of, needs_jit
+from wheelaudit.release.globs import member_globs, wheels_by_glob
 from wheelaudit.sizes import KIB, MIB, format_size
 from wheelaudit.sources.inputs import PathArgument
-from wheelaudit.sources.model import Member
-from wheelaudit.words import join_words, natural_key, printable
+from wheelaudit.words import natural_key
 
-_HEADROOM = 1.15
+_HEADROOM = 0.15
+_SMALLEST_IN_MIB = 5 * MIB
 _LINE_WIDTH = 100
-_BLOCK = "[[tool.wheelaudit.expect]]"
+_INDENT = "    "
+_HEADER = "[[tool.wheelaudit.expect]]"
+
+Architectures = tuple[str, ...]
 
 
 def suggest_settings(paths: Sequence[PathArgument], context: Context) -> str:
-    found = read_wheels(paths, context)
-    require_readable(found)
-    wheels = [wheel for wheel in found if wheel.contents.is_wheel and wheel.contents.parts]
-    lines = ["# Add this to pyproject.toml, or save it as wheelaudit.toml.", "[tool.wheelaudit]"]
-    largest = max(wheel.contents.file.size for wheel in found)
-    if largest > pypi.FILE_LIMIT:
-        lines.append(
-            f"pypi-size-limit = {_budget(largest)}  # a guess: use the limit that PyPI gave the project"
-        )
-    if any(
-        "+" in wheel.parts.version or not all(map(pypi.accepts_platform, wheel.parts.platforms))
-        for wheel in wheels
-    ):
-        lines.append('ignore = ["pypi-*"]  # PyPI does not take these versions or tags')
-    blocks = [_wheel_block(wheel, _pattern(wheel, wheels)) for wheel in wheels]
-    narrow = list(_member_blocks(wheels))
-    for comment, section in (
-        (f"Every release has these wheels. Sizes have about {_HEADROOM - 1:.0%} of headroom.", blocks),
-        ("Each GPU library keeps the architectures that it has now.", narrow),
-    ):
-        if section:
-            lines += [f"\n# {comment}", "\n\n".join(map("\n".join, section))]
+    """TOML with which this release passes, and a later one fails if it has lost something."""
+    distributions = read_wheels(paths, context)
+    require_readable(distributions)
+    wheels = [wheel for wheel in distributions if wheel.contents.is_wheel and wheel.contents.parts]
+    groups = wheels_by_glob(wheels)
+    wheel_blocks = [_wheel_block(pattern, group) for pattern, group in groups.items()]
+    library_blocks = list(_library_blocks(groups))
+
+    lines = ["[tool.wheelaudit]", *_pypi_lines(distributions, wheels)]
+    if wheel_blocks:
+        lines += ["", f"# Every release has these wheels. Sizes have about {_HEADROOM:.0%} of headroom."]
+        lines.append("\n\n".join(wheel_blocks))
+    if library_blocks:
+        lines += ["", "# Each GPU library keeps the architectures that it has now."]
+        lines.append("\n\n".join(library_blocks))
     return "\n".join(lines) + "\n"
 
 
-def _wheel_block(wheel: Distribution, pattern: str) -> list[str]:
-    size = wheel.contents.file.size
-    return [
-        _BLOCK,
-        f"wheel = {_quoted(pattern)}",
-        *_array("variants", wheel.variant_labels),
-        f"max-size = {_budget(size)}  # now {format_size(size)}",
-    ]
+def _pypi_lines(distributions: Sequence[Distribution], wheels: Sequence[Distribution]) -> Iterator[str]:
+    largest = max(distribution.contents.file.size for distribution in distributions)
+    if largest > pypi.FILE_LIMIT:
+        yield f"pypi-size-limit = {_budget(largest)}  # a guess: use the limit that PyPI gave the project"
+    if not all(map(_suits_pypi, wheels)):
+        yield 'ignore = ["pypi-*"]  # PyPI does not take these versions or tags'
 
 
-def _pattern(wheel: Distribution, wheels: Sequence[Distribution]) -> str:
-    """The shortest glob that singles this wheel out, whatever the version."""
-    parts = wheel.parts
-    platforms = glob.escape(".".join(parts.platforms)) + (
-        f"-{parts.variant_label}" if parts.variant_label else ""
-    )
-    tags = f"{'.'.join(parts.pythons)}-{'.'.join(parts.abis)}-{platforms}"
-    local = "".join(parts.version.partition("+")[1:])
-    patterns = (
-        f"*-{platforms}.whl",
-        f"*-{tags}.whl",
-        f"{parts.project}-*{local}-{tags}.whl",
-        glob.escape(wheel.name),
-    )
-    singling = (each for each in patterns if sum(matches(other.name, each) for other in wheels) == 1)
-    return next(singling, patterns[-1])
+def _suits_pypi(wheel: Distribution) -> bool:
+    return "+" not in wheel.parts.version and all(map(pypi.accepts_platform, wheel.parts.platforms))
 
 
-def _by_architectures(wheel: Distribution) -> dict[tuple[str, ...], list[str]]:
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for member in sorted(wheel.own_binaries, key=lambda each: natural_key(each.name)):
-        if targets := targets_in(member):
-            groups.setdefault(targets, []).append(member.name)
-    return groups
+def _wheel_block(pattern: str, wheels: Sequence[Distribution]) -> str:
+    """It must hold for every wheel that the glob matches."""
+    lines = [f"{_HEADER}  {header_comment()}", f"wheel = {_quoted(pattern)}"]
+    variants = wheels[0].variant_labels
+    if variants and all(wheel.variant_labels == variants for wheel in wheels):
+        lines.append(_array("variants", variants))
+    size = max(wheel.contents.file.size for wheel in wheels)
+    lines.append(f"max-size = {_budget(size)}  # {format_size(size)} now")
+    return "\n".join(lines)
 
 
-def _member_blocks(wheels: Sequence[Distribution]) -> Iterator[list[str]]:
+def _library_blocks(groups: Mapping[str, Sequence[Distribution]]) -> Iterator[str]:
     """Wheels share a block where their libraries are alike."""
-    alike: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
-    for wheel in wheels:
-        for architectures, names in _by_architectures(wheel).items():
-            members = tuple(_member_pattern(name, wheel) for name in names)
-            alike.setdefault((members, architectures), []).append(_pattern(wheel, wheels))
-    for (members, architectures), patterns in alike.items():
-        yield [
-            _header(architectures),
-            *_array("wheel", patterns),
-            *_array("member", members),
-            *_array("architectures", architectures),
+    alike: dict[tuple[tuple[str, ...], Architectures], list[str]] = {}
+    for pattern, wheels in groups.items():
+        for architectures, members in _libraries_by_architectures(wheels).items():
+            alike.setdefault((tuple(members), architectures), []).append(pattern)
+    for (member_patterns, architectures), patterns in alike.items():
+        lines = [
+            f"{_HEADER}  {header_comment(architectures)}",
+            _array("wheel", patterns),
+            _array("member", member_patterns),
+            _array("architectures", architectures),
         ]
+        yield "\n".join(lines)
 
 
-def _header(architectures: Sequence[str]) -> str:
-    native = [target for target in architectures if not needs_jit(target)] or architectures
-    models = list(filter(None, map(model_of, native)))
-    return _BLOCK + (f"  # {join_words(dict.fromkeys((models[0], models[-1])), last='to')}" if models else "")
+def _libraries_by_architectures(wheels: Sequence[Distribution]) -> dict[Architectures, list[str]]:
+    """The globs of the GPU libraries that are alike in all of these wheels."""
+    first, *others = map(_architectures_by_glob, wheels)
+    libraries: dict[Architectures, list[str]] = {}
+    for pattern, architectures in first.items():
+        if all(other.get(pattern) == architectures for other in others):
+            libraries.setdefault(architectures, []).append(pattern)
+    return libraries
 
 
-def _member_pattern(name: str, wheel: Distribution) -> str:
-    """Its label if it is a variant, else its name with a star for what changes between builds."""
-    variant = wheel.variants.get(name)
-    stem = without_repair_hash(base_name(name)).partition(".")[0]
-    patterns = [f"*{variant.label}.*"] if variant else []
-    patterns.append(glob.escape(stem) + (".*" if without_repair_hash(name) == name else "-*"))
-    members: Sequence[Member] = wheel.own_binaries
-    fitting = (
-        each for each in patterns if [m.name for m in members if member_matches(m.name, each)] == [name]
-    )
-    return next(fitting, glob.escape(name))
+def _architectures_by_glob(wheel: Distribution) -> dict[str, Architectures]:
+    targets = {member.name: targets_in(member) for member in wheel.own_binaries}
+    libraries = sorted((name for name in targets if targets[name]), key=natural_key)
+    return {pattern: targets[name] for name, pattern in member_globs(libraries, wheel).items()}
 
 
 def _budget(size: int) -> str:
-    unit, name = (MIB, "MiB") if size >= 5 * MIB else (KIB, "KiB")
-    return _quoted(f"{math.ceil(size * _HEADROOM / unit)} {name}")
+    unit, name = (MIB, "MiB") if size >= _SMALLEST_IN_MIB else (KIB, "KiB")
+    return _quoted(f"{math.ceil(size * (1 + _HEADROOM) / unit)} {name}")
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=text != printable(text))
+    return tomlkit.string(text).as_string()
 
 
-def _array(key: str, values: Sequence[str]) -> list[str]:
-    items = list(map(_quoted, values))
-    if len(line := f"{key} = [{', '.join(items)}]") <= _LINE_WIDTH:
-        return [line] if values else []
-    rows = ["   "]
+def _array(key: str, values: Sequence[str]) -> str:
+    """On one line if that fits, and otherwise in filled rows."""
+    items = [_quoted(value) for value in values]
+    one_line = f"{key} = [{', '.join(items)}]"
+    if len(one_line) <= _LINE_WIDTH:
+        return one_line
+    rows: list[str] = []
     for item in items:
-        if len(rows[-1]) + len(item) + 2 > _LINE_WIDTH:
-            rows.append("   ")
-        rows[-1] += f" {item},"
-    return [f"{key} = [", *rows, "]"]
+        if rows and len(f"{rows[-1]} {item},") <= _LINE_WIDTH:
+            rows[-1] += f" {item},"
+        else:
+            rows.append(f"{_INDENT}{item},")
+    return "\n".join([f"{key} = [", *rows, "]"])

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ class Context:
     load_settings: "Callable[[], Settings]"
     workers: int | None = None
     progress: Progress | None = None
+    left_out: list[str] = field(default_factory=list)  # The steps add a sentence on whatever they pass over.
 
     @functools.cached_property
     def settings(self) -> "Settings":
@@ -48,14 +49,20 @@ def read_files(
 
 def read_wheels(arguments: Iterable[PathArgument], context: Context) -> "list[Distribution]":
     """Read the wheels and sdists that these files, folders and globs give."""
-    return read_files(find_inputs(arguments).main, context)
+    inputs = find_inputs(arguments)
+    context.left_out.extend(inputs.left_out())
+    return read_files(inputs.main, context)
 
 
 def require_readable(wheels: "Sequence[Distribution]") -> None:
-    """Refuse a file that is partly unread, for a command that has no findings in which to say so."""
+    """For a command that needs a wheel, and has no findings in which to say that part of a file is unread."""
     for wheel in wheels:
-        for problem in wheel.contents.problems:
-            if problem.hides_content:
-                raise AuditError(f"cannot read all of {wheel.name}: {problem}")
+        require_wholly_read(wheel)
     if not any(wheel.contents.is_wheel for wheel in wheels):
         raise AuditError("no wheel was given")
+
+
+def require_wholly_read(distribution: "Distribution") -> None:
+    for problem in distribution.contents.problems:
+        if problem.hides_content:
+            raise AuditError(f"cannot read all of {distribution.name}: {problem}")

@@ -11,7 +11,9 @@ class Request(NamedTuple):
     paths: Sequence[PathArgument]
     partial: bool = False
     digests: Sequence[Path] = ()
+    removed: Sequence[str] = ()  # Globs for listed files that were taken out on purpose.
     baseline: Sequence[PathArgument] = ()
+    dependencies: Sequence[PathArgument] = ()
     artifacts: Path | None = None
     asks_index: bool = False
     index_url: str | None = None

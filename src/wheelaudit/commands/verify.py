@@ -1,6 +1,6 @@
 """Are these the very bytes that were built, audited or published?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wheelaudit.commands import comparisons
@@ -9,33 +9,43 @@ from wheelaudit.commands.reading import Context
 from wheelaudit.commands.request import Request
 from wheelaudit.errors import AuditError
 from wheelaudit.metadata.filenames import project_of
-from wheelaudit.names import base_name
+from wheelaudit.names import base_name, member_matches
+from wheelaudit.provenance.matching import Matching
 from wheelaudit.provenance.model import ListingRow
 from wheelaudit.release.model import Release
 from wheelaudit.report import Outcome
 from wheelaudit.rules import engine
 from wheelaudit.sources.input_file import hash_files
-from wheelaudit.sources.inputs import Inputs, find_inputs
+from wheelaudit.sources.inputs import Inputs, children, files_below, files_in, find_files
+from wheelaudit.words import join_words
 
 
 def verify(request: Request, context: Context) -> Outcome:
     """Hash the files, and compare them with listings, attestations or the index. No archive is opened."""
     engine.require_known_rules(context.settings)
+    if request.removed and not request.digests:
+        raise AuditError("--removed takes files out of a listing, so it needs --digests FILE")
     rows = comparisons.listed_rows(request)
     inputs = _files_to_verify(request, rows)
     index = comparisons.open_index(request)
     _require_something_to_verify(inputs, rows, asks_index=request.asks_index)
     files = hash_files(inputs.main, context.workers, context.progress)
+    context.left_out.extend(inputs.left_out())
+    listing = None
+    if rows:
+        listing = _without_removed(
+            comparisons.match_files(rows, files, inputs, context), request.removed, context
+        )
     release = Release(
         settings=context.settings,
         partial=request.partial,
         files=files,
-        listing=comparisons.match_files(rows, files, inputs, context) if rows else None,
+        listing=listing,
         attestations=comparisons.read_attestations(inputs, context),
         index=index.projects(files) if index else {},
         published=request.asks_index,
     )
-    return outcome_of("verify", release)
+    return outcome_of("verify", release, context.left_out)
 
 
 def _require_something_to_verify(inputs: Inputs, rows: Sequence[ListingRow], asks_index: bool) -> None:
@@ -50,17 +60,33 @@ def _require_something_to_verify(inputs: Inputs, rows: Sequence[ListingRow], ask
 
 def _files_to_verify(request: Request, rows: Sequence[ListingRow]) -> Inputs:
     """A listing of a whole tree, such as the build jobs' libraries, is compared with the whole tree."""
-    inputs = find_inputs(request.paths, distributions_only=False, excluded=request.own_files)
-    if not _lists_a_tree(rows, inputs):
-        return inputs
-    searched: set[Path] = set()
-    while True:
-        folders = {folder for folder in inputs.folders if not folder.is_symlink()}
-        if folders <= searched:
-            return inputs
-        searched |= folders
-        paths = [*request.paths, *sorted(searched)]
-        inputs = find_inputs(paths, distributions_only=False, excluded=request.own_files)
+    artifacts = {row.name for row in rows if row.is_artifact}
+    artifact_files = artifacts | {f"{name}.zip" for name in artifacts}
+
+    def with_artifacts(folder: Path) -> Iterator[Path]:
+        """actions/download-artifact gives each a folder of its own, even one that it does not unpack."""
+        yield from files_in(folder)
+        for inner in children(folder, Path.is_dir):
+            yield from (file for file in children(inner, Path.is_file) if file.name in artifact_files)
+
+    inputs = find_files(request.paths, with_artifacts if artifacts else files_in, request.own_files)
+    if _lists_a_tree(rows, inputs):
+        return find_files(request.paths, files_below, request.own_files)
+    return inputs
+
+
+def _without_removed(listing: Matching, globs: Sequence[str], context: Context) -> Matching:
+    """Excuse the absence of the listed files that `--removed` names. One that is still here is compared."""
+    absent = []
+    removed = []
+    for row in listing.absent:
+        if any(member_matches(row.name, glob) for glob in globs):
+            removed.append(row.name)
+        else:
+            absent.append(row)
+    if removed:
+        context.left_out.append(f"Listed, but removed on purpose: {join_words(removed)}.")
+    return listing._replace(absent=absent)
 
 
 def _lists_a_tree(rows: Sequence[ListingRow], inputs: Inputs) -> bool:

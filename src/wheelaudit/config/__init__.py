@@ -1,65 +1,140 @@
-"""Find and read the settings file."""
+"""Find and read the settings file.
 
+Settings are never dropped without a word. What an earlier version accepted must still open, so some mistakes are
+warnings, which every verdict prints.
+"""
+
+import dataclasses
+import difflib
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from wheelaudit.config.keys import SETTINGS_KEYS, read_table
+from wheelaudit.config.keys import SETTINGS_KEYS, is_cuda_version, read_table
 from wheelaudit.errors import AuditError
 from wheelaudit.files import read_text
 from wheelaudit.settings import Settings
+from wheelaudit.words import format_version, join_words
 
 OWN_FILE, PYPROJECT = "wheelaudit.toml", "pyproject.toml"
+
+_TOOL = "wheelaudit"
+_LIKENESS = 0.85  # One slip of the fingers, but not auditwheel or cibuildwheel.
+
+Document = Mapping[str, Any]
 
 
 def load_settings(path: Path | None) -> Settings:
     """From `path`, or else from the nearest settings file at or above the working folder."""
-    path = path or _nearest_file()
+    others: list[Path] = []
     if path is None:
-        return Settings()
-    document = _parse(path)
+        found = list(_settings_files())
+        if not found:
+            return Settings()
+        path, *others = found
+    document = parse_toml(read_text(path), path)
     try:
-        return Settings(source=str(path), **read_table(_own_table(document, path), SETTINGS_KEYS))
+        table = _own_table(document, path)
+        settings = Settings(source=str(path), **read_table(table, SETTINGS_KEYS))
     except AuditError as error:
         raise AuditError(f"{path}: {error}") from None
+    warnings = [
+        f"{path}: {mistake}." for mistake in (*_stray_keys(document, path), *_futile_blocks(settings))
+    ]
+    warnings += _shadowed_files(path, others, has_settings=bool(table))
+    return dataclasses.replace(settings, warnings=tuple(warnings))
 
 
-def _nearest_file() -> Path | None:
-    here = Path.cwd()
-    for depth, folder in enumerate((here, *here.parents)):
-        for name in (OWN_FILE, PYPROJECT):
-            if (folder / name).is_file():
-                return Path("../" * depth, name)
-    return None
-
-
-def _parse(path: Path) -> dict[str, Any]:
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise AuditError(f"{path} is not valid TOML: {error}") from None
 
 
-def _own_table(document: Mapping[str, object], path: Path) -> object:
-    """[tool.wheelaudit], or else the whole of a file that is not a pyproject.toml."""
+def has_tool_table(document: Document) -> bool:
+    """Whether it has [tool.wheelaudit]."""
     tools = document.get("tool")
-    if isinstance(tools, dict) and "wheelaudit" in tools:
+    return isinstance(tools, dict) and _TOOL in tools
+
+
+def _settings_files() -> Iterator[Path]:
+    """The nearest first."""
+    here = Path.cwd()
+    for depth, folder in enumerate((here, *here.parents)):
+        for name in (OWN_FILE, PYPROJECT):
+            if os.path.isfile(folder / name):  # noqa: PTH113 (Path.is_file raises in a closed folder)
+                yield Path("../" * depth, name)
+
+
+def _own_table(document: Document, path: Path) -> object:
+    """[tool.wheelaudit], or else the whole of a file that is not a pyproject.toml."""
+    if has_tool_table(document):
         for key in document:
             if key in SETTINGS_KEYS:
                 raise AuditError(f"{key} stands outside [tool.wheelaudit]")
-        return tools["wheelaudit"]
-    # Otherwise a release would pass with none of its settings applied.
-    for name in _table_names(document):
-        if re.fullmatch(r"(tools?\.)?wheel[-_]?audit", name, re.IGNORECASE):
+        return document["tool"][_TOOL]
+    for name in _key_paths(document):
+        if re.fullmatch(r"(tools?\.)?wheel[-_]?audit", name.strip('"'), re.IGNORECASE):
             raise AuditError(f"unknown table [{name}] (did you mean [tool.wheelaudit]?)")
     return {} if path.name.lower() == PYPROJECT else document
 
 
-def _table_names(document: Mapping[str, object]) -> Iterator[str]:
-    yield from document
-    for parent in ("tool", "tools"):
-        table = document.get(parent)
+def _key_paths(document: Document) -> dict[str, object]:
+    """The keys of the two top levels, such as 'tool' and 'tool.ruff', with their values."""
+    paths = {f'"{key}"' if "." in key else key: value for key, value in document.items()}
+    for parent, table in document.items():
         if isinstance(table, dict):
-            yield from (f"{parent}.{name}" for name in table)
+            paths |= {f"{parent}.{name}": value for name, value in table.items()}
+    return paths
+
+
+def _stray_keys(document: Document, path: Path) -> Iterator[str]:
+    """Keys and tables that are not read, although they seem to be meant for us."""
+    if not has_tool_table(document) and path.name.lower() != PYPROJECT:
+        return  # The whole file was read.
+    for key_path, value in _key_paths(document).items():
+        if key_path in ("tool", f"tool.{_TOOL}"):
+            continue
+        is_at_top = "." not in key_path.removeprefix("tool.")
+        is_ours = key_path.removeprefix("tool.") in SETTINGS_KEYS or (is_at_top and path.name == OWN_FILE)
+        if is_ours or (isinstance(value, dict) and _resembles_tool(key_path.rpartition(".")[2])):
+            yield f"{key_path} was not read, since it is outside [tool.wheelaudit]"
+
+
+def _resembles_tool(name: str) -> bool:
+    return difflib.SequenceMatcher(a=name.lower(), b=_TOOL).ratio() >= _LIKENESS
+
+
+def _futile_blocks(settings: Settings) -> Iterator[str]:
+    for number, expectation in enumerate(settings.expect, start=1):
+        if not expectation.wheel:
+            yield f"expect block {number} has wheel = [], and applies to no wheel"
+    for number, waiver in enumerate(settings.waive, start=1):
+        for key, globs in (("wheel", waiver.wheel), ("member", waiver.member)):
+            if globs == ():
+                yield f"waive block {number} has {key} = [], and waives nothing"
+    for number, target in enumerate(settings.target, start=1):
+        if versions := [format_version(driver) for driver in target.driver if is_cuda_version(driver)]:
+            yield f"target block {number} gives the CUDA version {join_words(versions)} as a driver, not as cuda"
+
+
+def _shadowed_files(used: Path, others: list[Path], has_settings: bool) -> list[str]:
+    """A project's own settings replace those of the folders above on purpose, but its lack of any does not."""
+    for other in others:
+        if has_settings and other.parent != used.parent:
+            break
+        if _holds_settings(other):
+            return [f"The settings in {other} were not read, since {used} comes first."]
+    return []
+
+
+def _holds_settings(path: Path) -> bool:
+    try:
+        document = parse_toml(read_text(path), path)
+    except AuditError:
+        return False  # This run does not depend on the file, so it must not fail for it.
+    return has_tool_table(document) or (path.name == OWN_FILE and bool(document))

@@ -16,6 +16,8 @@ from wheelaudit.words import VersionTuple, join_words, parse_version, suggestion
 T = TypeVar("T")
 Reader = Callable[[object], Any]
 
+_OLDEST_DRIVER_BRANCH = 100
+
 
 def read_table(value: object, readers: Mapping[str, Reader]) -> dict[str, Any]:
     """The table's values by field name. An error names the key that it is about."""
@@ -85,6 +87,11 @@ def find_toolkit(text: str) -> VersionTuple:
     number = re.sub(r"^(cuda|cu|rocm)[ _-]?", "", text.strip().lower())
     dotted = re.sub(r"^(1\d)(\d)$", r"\1.\2", number)
     return find_version(dotted)[:2]
+
+
+def is_cuda_version(driver: VersionTuple) -> bool:
+    """nvidia-smi shows both numbers side by side. A driver's has three digits before the dot."""
+    return driver[0] < _OLDEST_DRIVER_BRANCH
 
 
 def find_repository(text: str) -> str:

@@ -7,12 +7,13 @@ from typing import Literal
 from wheelaudit.distribution import Distribution
 from wheelaudit.provenance.matching import Matching
 from wheelaudit.provenance.model import Artifact, Attestation, IndexProject
+from wheelaudit.release.dependencies import GivenPath
 from wheelaudit.report import Change, MatrixRow, TrailStep
 from wheelaudit.settings import Settings, Waiver
 from wheelaudit.sources.model import HashedFile
 
 # What a run may be asked to compare its files with.
-Need = Literal["digests", "artifacts", "attestations", "index", "published", "baseline"]
+Need = Literal["digests", "artifacts", "attestations", "index", "published", "baseline", "dependencies"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Release:
     changes: Sequence[Change] | None = None
     attestations: Sequence[Attestation] = ()
     index: Mapping[str, IndexProject] = field(default_factory=dict)
+    dependencies: Sequence[GivenPath] = ()  # What each --with brought.
     published: bool = False  # Whether the files should already be on the index.
     installed: bool = False  # Whether `wheels` are the distributions of an installed environment.
     unused_waivers: Sequence[Waiver] = ()  # Known once every other rule has run.
@@ -41,5 +43,6 @@ class Release:
             "index": bool(self.index),
             "published": self.published,
             "baseline": self.changes is not None,
+            "dependencies": bool(self.dependencies),
         }
         return given[need]

@@ -37,6 +37,7 @@ class Fault:
     slice: Slice | None = None
     plural: str = ""
     line: int | None = None  # In `member`, counted from 1.
+    weight: int = 0  # Heavier members are listed first, and equal ones by name.
 
     def _replace(self, **changes: Any) -> "Fault":
         return dataclasses.replace(self, **changes)

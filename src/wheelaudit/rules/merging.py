@@ -37,7 +37,7 @@ def merge_faults(cause: Cause, faults: Sequence[Fault]) -> Finding:
     for fault in faults:
         if fault.member is not None:
             by_member.setdefault(fault.member, []).append(fault)
-    members = sorted(by_member, key=natural_key)
+    members = sorted(by_member, key=lambda member: (-by_member[member][0].weight, natural_key(member)))
     return Finding(
         rule=cause.rule,
         severity=cause.severity,

@@ -11,7 +11,7 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypedDict, Unpack
 
 from wheelaudit import rules
 from wheelaudit.distribution import Distribution
@@ -44,48 +44,52 @@ FileJudge = Callable[[Distribution], Iterable[Fault]]
 Installed = bool | Literal["only"]
 
 
+class Traits(TypedDict, total=False):
+    """The keywords of a declaration, which `Rule` explains."""
+
+    needs: Need
+    serves: Need
+    installed: Installed
+    reports_unread: bool
+
+
 class Rule(NamedTuple):
     info: RuleInfo
     judge: ReleaseJudge
     module: str
-    needs: Need | None  # The input without which it has nothing to judge.
-    installed: Installed  # Whether `env` runs it too, or only `env` does.
-    reports_unread: bool  # It reports what could not be read, so `select` never leaves it out.
+    applies: Callable[[Distribution], bool] | None = None  # To which files, if not to all.
+    needs: Need | None = None  # The comparison that it makes, without which it has nothing to judge.
+    serves: Need | None = None  # A comparison that it takes part in, although it also runs without.
+    installed: Installed = False  # Whether `env` runs it too, or only `env` does.
+    reports_unread: bool = False  # It reports what could not be read, so `select` never leaves it out.
 
     def can_run(self, release: Release) -> bool:
-        """Whether this is its kind of run, and the input that it needs was given."""
+        """Whether this is its kind of run, and there is something for it to judge."""
         if release.installed and not self.installed:
             return False
         if self.installed == "only" and not release.installed:
             return False
-        return self.needs is None or release.has(self.needs)
+        if self.needs:
+            return release.has(self.needs)
+        return any(self.applies is None or self.applies(distribution) for distribution in release.wheels)
+
+    def is_comparison(self, release: Release) -> bool:
+        """Whether it makes a comparison that this run was asked for."""
+        comparison = self.needs or self.serves
+        return comparison is not None and release.has(comparison)
 
 
 _declared: dict[str, Rule] = {}
 
 
 def release_rule(
-    rule_id: str,
-    severity: Severity,
-    *,
-    needs: Need | None = None,
-    installed: Installed = False,
-    reports_unread: bool = False,
+    rule_id: str, severity: Severity, **traits: Unpack[Traits]
 ) -> Callable[[ReleaseJudge], ReleaseJudge]:
-    """Declare a rule that runs once for the whole release. `Rule` explains the keywords."""
+    """Declare a rule that runs once for the whole release."""
 
     def declare(judge: ReleaseJudge) -> ReleaseJudge:
-        module = judge.__module__.rpartition(".")[2]
-        summary, _, explanation = inspect.cleandoc(judge.__doc__ or _NO_DOCSTRING).partition("\n\n")
-        section = _listed_section(module) or sys.modules[judge.__module__].SECTION
-        _declared[rule_id] = Rule(
-            info=RuleInfo(rule_id, severity, section, summary, explanation),
-            judge=judge,
-            module=module,
-            needs=needs,
-            installed=installed,
-            reports_unread=reports_unread,
-        )
+        info = _info(rule_id, severity, judge)
+        _declared[rule_id] = Rule(info, judge, _module_of(judge), **traits)
         return judge
 
     return declare
@@ -95,42 +99,39 @@ def file_rule(
     rule_id: str,
     severity: Severity,
     applies: Callable[[Distribution], bool] | None = None,
-    *,
-    needs: Need | None = None,
-    installed: Installed = False,
-    reports_unread: bool = False,
+    **traits: Unpack[Traits],
 ) -> Callable[[FileJudge], FileJudge]:
     """Declare a rule that runs for each wheel and sdist, even one that could not be opened."""
-    declare_for_release = release_rule(
-        rule_id, severity, needs=needs, installed=installed, reports_unread=reports_unread
-    )
 
     def declare(judge: FileJudge) -> FileJudge:
-        @functools.wraps(judge, assigned=("__module__", "__doc__"))
         def judge_every_file(release: Release) -> Iterator[Fault]:
             for distribution in release.wheels:
                 if applies is None or applies(distribution):
                     for fault in judge(distribution):
                         yield dataclasses.replace(fault, file=distribution.name)
 
-        declare_for_release(judge_every_file)
+        info = _info(rule_id, severity, judge)
+        _declared[rule_id] = Rule(info, judge_every_file, _module_of(judge), applies, **traits)
         return judge
 
     return declare
 
 
 def wheel_rule(
-    rule_id: str,
-    severity: Severity,
-    *,
-    needs: Need | None = None,
-    installed: Installed = False,
-    reports_unread: bool = False,
+    rule_id: str, severity: Severity, **traits: Unpack[Traits]
 ) -> Callable[[FileJudge], FileJudge]:
     """Declare a rule that runs for each wheel that could be opened, or in `env` for each distribution."""
-    return file_rule(
-        rule_id, severity, _is_opened_wheel, needs=needs, installed=installed, reports_unread=reports_unread
-    )
+    return file_rule(rule_id, severity, _is_opened_wheel, **traits)
+
+
+def _info(rule_id: str, severity: Severity, judge: Callable[..., object]) -> RuleInfo:
+    summary, _, explanation = inspect.cleandoc(judge.__doc__ or _NO_DOCSTRING).partition("\n\n")
+    section = _listed_section(_module_of(judge)) or sys.modules[judge.__module__].SECTION
+    return RuleInfo(id=rule_id, severity=severity, section=section, summary=summary, explanation=explanation)
+
+
+def _module_of(judge: Callable[..., object]) -> str:
+    return judge.__module__.rpartition(".")[2]
 
 
 def _is_opened_wheel(distribution: Distribution) -> bool:

@@ -32,7 +32,7 @@ def release_incomplete(release: Release) -> Iterator[Fault]:
     A build job failed, or its artifact was not downloaded. `--partial` skips this, for a job that sees only
     some of the wheels.
     """
-    if release.partial or not release.wheels:
+    if release.partial:
         return
     expected = dict.fromkeys(glob for block in release.settings.expect for glob in block.wheel)
     globs = GlobSet(expected)
@@ -54,8 +54,6 @@ def release_mixed(release: Release) -> Iterator[Fault]:
 
     Usually an earlier build was left in the folder. Two different files of the same name are an error.
     """
-    if not release.wheels:
-        return
     yield from _mixed_versions(release.wheels)
     yield from _shared_tags(release.wheels)
     distinct_files = dict.fromkeys((file.name, file.sha256) for file in release.files)
@@ -178,7 +176,7 @@ def unused_waiver(release: Release) -> Iterator[Fault]:
 
     The fault is gone, and the waiver would hide its return. `--partial` skips this.
     """
-    if release.partial or not release.wheels:
+    if release.partial:
         return
     for waiver in release.unused_waivers:
         scope = ""

@@ -1,7 +1,7 @@
 """Whether a file is as large as it should be."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
@@ -81,13 +81,12 @@ def _wheel_size_faults(contents: Contents, block: Expectation) -> Iterator[Fault
     size = contents.file.size
     if block.max_size is not None and size > block.max_size:
         message = f"it is {_compared(size, 'over the limit', block.max_size)}"
-        yield from _with_largest_members(message, _SHRINK, _stored_sizes(contents))
+        yield from _with_largest_members(message, _SHRINK, contents, compressed=True)
     if block.max_unpacked_size is not None and contents.unpacked_size > block.max_unpacked_size:
         message = (
             f"it unpacks to {_compared(contents.unpacked_size, 'over the limit', block.max_unpacked_size)}"
         )
-        unpacked_sizes = {member.name: member.size for member in contents.members}
-        yield from _with_largest_members(message, _SHRINK, unpacked_sizes)
+        yield from _with_largest_members(message, _SHRINK, contents, compressed=False)
     if block.min_size and size < block.min_size:
         yield Fault(
             message=f"it is {_compared(size, 'under the minimum', block.min_size)}",
@@ -107,7 +106,7 @@ def pypi_size(wheel: Distribution) -> Iterator[Fault]:
     remedy = "make it smaller, or ask PyPI for a higher limit and set pypi-size-limit"
     if size > limit:
         message = "it is " + _compared(size, "over PyPI's limit", limit)
-        yield from _with_largest_members(message, remedy, _stored_sizes(wheel.contents))
+        yield from _with_largest_members(message, remedy, wheel.contents, compressed=True)
     elif size > limit * _NEAR_LIMIT:
         message = f"it uses {size / limit:.0%} of PyPI's limit of {format_size(limit)}"
         yield Fault(message=message, remedy=remedy, severity="warning")
@@ -124,20 +123,23 @@ def _compared(size: int, relation: str, bound: int) -> str:
     return f"{_distinct_size(size, other=bound)}, {relation} of {_distinct_size(bound, other=size)}"
 
 
-def _stored_sizes(contents: Contents) -> dict[str, int]:
-    """A tar file's members are not compressed one by one, so they count with their full size."""
-    return {member.name: member.stored_size or member.size for member in contents.members}
-
-
-def _with_largest_members(message: str, remedy: str, sizes: Mapping[str, int]) -> Iterator[Fault]:
+def _with_largest_members(message: str, remedy: str, contents: Contents, compressed: bool) -> Iterator[Fault]:
+    # A tar file is compressed as a whole, so its members have no compressed size.
+    if compressed and any(member.stored_size for member in contents.members):
+        measure = "compressed"
+        sizes = {member.name: member.stored_size for member in contents.members}
+    else:
+        measure = "unpacked"
+        sizes = {member.name: member.size for member in contents.members}
     if not sizes:
         yield Fault(message=message, remedy=remedy)
     for name in heapq.nlargest(_LARGEST_NAMED, sizes, key=sizes.__getitem__):
         yield Fault(
-            message=f"{message}; these members are the largest",
+            message=f"{message}; these members are the largest, by {measure} size",
             remedy=remedy,
             member=name,
             detail=format_size(sizes[name]),
+            weight=sizes[name],
         )
 
 
@@ -184,4 +186,4 @@ def _waste_faults(wastes: Sequence[_Waste], subject: str, remedy: str) -> Iterat
         detail = format_size(waste.size)
         if waste.original:
             detail += f", same as {waste.original}"
-        yield Fault(message=message, remedy=remedy, member=waste.member, detail=detail)
+        yield Fault(message=message, remedy=remedy, member=waste.member, detail=detail, weight=waste.size)

@@ -15,27 +15,27 @@ class WaiverIndex:
         self._by_member: dict[str, list[int]] = {}
         self._by_wheel: dict[str, list[int]] = {}
         for position, waiver in enumerate(waivers):
-            for glob in waiver.member:
-                self._by_member.setdefault(glob, []).append(position)
-            if not waiver.member:
-                for glob in waiver.wheel or ("*",):
+            if waiver.member is None:
+                for glob in _wheel_globs(waiver):
                     self._by_wheel.setdefault(glob, []).append(position)
+            else:
+                for glob in waiver.member:
+                    self._by_member.setdefault(glob, []).append(position)
         self._member_globs = GlobSet(self._by_member)
         self._wheel_globs = GlobSet(self._by_wheel)
 
-    def covering(self, fault: Fault) -> list[int]:
-        """The positions of the waivers that cover the fault, in order."""
+    def covering(self, fault: Fault) -> list[Waiver]:
+        """In the order of the settings."""
         file = fault.file or ""
         found: set[int] = set()
         for glob in self._wheel_globs.matching(file):
             found.update(self._by_wheel[glob])
-        if fault.member:
-            for glob in self._member_globs.matching_member(fault.member):
-                found.update(
-                    position for position in self._by_member[glob] if self._covers_file(position, file)
-                )
-        return sorted(found)
+        for glob in self._member_globs.matching_member(fault.member) if fault.member else ():
+            for position in self._by_member[glob]:
+                if any(matches(file, wheel) for wheel in _wheel_globs(self._waivers[position])):
+                    found.add(position)
+        return [self._waivers[position] for position in sorted(found)]
 
-    def _covers_file(self, position: int, file: str) -> bool:
-        globs = self._waivers[position].wheel
-        return not globs or any(matches(file, glob) for glob in globs)
+
+def _wheel_globs(waiver: Waiver) -> tuple[str, ...]:
+    return ("*",) if waiver.wheel is None else waiver.wheel

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.files import decode
-from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, is_wheel_name
-from wheelaudit.words import natural_key
+from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, is_wheel_name, project_of
+from wheelaudit.words import join_words, natural_key
 
 PathArgument = str | os.PathLike[str]
 
@@ -25,6 +25,7 @@ _SIDE_FILE_NAME = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _CHECKSUM_LINE = re.compile(r"\s*([0-9a-fA-F]{64} [ *]|SHA256 \()")
+_PINNED_RELEASE = re.compile(r"[\w.-]+==[\w.!+-]+")
 _SNIFFED_BYTES = 320  # Enough for one digest, even in UTF-32.
 
 
@@ -32,10 +33,21 @@ class Inputs(NamedTuple):
     main: list[Path]
     side_files: list[Path]  # What `dist/*` picks up beside the distributions.
     folders: list[Path]  # The ones given, and those directly in them.
+    foreign: list[Path]  # Files in a given folder that belong to no release, and were passed over.
+    too_deep: list[Path]  # Wheels and sdists that lie deeper in a given folder than it is searched.
 
     @property
     def attestations(self) -> list[Path]:
         return [path for path in self.side_files if path.name.lower().endswith(".attestation")]
+
+    def left_out(self) -> list[str]:
+        """Sentences that name the files which were passed over."""
+        sentences = []
+        if self.too_deep:
+            sentences.append(f"Passed over, in subfolders that are not searched: {_listed(self.too_deep)}.")
+        if self.foreign:
+            sentences.append(f"Passed over, as neither wheel nor sdist: {_listed(self.foreign)}.")
+        return sentences
 
 
 def is_distribution(path: Path) -> bool:
@@ -46,27 +58,50 @@ def is_distribution(path: Path) -> bool:
 def find_inputs(
     arguments: Iterable[PathArgument], *, distributions_only: bool = True, excluded: Sequence[Path] = ()
 ) -> Inputs:
-    """`excluded` are files that play another part in this run, such as a listing in the same folder."""
-    inputs = Inputs(main=[], side_files=[], folders=[])
-    files: list[Path] = []
-    try:
-        for argument in arguments:
-            for path in _expand(os.fspath(argument), excluded):
-                if path.is_dir():
-                    inputs.folders.extend([path, *children(path, Path.is_dir)])
-                    files += _files_in(path, distributions_only)
-                else:
-                    files.append(path)
-        for file in _distinct(files, excluded):
-            if _is_side_file(file):
-                inputs.side_files.append(file)
-            else:
-                inputs.main.append(file)
-    except OSError as error:
-        raise AuditError(f"cannot read {error.filename}: {reason_of(error)}") from None
-    if distributions_only and not inputs.main:
+    """The wheels and sdists that these files, folders and globs give. A file that is named counts as one.
+
+    Without `distributions_only`, a folder gives its other files too, and may be empty.
+    `excluded` are files that play another part in this run, such as a listing in the same folder.
+    """
+    if not distributions_only:
+        return find_files(arguments, files_in, excluded)
+    inputs = find_files(arguments, _release_files_in, excluded)
+    if not inputs.main:
         raise AuditError("nothing to check: no wheel or sdist was given")
     return inputs
+
+
+def find_files(
+    arguments: Iterable[PathArgument], search: Callable[[Path], Iterable[Path]], excluded: Sequence[Path] = ()
+) -> Inputs:
+    """The files that are named, and those that `search` gives for each folder that is."""
+    inputs = Inputs(main=[], side_files=[], folders=[], foreign=[], too_deep=[])
+    paths = [path for argument in arguments for path in _expand(os.fspath(argument), excluded)]
+    seen = set(map(_identity, excluded))
+    try:
+        folders = list(filter(Path.is_dir, paths))
+        for path in paths:
+            for file in _unseen(search(path) if path.is_dir() else [path], seen):
+                if _is_side_file(file):
+                    inputs.side_files.append(file)
+                else:
+                    inputs.main.append(file)
+        for folder in folders:
+            inputs.folders.extend([folder, *children(folder, Path.is_dir)])
+            inputs.foreign.extend(_unseen(children(folder, _is_no_folder), seen))
+            inputs.too_deep.extend(_unseen(_distributions_below(folder), seen))
+    except OSError as error:
+        raise AuditError(f"cannot read {error.filename}: {reason_of(error)}") from None
+    return inputs
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Its own files and, if it has no wheel, a release's files one level down, as downloaded artifacts lie."""
+    files = children(folder, _is_no_folder)
+    if not any(is_wheel_name(file.name) or file.suffix == ".zip" for file in files):
+        for inner in children(folder, Path.is_dir):
+            files += filter(_belongs_to_release, children(inner, Path.is_file))
+    return files
 
 
 def children(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
@@ -93,7 +128,10 @@ def _expand(argument: str, excluded: Sequence[Path]) -> list[Path]:
     if argument and (os.path.lexists(argument) or Path(argument) in excluded):
         return [Path(argument)]
     if not glob.has_magic(argument):
-        raise AuditError(f"no such file or folder: {argument or repr(argument)}")
+        hint = ""
+        if _PINNED_RELEASE.fullmatch(argument):
+            hint = f"; to download that release, run `wheelaudit fetch {argument} --dest DIR`"
+        raise AuditError(f"no such file or folder: {argument or repr(argument)}{hint}")
     with_literal_brackets = argument.replace("[", "[[]")  # They may be part of a folder's name.
     for pattern in (argument, with_literal_brackets):
         if found := glob.glob(pattern, recursive=True):  # noqa: PTH207
@@ -101,32 +139,56 @@ def _expand(argument: str, excluded: Sequence[Path]) -> list[Path]:
     raise AuditError(f"no file matches {argument}")
 
 
-def _distinct(files: Iterable[Path], excluded: Iterable[Path]) -> Iterator[Path]:
+def _unseen(files: Iterable[Path], seen: set[object]) -> Iterator[Path]:
     """Each file once, as it was first spelled."""
-    seen = {_location(path) for path in excluded}
     for file in files:
-        location = _location(file)
-        if location not in seen:
-            seen.add(location)
+        identity = _identity(file)
+        if identity not in seen:
+            seen.add(identity)
             yield file
 
 
-def _location(path: Path) -> Path:
-    """A link keeps its own name, which is the one that would be uploaded."""
-    return path.parent.resolve() / path.name
+def _identity(path: Path) -> object:
+    """The same for every spelling of one folder entry. A link has its own, since its name would be uploaded."""
+    try:
+        folder, entry = path.parent.stat(), path.lstat()
+    except OSError:
+        return os.path.abspath(path)  # noqa: PTH100 (Path.absolute keeps "..")
+    if not entry.st_ino:  # Some network drives number no files.
+        return os.path.normcase(path.parent.resolve() / path.name)
+    return folder.st_dev, folder.st_ino, entry.st_ino, path.name.casefold()
 
 
-def _files_in(folder: Path, distributions_only: bool) -> list[Path]:
-    """Its own files and, if it has no wheel, those one level down, where actions/download-artifact puts them."""
-    files = children(folder, _is_no_folder)
-    if not any(is_wheel_name(file.name) or file.suffix == ".zip" for file in files):
-        for inner in children(folder, Path.is_dir):
-            files += filter(_belongs_to_release, children(inner, Path.is_file))
-    if not distributions_only:
-        return files
+def _release_files_in(folder: Path) -> list[Path]:
+    files = list(filter(_belongs_to_release, files_in(folder)))
+    has_wheel = any(is_wheel_name(file.name) for file in files)
+    if not has_wheel and _is_environment(folder):
+        raise AuditError(f"nothing to check: {folder} is installed, so run `wheelaudit env {folder}`")
     if not any(map(is_distribution, files)):
-        raise AuditError(f"nothing to check: {folder} has no wheel or sdist")
-    return list(filter(_belongs_to_release, files))
+        deeper = list(_distributions_below(folder))
+        hint = f", except in subfolders that are not searched: {_listed(deeper)}" if deeper else ""
+        raise AuditError(f"nothing to check: {folder} has no wheel or sdist{hint}")
+    return files
+
+
+def _is_environment(folder: Path) -> bool:
+    """A virtual or conda environment, a site-packages or a --target folder."""
+    names = [path.name for path in folder.iterdir()]
+    return any(name in ("pyvenv.cfg", "conda-meta") or name.endswith(".dist-info") for name in names)
+
+
+def _distributions_below(folder: Path) -> Iterator[Path]:
+    """At any depth. A zip does not count here, since most are no sdist."""
+    for inner in children(folder, Path.is_dir):
+        for parent, subfolders, names in os.walk(inner):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            for name in sorted(names, key=natural_key):
+                if not name.startswith(".") and not name.lower().endswith(".zip") and project_of(name):
+                    yield Path(parent, name)
+
+
+def _listed(paths: Iterable[Path]) -> str:
+    return join_words(path.as_posix() for path in paths)
 
 
 def _belongs_to_release(path: Path) -> bool:

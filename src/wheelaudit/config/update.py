@@ -1,0 +1,169 @@
+"""Bring what `init` wrote into a settings file up to date, and keep everything that the user wrote."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+import tomlkit
+from tomlkit.items import Item, Table
+
+from wheelaudit.config import PYPROJECT, has_tool_table, parse_toml
+from wheelaudit.config.keys import SETTINGS_KEYS
+from wheelaudit.config.sections import Section, join_sections, split_sections
+from wheelaudit.errors import AuditError
+from wheelaudit.files import read_text
+from wheelaudit.policy.gpus import model_of, needs_jit
+from wheelaudit.words import join_words
+
+_MARK = "# from init"
+_TOOL_TABLE = ("tool", "wheelaudit")
+_DRAFTED_KEYS = {"wheel", "member", "variants", "max-size", "architectures"}
+_SIZE = r"[\d.]+ (B|[KMG]iB)"
+_SIZE_COMMENT = re.compile(f"# {_SIZE} now")
+_OLD_SIZE_COMMENT = re.compile(f"# now {_SIZE}")
+
+
+def header_comment(architectures: Sequence[str] = ()) -> str:
+    """What marks a block as init's own. A user who removes it takes the block over."""
+    gpus = _gpu_range(architectures)
+    return f"{_MARK} ({gpus})" if gpus else _MARK
+
+
+def _gpu_range(architectures: Sequence[str]) -> str:
+    """Such as 'T4 to H100'."""
+    native = [target for target in architectures if not needs_jit(target)]
+    models = [model for target in native or architectures if (model := model_of(target))]
+    oldest_and_newest = dict.fromkeys(models[:1] + models[-1:])
+    return join_words(oldest_and_newest, last="to")
+
+
+def updated_settings(path: Path, draft: str) -> str:
+    """The text that the file should have once it holds `draft`, which is all under [tool.wheelaudit]."""
+    if not path.is_file():
+        return draft
+    text = read_text(path)
+    before = parse_toml(text, path)
+    if has_tool_table(before):
+        updated = _merged(text, draft, _TOOL_TABLE)
+    elif path.name.lower() != PYPROJECT and not SETTINGS_KEYS.keys().isdisjoint(before):
+        at_top = draft.removeprefix("[tool.wheelaudit]\n").replace("[[tool.wheelaudit.expect]]", "[[expect]]")
+        updated = _merged(text, at_top, home=())
+    else:
+        updated = f"{text.rstrip()}\n\n{draft}".lstrip()
+    try:
+        tomllib.loads(updated)
+    except tomllib.TOMLDecodeError:
+        raise AuditError(
+            f"cannot add to {path}, whose settings are not all written as tables and [[expect]] blocks; "
+            "run init without --output, and paste what it prints"
+        ) from None
+    return updated.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else updated
+
+
+def _merged(text: str, draft: str, home: tuple[str, ...]) -> str:
+    """`home` has the keys of the table that holds the settings."""
+    sections = split_sections(text)
+    drafted = split_sections(draft)
+    _add_missing_values(sections, drafted[1 if home else 0], home)
+
+    keys = (*home, "expect")
+    new = {_subject(section, keys): section for section in drafted if _is_block(section, keys)}
+    blocks = [position for position, section in enumerate(sections) if _is_block(section, keys)]
+    for position in blocks:
+        _update_block(sections[position], new, keys)
+
+    own = [position for position, section in enumerate(sections) if section.value_at(*home) is not None]
+    last = (blocks or own)[-1]
+    for section in new.values():
+        if section.lead in text:  # Its heading is there already.
+            section.lead = "\n"
+    sections[last + 1 : last + 1] = new.values()
+    return join_sections(sections)
+
+
+def _add_missing_values(sections: list[Section], drafted: Section, home: tuple[str, ...]) -> None:
+    """These are only guesses, so the user's own values stay."""
+    present = Section("", join_sections(sections)).value_at(*home)
+    document, missing = drafted.editable(*home)
+    for key in list(missing):
+        if isinstance(present, dict) and key in present:
+            del missing[key]
+    if not missing:
+        return
+    for section in sections:
+        if not home or re.match(r"\s*\[\s*tool\.wheelaudit\s*\]", section.text):
+            section.text += missing.as_string()
+            return
+    sections.insert(-1, Section("\n", tomlkit.dumps(document)))  # A table may follow its own blocks.
+
+
+def _is_block(section: Section, keys: tuple[str, ...]) -> bool:
+    return section.text.lstrip().startswith("[[") and isinstance(section.value_at(*keys), list)
+
+
+def _subject(section: Section, keys: tuple[str, ...]) -> str:
+    """The wheels and members that a block is about."""
+    (block,) = section.value_at(*keys)
+    return repr([block.get("wheel"), block.get("member")])
+
+
+def _update_block(section: Section, new: dict[str, Section], keys: tuple[str, ...]) -> None:
+    """Refresh or remove a block if it is init's own, and take what it covers out of `new`."""
+    subject = _subject(section, keys)
+    document, block = section.editable(*keys)
+    _, draft = new[subject].editable(*keys) if subject in new else (None, None)
+    if not block.trivia.comment.startswith(_MARK) and not _is_from_old_init(block):
+        if draft is not None and set(draft) <= set(block):  # The user has taken it over.
+            del new[subject]
+    elif draft is not None:
+        _refresh(block, draft)
+        section.text = tomlkit.dumps(document)
+        del new[subject]
+    elif set(block) <= _DRAFTED_KEYS:  # Its wheel or library is gone, and the user added nothing to it.
+        comments = [line for line in section.text.splitlines(keepends=True) if line.lstrip().startswith("#")]
+        section.text = "".join(comments)
+        if not section.lead.strip():
+            section.lead = ""
+
+
+def _is_from_old_init(block: Table) -> bool:
+    """Version 0.1 set no mark, but left a comment on the size, or one that names the GPUs."""
+    if "architectures" in block:
+        return block.trivia.comment == f"# {_gpu_range(_architectures(block))}"
+    return bool(_OLD_SIZE_COMMENT.fullmatch(_comment_on(block, "max-size")))
+
+
+def _refresh(block: Table, draft: Table) -> None:
+    """Keys and comments that the user added to the block stay."""
+    architectures = _architectures(block)
+    header = block.trivia.comment
+    if header in ("", header_comment(architectures), f"# {_gpu_range(architectures)}"):
+        _set_comment(block, draft.trivia.comment)
+    elif not header.startswith(_MARK):
+        _set_comment(block, f"{_MARK} {header}")
+    if "variants" in block and "variants" not in draft:
+        del block["variants"]
+    for key, value in draft.items():
+        comment = _comment_on(block, key)
+        if _SIZE_COMMENT.fullmatch(comment) or _OLD_SIZE_COMMENT.fullmatch(comment):
+            comment = _comment_on(draft, key)
+        if block.get(key) != value:
+            block[key] = value
+        _set_comment(block[key], comment)
+
+
+def _architectures(block: Table) -> list[str]:
+    value = block.get("architectures")
+    return [str(item) for item in value] if isinstance(value, list) else []
+
+
+def _comment_on(block: Table, key: str) -> str:
+    item = block.get(key)
+    return item.trivia.comment if isinstance(item, Item) else ""
+
+
+def _set_comment(item: Item, comment: str) -> None:
+    if item.trivia.comment != comment:
+        item.trivia.comment_ws = "  " if comment else ""
+        item.trivia.comment = comment
