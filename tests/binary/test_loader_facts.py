@@ -7,8 +7,8 @@ import pytest
 from support.damage import patched, without_section_headers
 from support.sections import with_section
 from support.symbol_tools import facts_of
-from support.wheels import FIXTURES, binary, make_wheel
-from wheelaudit.binary.formats import format_of, is_binary_file
+from support.wheels import binary, make_wheel
+from wheelaudit.binary.formats import format_of
 from wheelaudit.errors import Malformed
 from wheelaudit.sizes import MIB
 
@@ -140,18 +140,3 @@ def test_webassembly_is_a_binary_only_under_a_librarys_name():
     assert not image.symbols.exports.defines("PyModule_Create2")
     with pytest.raises(Malformed, match="cut short"):
         facts_of(module[:-1])
-
-
-@pytest.mark.parametrize(
-    "name", ["elf/x86_64-program-static", "macho/universal2.dylib", "pe/helper.dll", "wasm/ext-emscripten.so"]
-)
-def test_a_lone_binary_is_known_by_its_bytes(name):
-    assert is_binary_file(FIXTURES / "bin" / name)
-
-
-@pytest.mark.parametrize(
-    "content", [b"", b"MZ is how this text begins" * 9, b"PK\x03\x04", b"INPUT(libdemo.so.1)"]
-)
-def test_a_lone_file_is_no_binary_by_its_name(project, content):
-    (project / "libdemo.so").write_bytes(content)
-    assert not is_binary_file(project / "libdemo.so")

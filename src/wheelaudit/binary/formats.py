@@ -1,17 +1,15 @@
 """Tell by its first bytes what a member is, and hand it to that format's reader."""
 
 import re
-from pathlib import Path
 
 from wheelaudit.binary import sniff, wasm
 from wheelaudit.binary.device_code.collector import Collector
 from wheelaudit.binary.macho.codesign import PageHashes
 from wheelaudit.binary.model import Binary, MemberKind
-from wheelaudit.binary.view import BytesView, View
+from wheelaudit.binary.view import View
 from wheelaudit.errors import Malformed
 from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.policy.platforms import BinaryFormat
-from wheelaudit.sizes import KIB
 
 _MAGIC_SIZE = 4
 _ELF_MAGIC = b"\x7fELF"
@@ -30,7 +28,6 @@ _EXTENSION_NAME = re.compile(r"\.(pyd|(abi3|cpython-|pypy\d)[\w-]*\.so)$", re.IG
 _LINK_TARGET = re.compile(rb"[\w./+@-]+\.(so[\d.]*|dylib)")
 _LONGEST_LINK = 511
 _PEM_HEADER_SIZE = 64
-_LONE_HEAD_SIZE = 64 * KIB  # Enough for any DOS stub.
 
 
 def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
@@ -47,16 +44,6 @@ def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
     if head.startswith(wasm.MAGIC) and LIBRARY_NAME.search(name):
         return "wasm"
     return None
-
-
-def is_binary_file(path: Path) -> bool:
-    """Whether a file on disk begins as a library or a program does. Raises `OSError`."""
-    with path.open("rb") as file:
-        head = file.read(_LONE_HEAD_SIZE)
-    form = format_of(head, path.name)
-    if form == "pe":
-        return sniff.has_pe_header(BytesView(head))
-    return form is not None
 
 
 class FirstPass:
