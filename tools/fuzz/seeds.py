@@ -8,9 +8,12 @@ import tarfile
 import zipfile
 
 from elftools.elf.elffile import ELFFile
+from macholib import mach_o
 
 from support import gpu
 from support.wheels import FIXTURES, binary, make_sdist, make_wheel
+from wheelaudit.binary.macho.file import Slice, split_slices
+from wheelaudit.binary.view import BytesView
 
 _WHEEL = "demo-1.0-cp311-abi3-manylinux_2_17_x86_64.whl"
 _DIGEST = "0123456789abcdef" * 4
@@ -76,6 +79,30 @@ def _elf(scratch):
             yield data[:40] + bytes(8) + data[48:]  # Without section headers.
     yield from _with_device_code(binary("elf/x86_64-plain.so"))
     yield gpu.with_sections(binary("elf/x86_64-plain.so"), gpu.sycl_sections())
+
+
+def _macho_tables(linkedit_command, *dyld_info_parts):
+    """From each fixture, the data of this command, or else these parts of LC_DYLD_INFO_ONLY."""
+    for data in _fixtures("bin/macho"):
+        piece = Slice(split_slices(BytesView(data))[0])
+        if command := piece.find(mach_o.linkedit_data_command, linkedit_command):
+            yield piece.view.read(command.dataoff, command.datasize)
+        elif info := piece.find(mach_o.dyld_info_command, mach_o.LC_DYLD_INFO_ONLY):
+            for part in dyld_info_parts:
+                yield piece.view.read(getattr(info, f"{part}_off"), getattr(info, f"{part}_size"))
+
+
+def _python(scratch):
+    texts = (
+        "import os, demo.cli as cli\nfrom . import a\nfrom .b.c import (d as e,\n  f)\nfrom ..g import *\n",
+        "try:\n\timport a\nexcept* (A, B) as e:\n\tpass\nif sys.version_info >= (3, 9): import b\nelse: import c\n",
+        "# coding: latin-1\nx = f'{a!r:>{b}} {f\"{c=}\"}' rb'\\'' '''\nimport d\n'''; \\\n  y = t'{x}'\n",
+        "match x:\n    case [1, *y] if (z := y): pass\ntype A[T = int] = T\nwith (a as b, c as d): x[*y]\n",
+        "@a[0].b\nasync def main[T](a, /, *b: *T): return *a, b\nclass C[T]: pass\n__all__ = ['main']\n",
+        "__path__.append(a)\nsys.modules['demo.a'] = b\ndef __getattr__(name): ...\nglobals().update(c)\n",
+        "print 'a'\nexec 'b'\n<<<<<<< ours\n=======\n>>>>>>> theirs\n",
+    )
+    return [*(text.encode() for text in texts), texts[0].replace("\n", "\r\n").encode("utf-8-sig")]
 
 
 def _fatbin(scratch):
@@ -160,11 +187,15 @@ SEEDS = {
     "elf": _elf,
     "macho": lambda scratch: _fixtures("bin/macho"),
     "pe": lambda scratch: [*_fixtures("bin/pe"), *_with_device_code(binary("pe/x64-plain.dll"))],
+    "wasm": lambda scratch: _fixtures("bin/wasm"),
+    "trie": lambda scratch: _macho_tables(mach_o.LC_DYLD_EXPORTS_TRIE, "export"),
+    "binds": lambda scratch: _macho_tables(mach_o.LC_DYLD_CHAINED_FIXUPS, "bind", "lazy_bind"),
     "fatbin": _fatbin,
     "bundle": _bundle,
     "zip": _zip,
     "sdist": _sdist,
     "distinfo": _distinfo,
+    "python": _python,
     "listings": _listings,
     "settings": lambda scratch: [
         _SETTINGS.encode(),

@@ -6,6 +6,7 @@ Files are written to the current folder.
 import contextlib
 import functools
 import gzip
+import itertools
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,7 +16,9 @@ from seeds import attestation_of
 from support.wheels import binary, make_wheel
 from wheelaudit.binary.device_code.collector import Collected, Collector
 from wheelaudit.binary.device_code.reader import read_device_code
-from wheelaudit.binary.formats import FirstPass, read_binary
+from wheelaudit.binary.formats import FirstPass, read_binary, read_for_linking
+from wheelaudit.binary.macho.binds import chained_binds, opcode_binds
+from wheelaudit.binary.macho.exports import ExportTrie
 from wheelaudit.binary.model import Binary
 from wheelaudit.binary.sections import Section
 from wheelaudit.binary.view import BytesView
@@ -25,6 +28,7 @@ from wheelaudit.errors import AuditError, Malformed, OverLimit
 from wheelaudit.provenance.attestation_files import read_attestation
 from wheelaudit.provenance.listings import read_listings
 from wheelaudit.provenance.matching import match_listing
+from wheelaudit.python import imports, namespace, survey
 from wheelaudit.release.inspection import inspect_wheel
 from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.release.model import Release
@@ -37,9 +41,12 @@ _HOMES = {  # The tag of the wheel that a fuzzed binary is judged in, and its na
     "elf": (_LINUX, "demo/demo.abi3.so"),
     "macho": ("cp311-abi3-macosx_11_0_universal2", "demo/demo.abi3.so"),
     "pe": ("cp311-abi3-win_amd64", "demo/demo.pyd"),
+    "wasm": ("cp311-abi3-pyemscripten_2025_0_wasm32", "demo/demo.abi3.so"),
     "cuda": (_LINUX, "demo/libdemo_cuda126.so"),
     "rocm": (_LINUX, "demo/libdemo_rocm72.so"),
 }
+_MOST_QUERIES = 50
+_OLDEST_PYTHON = (3, 6)
 _judged = set()
 
 
@@ -53,7 +60,7 @@ def _judge(dist, settings=None, **more):
     settings = settings or Settings()
     wheel = Distribution(dist, settings)
     rows = [row for target in settings.target for row in matrix_rows([wheel], target)]
-    engine.judge(Release(settings, files=[dist.file], wheels=[wheel], matrix=rows or None, **more))
+    engine.judge(Release(settings, files=[dist.archive], wheels=[wheel], matrix=rows or None, **more))
     inspect_wheel(wheel)
 
 
@@ -71,30 +78,78 @@ def _home(kind):
 def _is_new(facts):
     """The rules cost more than the readers, so they see each set of facts once."""
     count = len(_judged)
-    _judged.add(hash(repr(facts)))
+    _judged.add(hash(facts))
     return len(_judged) > count
 
 
 def _audit(path):
     dist = _scan(path)
-    if _is_new(dist._replace(archive=None)):
+    members = tuple((member.name, member.kind, member.sha256) for member in dist.members)
+    if _is_new((members, repr(dist.info), dist.problems)):
         _judge(dist)
 
 
 def _judge_binary(kind, found):
-    if isinstance(found, Binary) and _is_new(found._replace(code_ranges=())):
+    if isinstance(found, Binary) and _is_new(repr(found._replace(code_ranges=()))):
         dist = _home(kind)
         _judge(dist._replace(members=(dist.members[0]._replace(binary=found), *dist.members[1:])))
 
 
+def _query(exports):
+    """A table that was accepted must answer every question."""
+    names = list(itertools.islice(exports.starting_with(""), _MOST_QUERIES))
+    for name in [*names, "", "api_added", "#7"]:
+        exports.forwarded(name)
+        for version in ["", *itertools.islice(exports.versions, 2)]:
+            exports.defines(name, version)
+    for name in names[:2]:
+        assert all(found.startswith(name[:3]) for found in exports.starting_with(name[:3]))
+
+
 def _binary(form, data):
+    view = BytesView(data)
+    with contextlib.suppress(Malformed, OverLimit):
+        read_for_linking(form, view)
     first_pass = FirstPass(form, len(data))
     first_pass.feed(data)
     try:
-        found = read_binary(form, BytesView(data), first_pass)
+        found = read_binary(form, view, first_pass)
     except (Malformed, OverLimit):
         return
-    _judge_binary(form, found)
+    if isinstance(found, Binary):
+        for image in found.images:
+            _query(image.symbols.exports)
+        _judge_binary(form, found)
+
+
+def _trie(data):
+    """In a whole file, few mutations would fall on this table or on the next target's."""
+    _query(ExportTrie(data, dylibs=("libfirst.dylib", "libsecond.dylib")))
+
+
+def _binds(data):
+    for binds in (chained_binds(data), opcode_binds(data, lazy=False), opcode_binds(data, lazy=True)):
+        with contextlib.suppress(Malformed, OverLimit):
+            list(binds)
+
+
+def _python(data):
+    """Each of these takes any bytes. The rules see a file once its imports or faults are new."""
+    found = survey.survey(data, _OLDEST_PYTHON)
+    survey.new_syntax(data, _OLDEST_PYTHON)
+    survey.invalid_syntax(data)
+    imports.all_imports(data)
+    imports.apparent_imports(data)
+    namespace.apparent_names(data)
+    namespace.namespace(data)
+    namespace.hooks(data)
+    if _is_new(repr(found)):
+        members = {
+            "demo/__init__.py": data,
+            "demo/cli.py": "from demo import main",
+            "demo-1.0.dist-info/entry_points.txt": "[console_scripts]\ndemo = demo:main\n",
+        }
+        _judge(_scan(make_wheel(".", members, requires_python=">=3.6")))
 
 
 def _device_code(backend, section_name, data):
@@ -139,14 +194,14 @@ def _distinfo(data):
 
 def _listings(data):
     with contextlib.suppress(AuditError):
-        rows, files = read_listings([_saved("listing", data)], partial=False), [_home("elf").file]
+        rows, files = read_listings([_saved("listing", data)], partial=False), [_home("elf").archive]
         engine.judge(Release(Settings(), files=files, listing=match_listing(files, [], rows)))
 
 
 def _settings(data):
     with contextlib.suppress(AuditError):
         settings = load_settings(_saved("wheelaudit.toml", data))
-        if _is_new(settings):
+        if _is_new(repr(settings)):
             engine.require_known_rules(settings)
             _judge(_home("cuda"), settings)
 
@@ -154,7 +209,7 @@ def _settings(data):
 def _attestation(data):
     # The statement is in base64, where no mutation could find its way.
     data = attestation_of(data) if b"subject" in data else data
-    file = _home("elf").file
+    file = _home("elf").archive
     with contextlib.suppress(AuditError):
         attestation = read_attestation(_saved(f"{file.name}.publish.attestation", data), None)
         engine.judge(Release(Settings(), files=[file], attestations=[attestation]))
@@ -164,11 +219,15 @@ TARGETS = {
     "elf": functools.partial(_binary, "elf"),
     "macho": functools.partial(_binary, "macho"),
     "pe": functools.partial(_binary, "pe"),
+    "wasm": functools.partial(_binary, "wasm"),
+    "trie": _trie,
+    "binds": _binds,
     "fatbin": functools.partial(_device_code, "cuda", ".nv_fatbin"),
     "bundle": functools.partial(_device_code, "rocm", ".hip_fatbin"),
     "zip": _zip,
     "sdist": _sdist,
     "distinfo": _distinfo,
+    "python": _python,
     "listings": _listings,
     "settings": _settings,
     "attestation": _attestation,

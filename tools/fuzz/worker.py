@@ -1,5 +1,6 @@
 """One libFuzzer process. Usage: worker.py TARGET FOLDER [libFuzzer's arguments]"""
 
+import contextlib
 import importlib
 import os
 import pkgutil
@@ -12,7 +13,8 @@ import atheris
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
-_TEXT_TARGETS = ("distinfo", "listings", "settings", "attestation")
+_TEXT_TARGETS = ("distinfo", "python", "listings", "settings", "attestation")
+_LAYERS = ("sources", "binary", "metadata", "python", "linking", "gpu", "provenance", "release", "rules")
 
 
 def import_instrumented():
@@ -20,20 +22,10 @@ def import_instrumented():
     with atheris.instrument_imports(
         include=["wheelaudit", "pefile", "tarfile"], enable_loader_override=False
     ):
-        for layer in (
-            "sources",
-            "binary",
-            "metadata",
-            "python",
-            "linking",
-            "gpu",
-            "provenance",
-            "release",
-            "rules",
-        ):
+        for layer in _LAYERS:
             package = importlib.import_module(f"wheelaudit.{layer}")
             for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-                if module.name != "wheelaudit.scan.index":
+                with contextlib.suppress(ModuleNotFoundError):  # It needs an extra, and is no target.
                     importlib.import_module(module.name)
         return importlib.import_module("targets").TARGETS
 
@@ -75,7 +67,7 @@ def keeping_faults(target, folder):
 
 def main(name, home, *arguments):
     home = Path(home).resolve()
-    arguments = [each if each.startswith("-") else str(Path(each).resolve()) for each in arguments]
+    arguments = [word if word.startswith("-") else str(Path(word).resolve()) for word in arguments]
     for folder in ("scratch", "faults"):
         (home / folder).mkdir(parents=True, exist_ok=True)
     os.chdir(home / "scratch")

@@ -8,7 +8,7 @@ import bisect
 import itertools
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from zlib_ng.zlib_ng import adler32, compress, crc32, decompress
 
@@ -26,12 +26,12 @@ def _checksum(name: bytes) -> int:
     return crc32(name) << 32 | adler32(name) & 0xFFFF0000
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class NameIndex(Exports):
     """Names, each with a 16-bit tag that its format gives a meaning. A name may have several tags."""
 
-    _keys: bytes
-    _blocks: tuple[bytes, ...]  # In each, a zero byte stands before and after every name.
+    _keys: bytes = field(repr=False)
+    _blocks: tuple[bytes, ...] = field(repr=False)  # A zero byte stands before and after each name.
 
     @classmethod
     def of(cls, tagged_names: Iterable[tuple[bytes, int]]) -> "NameIndex":
