@@ -1,8 +1,7 @@
 """What a rule yields: one fault for each piece of evidence."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from wheelaudit.findings import Severity
 from wheelaudit.linking.placement import Loadable
@@ -17,7 +16,7 @@ class Slice(NamedTuple):
     out_of: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fault:
     """One piece of evidence. After waivers, faults that share a message become one finding.
 
@@ -39,18 +38,16 @@ class Fault:
     line: int | None = None  # In `member`, counted from 1.
     weight: int = 0  # Heavier members are listed first, and equal ones by name.
 
-    def _replace(self, **changes: Any) -> "Fault":
-        return dataclasses.replace(self, **changes)
-
 
 def binary_fault(
     loadable: Loadable,
+    *,
     message: str,
+    plural: str,
     remedy: str,
     detail: str = "",
     names: tuple[str, ...] = (),
     severity: Severity | None = None,
-    plural: str = "",
 ) -> Fault:
     """A fault of one library or program, or of one slice of it."""
     binary = loadable.member.binary

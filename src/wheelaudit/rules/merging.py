@@ -7,18 +7,6 @@ from wheelaudit.findings import Finding, Severity
 from wheelaudit.rules.faults import NAMES, Fault, Slice
 from wheelaudit.words import counted, join_words, natural_key, sorted_unique
 
-_SINGULAR_VERBS = {
-    "are": "is",
-    "have": "has",
-    "were": "was",
-    "do": "does",
-    "match": "matches",
-    "search": "searches",
-    "flush": "flushes",
-    "cannot": "cannot",
-    "would": "would",
-}
-
 
 class Cause(NamedTuple):
     """What the faults of one finding have in common."""
@@ -61,9 +49,6 @@ def _message(cause: Cause, faults: Sequence[Fault], member_count: int) -> str:
     nouns = {fault.noun for fault in faults if fault.noun}
     if not nouns:
         return message
-    if member_count == 1 and not cause.plural:
-        verb, space, rest = message.partition(" ")
-        message = _SINGULAR_VERBS.get(verb, verb + "s") + space + rest
     noun = nouns.pop() if len(nouns) == 1 else "binary"  # Libraries and programs together.
     return f"{counted(member_count, noun)} {message}"
 
