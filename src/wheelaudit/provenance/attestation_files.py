@@ -4,7 +4,7 @@ import base64
 import json
 from pathlib import Path
 
-from wheelaudit.files import read_text
+from wheelaudit.files import decode, read_limited
 from wheelaudit.provenance.model import Attestation
 from wheelaudit.provenance.signatures import verify_signature
 
@@ -13,7 +13,9 @@ _STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 
 def read_attestation(path: Path, repository: str | None) -> Attestation:
     """With a `repository`, also verify that it signed the attestation."""
-    text = read_text(path)
+    text = decode(read_limited(path))
+    if text is None:
+        return Attestation(path.name, fault="it is malformed: it is not text")
     try:
         attestation = _parse(path.name, text)
     except (ValueError, RecursionError) as error:
