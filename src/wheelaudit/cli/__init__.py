@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from wheelaudit import __version__
-from wheelaudit.cli import describing, fetch, gating
+from wheelaudit.cli import describing, env, fetch, gating
 from wheelaudit.cli.output import complain
 from wheelaudit.errors import AuditError
 from wheelaudit.sizes import MIB
@@ -76,6 +76,7 @@ def cli() -> None:
 
 cli.add_command(gating.check)
 cli.add_command(gating.verify)
+cli.add_command(env.env)
 cli.add_command(describing.show)
 cli.add_command(describing.matrix)
 cli.add_command(describing.diff)

@@ -8,6 +8,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.provenance.matching import Matching
 from wheelaudit.provenance.model import Artifact, Attestation, IndexProject
 from wheelaudit.release.dependencies import GivenPath
+from wheelaudit.release.installed import InstalledEnvironment
 from wheelaudit.report import Change, MatrixRow, TrailStep
 from wheelaudit.settings import Settings, Waiver
 from wheelaudit.sources.model import HashedFile
@@ -32,6 +33,7 @@ class Release:
     dependencies: Sequence[GivenPath] = ()  # What each --with brought.
     published: bool = False  # Whether the files should already be on the index.
     installed: bool = False  # Whether `wheels` are the distributions of an installed environment.
+    environments: Sequence[InstalledEnvironment] = ()  # In `env`, where `wheels` are their distributions.
     unused_waivers: Sequence[Waiver] = ()  # Known once every other rule has run.
 
     def has(self, need: Need) -> bool:

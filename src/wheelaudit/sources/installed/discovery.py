@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.names import base_name, folder_of
+from wheelaudit.sources.installed.model import LayoutKind
 from wheelaudit.sources.installed.tree import Tree, is_inside
-
-LayoutKind = Literal["venv", "conda", "system", "user", "target"]
 
 METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
 
@@ -38,6 +37,7 @@ class Layout:
     kind: LayoutKind
     prefix: str  # None of its files is looked for outside this folder.
     sites: Sequence[str]  # Its site-packages folders, in the order of `sys.path`.
+    readable: str  # Libraries outside this folder are the host's, and are not read.
     interpreter: str | None = None  # As the folders' names spell it: python3.12, pypy3.10.
     is_windows: bool = False
     venv_config: Mapping[str, str] = field(default_factory=dict)
@@ -170,7 +170,7 @@ def _layout_of(tree: Tree, site: str, given: str) -> Layout:
     posix = _POSIX_SITE.fullmatch(site)
     match = posix or _WINDOWS_SITE.fullmatch(site)
     if not match:
-        return Layout(tree, label=site, kind="target", prefix=site, sites=(site,))
+        return Layout(tree, label=site, kind="target", prefix=site, sites=(site,), readable=given)
 
     prefix = match["prefix"]
     interpreter = posix["interpreter"] if posix else None
@@ -189,6 +189,7 @@ def _layout_of(tree: Tree, site: str, given: str) -> Layout:
         kind=kind,
         prefix=prefix,
         sites=(site,),
+        readable=prefix if kind in ("venv", "conda") and is_inside(given, prefix) else given,
         interpreter=interpreter,
         is_windows=not posix,
         venv_config=config,

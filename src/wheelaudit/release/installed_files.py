@@ -1,0 +1,89 @@
+"""Compare an environment's files with what each distribution's RECORD claims."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.model import RecordRow
+from wheelaudit.sources.model import Contents, Member
+
+_SCRIPT = re.compile(r"(\.\./)*(local/)?(bin|Scripts)/[^/]+")
+
+
+class Claim(NamedTuple):
+    """One row of a distribution's RECORD, and the file that is there."""
+
+    distribution: Distribution
+    row: RecordRow
+    member: Member
+
+    @property
+    def holds(self) -> bool:
+        return self.row.digest == self.member.record_digest
+
+
+class Clobbered(NamedTuple):
+    """A claim that does not hold, on a file that another distribution claims with other bytes."""
+
+    lost: Claim
+    rivals: Sequence[Claim]
+
+    @property
+    def winners(self) -> list[Distribution]:
+        """Those whose bytes are there. None if the file was changed again."""
+        return [rival.distribution for rival in self.rivals if rival.holds]
+
+
+class BrokenClaims(NamedTuple):
+    modified: list[Claim]
+    clobbered: list[Clobbered]
+
+
+def has_reliable_record(contents: Contents) -> bool:
+    """An editable install's files are meant to change, and a package manager's are not kept in RECORD."""
+    install = contents.install
+    return contents.info.record is not None and not install.is_editable and not install.package_manager
+
+
+def broken_claims(distributions: Sequence[Distribution]) -> BrokenClaims:
+    by_path: dict[tuple[str, str], list[Claim]] = {}
+    for distribution in distributions:
+        for claim in _claims(distribution):
+            by_path.setdefault((distribution.contents.site_packages, claim.row.name), []).append(claim)
+
+    broken = BrokenClaims(modified=[], clobbered=[])
+    for claims in by_path.values():
+        for claim in claims:
+            if claim.holds:
+                continue
+            rivals = [other for other in claims if _conflict(claim, other)]
+            if rivals:
+                broken.clobbered.append(Clobbered(claim, rivals))
+            elif not _may_be_rewritten(claim.member):
+                broken.modified.append(claim)
+    return broken
+
+
+def is_script(name: str) -> bool:
+    return bool(_SCRIPT.fullmatch(name))
+
+
+def _claims(distribution: Distribution) -> Iterator[Claim]:
+    """Those with a digest, on files that were read."""
+    contents = distribution.contents
+    if not has_reliable_record(contents):
+        return
+    members = {member.name: member for member in contents.members if member.sha256}
+    for row in contents.info.record or ():
+        if row.digest and row.name in members and not row.name.endswith(".pyc"):
+            yield Claim(distribution, row, members[row.name])
+
+
+def _conflict(claim: Claim, other: Claim) -> bool:
+    return other.distribution is not claim.distribution and other.row.digest != claim.row.digest
+
+
+def _may_be_rewritten(member: Member) -> bool:
+    """Installers, and tools that move an environment, put the interpreter's path into each script or launcher."""
+    return is_script(member.name) and (not member.binary or member.name.endswith(".exe"))

@@ -1,0 +1,49 @@
+"""What was read of an installed environment."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.pythons import Python
+from wheelaudit.sources.model import Contents, Member
+
+LayoutKind = Literal["venv", "conda", "system", "user", "target"]
+# Where something was learnt. "packages" stands for the tags or binaries of the installed distributions.
+Evidence = Literal["tree", "packages", "none"]
+
+
+class PythonProfile(NamedTuple):
+    candidates: Sequence[Python]  # Each build that fits what the tree shows, likeliest first.
+    evidence: Evidence
+    full_version: str | None = None  # Such as 3.12.4.
+    implementation: str = "cpython"
+
+
+class PlatformProfile(NamedTuple):
+    candidates: Sequence[Platform]  # Each kind of machine that fits what the tree shows, likeliest first.
+    evidence: Evidence
+    has_exact_version: bool = (
+        False  # Otherwise a candidate's version is only the least that its packages ask for.
+    )
+
+
+class Surroundings(NamedTuple):
+    """What lies in the tree besides the distributions, as far as their binaries need it."""
+
+    library_folders: Sequence[str]  # Where the loader looks after a binary's own search path.
+    libraries: Sequence[Member]  # By absolute path. One with no `binary` is there but could not be read.
+    interpreter: Member | None
+    c_libraries: Sequence[Member]  # An image's glibc or musl. With one, what is not found is really missing.
+
+
+class EnvironmentContents(NamedTuple):
+    label: str  # Its path as the user would give it.
+    kind: LayoutKind
+    distributions: Sequence[Contents]
+    inherited: Sequence[Contents]  # Those of its base Python, which are judged with that.
+    shadowed: Sequence[Contents]  # Those that another of the same project hides, earlier on `sys.path`.
+    leftovers: Sequence[str]  # The folders of half-removed distributions.
+    may_see_more: bool  # Whether it may also import from folders that were not read.
+    python: PythonProfile
+    platform: PlatformProfile
+    surroundings: Surroundings

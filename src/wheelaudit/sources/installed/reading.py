@@ -1,0 +1,118 @@
+"""Read installed environments: all their files, on one pool, and then what surrounds them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from wheelaudit.errors import AuditError
+from wheelaudit.sources.installed.discovery import Layout, discover
+from wheelaudit.sources.installed.distribution_scan import DistributionScan
+from wheelaudit.sources.installed.model import EnvironmentContents
+from wheelaudit.sources.installed.platform_profile import platform_profile
+from wheelaudit.sources.installed.python_profile import python_profile
+from wheelaudit.sources.installed.site_folder import SiteFolder
+from wheelaudit.sources.installed.surroundings import read_surroundings
+from wheelaudit.sources.member import FullPass
+from wheelaudit.sources.model import Contents
+from wheelaudit.sources.pool import Pool, Progress
+
+
+class Environments(NamedTuple):
+    found: list[EnvironmentContents]
+    unsearched: list[Path]  # Folders that could not be listed, and so may hold more.
+
+
+class _Site:
+    def __init__(self, layout: Layout, path: str, full_pass: FullPass) -> None:
+        self.folder = SiteFolder(layout, path)
+        self._scans: list[DistributionScan] = []
+        for scan in self.folder.scans():
+            scan.start(full_pass)
+            self._scans.append(scan)
+
+    def finish(self) -> list[Contents]:
+        if self.folder.failure:
+            return [self.folder.failure]
+        return sorted((scan.finish() for scan in self._scans), key=lambda contents: contents.name.lower())
+
+
+def read_environments(
+    paths: Sequence[Path],
+    *,
+    library_path: Sequence[str] = (),
+    workers: int | None = None,
+    progress: Progress | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Environments:
+    """Those with nothing installed are left out, but each path must give one. `meanwhile` runs as the pool works."""
+    discoveries = {path: discover(path) for path in paths}
+    layouts: dict[Path, Layout] = {}  # Two paths may lead to one environment.
+    for discovery in discoveries.values():
+        for layout in discovery.layouts:
+            layouts.setdefault(_identity(layout), layout)
+
+    sites: dict[Path, _Site] = {}
+    with Pool(workers, progress) as pool:
+        full_pass = FullPass(pool)
+        for layout in layouts.values():
+            for site in layout.sites:
+                sites[layout.tree.host_path(site)] = _Site(layout, site, full_pass)
+        meanwhile()
+
+    found = {
+        identity: environment
+        for identity, layout in layouts.items()
+        if (environment := _environment(layout, sites, library_path, workers))
+    }
+    for path, discovery in discoveries.items():
+        if not any(_identity(layout) in found for layout in discovery.layouts):
+            raise AuditError(f"nothing to check: no distribution is installed in {path}")
+    unsearched = [folder for discovery in discoveries.values() for folder in discovery.unsearched]
+    return Environments(list(found.values()), unsearched)
+
+
+def _identity(layout: Layout) -> Path:
+    return layout.tree.host_path(layout.sites[0])
+
+
+def _environment(
+    layout: Layout, sites: Mapping[Path, _Site], library_path: Sequence[str], workers: int | None
+) -> EnvironmentContents | None:
+    own_sites = [sites[layout.tree.host_path(site)] for site in layout.sites]
+    base_sites = [sites[path] for path in map(layout.tree.host_path, layout.inherited_sites) if path in sites]
+    projects: set[str] = set()
+    distributions, shadowed = _first_on_path(own_sites, projects)
+    if not distributions:
+        return None
+    inherited, _ = _first_on_path(base_sites, projects)
+
+    visible = [*distributions, *inherited]
+    surroundings = read_surroundings(layout, visible, library_path, workers)
+    return EnvironmentContents(
+        label=layout.label,
+        kind=layout.kind,
+        distributions=distributions,
+        inherited=inherited,
+        shadowed=shadowed,
+        leftovers=[name for site in own_sites for name in site.folder.leftovers],
+        may_see_more=layout.may_see_more,
+        python=python_profile(layout, visible),
+        platform=platform_profile(layout, visible, surroundings),
+        surroundings=surroundings,
+    )
+
+
+def _first_on_path(sites: Iterable[_Site], projects: set[str]) -> tuple[list[Contents], list[Contents]]:
+    """The distributions that Python finds, and those hidden by one in an earlier folder. Adds to `projects`."""
+    visible: list[Contents] = []
+    shadowed = []
+    for site in sites:
+        for contents in site.finish():
+            if contents.parts and canonicalize_name(contents.parts.project) in projects:
+                shadowed.append(contents)
+            else:
+                visible.append(contents)
+        projects.update(canonicalize_name(contents.parts.project) for contents in visible if contents.parts)
+    return visible, shadowed
