@@ -6,13 +6,19 @@ branding:
 
 inputs:
   paths:
-    description: Wheels, sdists, folders or globs, one on each line.
+    description: Wheels, sdists, folders or globs, one on each line. `fetch` takes none.
     default: dist
   command:
-    description: "`check` audits the files; `verify` only compares their digests."
+    description: "`check` audits the files; `verify` only compares their digests; `fetch` downloads what `args` names."
     default: check
   args:
     description: More options, such as `--partial --ignore 'pypi-*'`. Quotes group words; no shell reads them.
+    default: ""
+  baseline:
+    description: For `check`, an earlier release to compare with (`--baseline`). One path on each line.
+    default: ""
+  dependencies:
+    description: For `check`, wheels or environments to link against (`--with`). One path on each line.
     default: ""
   checksums:
     description: The text of a manifest that the files must match, such as an earlier job's `checksums` output.
@@ -42,25 +48,23 @@ runs:
         python-version: "3.13"
         update-environment: false # The job's own Python stays as it is.
 
-    - id: install
-      name: Install wheelaudit
-      shell: bash
-      env:
-        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
-      run: |
-        cd "$GITHUB_ACTION_PATH"
-        scripts=$("$PYTHON" scripts/environment.py run)
-        echo "scripts=$scripts" >> "$GITHUB_OUTPUT"
-
     - id: audit
       name: Run wheelaudit
       shell: bash
       env:
-        SCRIPTS: ${{ steps.install.outputs.scripts }}
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
+        FETCHED_PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_DEPENDENCIES: ${{ inputs.dependencies }}
         INPUT_CHECKSUMS: ${{ inputs.checksums }}
         INPUT_MANIFEST: ${{ inputs.manifest }}
       run: |
-        "$SCRIPTS/python" -P "$GITHUB_ACTION_PATH/scripts/action.py"
+        # A fetched Python looks for libpython in the hosted runners' tool cache, which a self-hosted one may lack.
+        if [ -n "$FETCHED_PYTHON" ] && [ "$(uname)" = Linux ]; then
+          export LD_LIBRARY_PATH="${FETCHED_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        fi
+        scripts=$(cd "$GITHUB_ACTION_PATH" && "$PYTHON" scripts/environment.py action)
+        "$scripts/python" -P "$GITHUB_ACTION_PATH/scripts/action.py"

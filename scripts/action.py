@@ -1,4 +1,4 @@
-"""The last step of action.yml: turn its inputs into a command line, run that, and set its outputs."""
+"""The body of action.yml: turn its inputs into a command line, install the extras for it, run it, set the outputs."""
 
 import os
 import shlex
@@ -8,9 +8,23 @@ import tempfile
 import uuid
 from pathlib import Path
 
+REQUIREMENTS = Path(__file__).resolve().parent.parent / "requirements"
+COMMANDS_BY_INPUT = {
+    "baseline": ("check",),
+    "dependencies": ("check",),
+    "checksums": ("check", "verify"),
+}
+INDEX_OPTIONS = {"--index", "--index-url", "--published"}
+# -P keeps the audited project's own modules from being imported in place of ours.
+RUN_MODULE = [sys.executable, "-P", "-m"]
+
 
 def given(name):
     return os.environ[f"INPUT_{name.upper()}"].strip()
+
+
+def given_lines(name):
+    return [line.strip() for line in given(name).splitlines() if line.strip()]
 
 
 def refuse(message):
@@ -18,17 +32,66 @@ def refuse(message):
     sys.exit(2)
 
 
-def more_options():
+def chosen_command():
+    command = given("command")
+    if command not in ("check", "verify", "fetch"):
+        refuse("The input `command` must be fetch, check or verify.")
+    for name, commands in COMMANDS_BY_INPUT.items():
+        if given(name) and command not in commands:
+            refuse(f"The input `{name}` does not go with {command}.")
+    return command
+
+
+def given_arguments():
     words = shlex.shlex(given("args"), posix=True)
     words.whitespace_split = True
     words.escape = words.commenters = ""  # A backslash belongs to a Windows path.
     try:
-        options = list(words)
+        arguments = list(words)
     except ValueError:
         refuse("The input `args` has a quote that is never closed.")
-    if any(option.startswith("--write-manifest") for option in options):
+    if any(argument.startswith("--write-manifest") for argument in arguments):
         refuse("Use the input `manifest` in place of --write-manifest.")
-    return options
+    return arguments
+
+
+def pins_for_extras(command, arguments):
+    """The pins that this command line needs beyond action.txt, or None."""
+    options = {argument.partition("=")[0] for argument in arguments}
+    if "--repository" in options:
+        return "run.txt"
+    if command == "fetch" or options & INDEX_OPTIONS:
+        return "action-index.txt"
+    return None
+
+
+def install(pins):
+    print(f"Installing the extras in requirements/{pins}", flush=True)
+    pip_install = [*RUN_MODULE, "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if subprocess.call([*pip_install, "--requirement", REQUIREMENTS / pins]):
+        refuse(f"Could not install requirements/{pins}.")
+
+
+def audit(command, arguments):
+    scratch = Path(tempfile.mkdtemp(prefix="wheelaudit-", dir=os.environ["RUNNER_TEMP"]))
+    manifest = Path(given("manifest") or scratch / "SHA256SUMS").absolute()
+    options = ["--format=github"]
+    if command == "check":
+        options.append(f"--write-manifest={manifest}")
+    options += [f"--baseline={path}" for path in given_lines("baseline")]
+    options += [f"--with={path}" for path in given_lines("dependencies")]
+    if checksums := given("checksums"):
+        (scratch / "checksums").write_text(checksums + "\n", encoding="utf-8")
+        options.append(f"--digests={scratch / 'checksums'}")
+
+    status = run_wheelaudit(command, *options, *arguments, "--", *given_lines("paths"))
+    if status == 0 and command == "check":
+        set_outputs(manifest=manifest, checksums=manifest.read_text(encoding="utf-8").rstrip("\n"))
+    return status
+
+
+def run_wheelaudit(*arguments):
+    return subprocess.call([*RUN_MODULE, "wheelaudit", *arguments])
 
 
 def set_outputs(**outputs):
@@ -38,22 +101,13 @@ def set_outputs(**outputs):
 
 
 def main():
-    command = given("command")
-    if command not in ("check", "verify"):
-        refuse("The input `command` must be check or verify.")
-    scratch = Path(tempfile.mkdtemp(prefix="wheelaudit-", dir=os.environ["RUNNER_TEMP"]))
-    manifest = Path(given("manifest") or scratch / "SHA256SUMS").absolute()
-    options = ["--format=github", *([f"--write-manifest={manifest}"] if command == "check" else [])]
-    if checksums := given("checksums"):
-        (scratch / "checksums").write_text(checksums + "\n", encoding="utf-8")
-        options.append(f"--digests={scratch / 'checksums'}")
-    paths = [line.strip() for line in given("paths").splitlines() if line.strip()]
-    # -P keeps the audited project's own modules from being imported in place of ours.
-    wheelaudit = [sys.executable, "-P", "-m", "wheelaudit"]
-    status = subprocess.call([*wheelaudit, command, *options, *more_options(), "--", *paths])
-    if status == 0 and command == "check":
-        set_outputs(manifest=manifest, checksums=manifest.read_text(encoding="utf-8").rstrip("\n"))
-    return status
+    command = chosen_command()
+    arguments = given_arguments()
+    if pins := pins_for_extras(command, arguments):
+        install(pins)
+    if command == "fetch":
+        return run_wheelaudit(command, *arguments)
+    return audit(command, arguments)
 
 
 if __name__ == "__main__":

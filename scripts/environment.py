@@ -19,6 +19,7 @@ def prepare(name):
     inputs = (pins.read_bytes(), (ROOT / "pyproject.toml").read_bytes(), sys.version, str(ROOT))
     wanted = hashlib.sha256(repr(inputs).encode()).hexdigest()
     if not stamp.exists() or stamp.read_text() != wanted:
+        # Imported here because every run of a script comes through this file.
         import compileall
         import subprocess
         import venv

@@ -19,6 +19,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
+      actions: read # In a private repository, the upload reads this run's details.
       contents: read
       security-events: write # To upload the results.
     strategy:

@@ -12,6 +12,8 @@ import pytest
 import yaml
 
 from support.formats import BROKEN, GOOD, LINUX_WHEEL, ROOT, code_blocks, warning_wheel
+from support.index import pypiserver
+from support.wheels import binary, make_wheel
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
 EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}")
@@ -50,7 +52,7 @@ def checkout(tmp_path_factory):
 
 @pytest.fixture
 def action(checkout, tmp_path_factory):
-    def run(**inputs):
+    def run(fetched_python=sys.executable, **inputs):
         temp = tmp_path_factory.mktemp("runner temp")
         output, summary = temp / "output", temp / "summary"
         summary.touch()
@@ -67,7 +69,8 @@ def action(checkout, tmp_path_factory):
             f"inputs.{name}": inputs.pop(name, own["default"]) for name, own in ACTION["inputs"].items()
         }
         assert not inputs
-        context["steps.python.outputs.python-path"] = sys.executable
+        if not context["inputs.python"]:
+            context["steps.python.outputs.python-path"] = str(fetched_python)
         log = ""
         for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
             output.write_text("")
@@ -89,6 +92,16 @@ def action(checkout, tmp_path_factory):
 
 def test_inputs_reach_the_shell_through_the_environment_only():
     assert [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")] == []
+
+
+def recipe_steps(having):
+    """The steps of the one recipe in docs/ci.md that has this text."""
+    (text,) = [text for text in code_blocks(ROOT / "docs" / "ci.md", "yaml") if having in text]
+    recipe = yaml.safe_load(text)
+    if isinstance(recipe, list):
+        return recipe
+    (job,) = recipe["jobs"].values()
+    return job["steps"]
 
 
 def test_the_five_lines_gate_a_release_and_verify_holds_it_to_their_output(action, project):
@@ -143,6 +156,9 @@ def test_paths_and_options_are_never_read_by_a_shell(action, project):
         ({"paths": "absent/*.whl"}, "no file matches"),
         ({"paths": ""}, "Missing argument"),
         ({"command": "show"}, "check or verify"),
+        ({"command": "verify", "baseline": "previous"}, "`baseline` does not go with verify"),
+        ({"command": "fetch", "checksums": "0 a.whl"}, "`checksums` does not go with fetch"),
+        ({"dependencies": "absent"}, "absent"),
         ({"command": "verify"}, "nothing to verify against"),
         ({"args": "--ignore 'pypi-*"}, "never closed"),
         ({"args": "--write-manifest sums"}, "input `manifest`"),
@@ -159,3 +175,90 @@ def test_a_failed_installation_stops_the_action(action):
     assert run.status != 0
     assert "no-such-python" in run.log
     assert run.summary == ""
+
+
+def test_the_five_lines_pass_after_a_first_adoption(action, wheelaudit, project):
+    """One error is waived, and a warning is left standing."""
+    warning_wheel(project / "dist")
+    library = {"demo/libnew.so": binary("elf/x86_64-glibc2.34.so")}
+    make_wheel("dist", library, tag="py3-none-manylinux_2_28_x86_64")
+    (step,) = recipe_steps("name: Audit the release")
+    assert wheelaudit("init", "dist", "--output", "wheelaudit.toml").status == 0
+    assert action(**step["with"]).status == 1
+
+    with (project / "wheelaudit.toml").open("a") as settings:
+        settings.write('[[tool.wheelaudit.waive]]\nrule = "symbol-version-too-new"\nreason = "known"\n')
+    run = action(**step["with"])
+    assert run.status == 0, run.log
+    assert "::warning " in run.log
+
+
+def test_the_recipe_that_removes_wheels_excuses_only_those(action, project):
+    shutil.copytree(GOOD, project / "dist")
+    removal, verification = recipe_steps("--removed")
+    inputs = verification["with"] | {"checksums": action().outputs["checksums"]}
+    subprocess.run([*BASH, removal["run"]], check=True)
+    run = action(**inputs)
+    assert run.status == 0, run.log
+    (project / "dist" / LINUX_WHEEL).unlink()
+    assert action(**inputs).status == 1
+
+
+def test_the_recipe_that_fetches_compares_and_links(action, project):
+    tag = "py3-none-manylinux_2_28_x86_64"
+    for version, library in (("1", "old"), ("2", "new")):
+        members = {"mypackage/libapi.so": binary(f"elf/libapi-{library}.so")}
+        make_wheel("served", members, name="base", version=version, tag=tag)
+    make_wheel("served", {"mypackage/__init__.py": ""}, name="mypackage", version="1", tag=tag)
+    members = {"mypackage/demo.so": binary("elf/ext-api.so")}
+    make_wheel("dist", members, name="mypackage", version="2", tag=tag, requires=["base"])
+
+    steps = recipe_steps("actions/cache")
+    *fetches, audit = [step["with"] for step in steps if step.get("uses", "").startswith("OWNER/")]
+    with pypiserver("served") as address:
+        for inputs in fetches:
+            run = action(**inputs | {"args": f"{inputs['args']} --index-url {address}simple/"})
+            assert run.status == 0, run.log
+    (cache,) = [step["with"] for step in steps if "cache" in step.get("uses", "")]
+    assert [len(list((project / folder).iterdir())) for folder in cache["path"].split()] == [1, 2]
+
+    run = action(**audit)
+    assert run.status == 1, run.log
+    assert "symbol-undefined" in run.log
+    assert "release-regression" in run.log
+
+
+@pytest.mark.parametrize(
+    ("args", "pins"),
+    [("--strict", None), ("--index-url=not-an-address", "action-index.txt"), ("--repository a/b", "run.txt")],
+)
+def test_extras_are_installed_only_when_asked_for(action, args, pins):
+    run = action(paths=str(GOOD), args=args)
+    assert re.findall(r"extras in requirements/(\S+)", run.log) == ([pins] if pins else [])
+
+
+def test_each_set_of_the_actions_pins_adds_to_the_last():
+    base, index, everything = (
+        {line.split()[0] for line in (ROOT / "requirements" / name).read_text().splitlines()}
+        for name in ("action.txt", "action-index.txt", "run.txt")
+    )
+    assert base < index < everything
+    assert any(pin.startswith("pypi-simple==") for pin in index - base)
+    assert any(pin.startswith("pypi-attestations==") for pin in everything - index)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does a fetched Python need a library path")
+def test_a_fetched_python_starts_outside_the_hosted_tool_cache(action, project):
+    python = project / "tool cache" / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    python.write_text(
+        f"""#!/bin/sh
+        case ":$LD_LIBRARY_PATH:" in *":{project}/tool cache/lib:"*) exec "{sys.executable}" "$@";; esac
+        echo "libpython3.13.so.1.0: cannot open shared object file" >&2
+        exit 127
+        """
+    )
+    python.chmod(0o755)
+    assert "libpython" in action(paths=str(GOOD), python=str(python)).log
+    run = action(fetched_python=python, paths=str(GOOD))
+    assert run.status == 0, run.log

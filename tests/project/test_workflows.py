@@ -62,8 +62,16 @@ def test_every_use_of_the_action_has_real_inputs_and_options():
     assert uses
     for inputs in uses:
         assert set(inputs) <= set(ACTION["inputs"])
-        command = cli.commands[inputs.get("command", "check")]
-        assert command.make_context(None, ["dist", *shlex.split(inputs.get("args", ""))]).params["paths"]
+        command = inputs.get("command", "check")
+        paths = [] if command == "fetch" else ["dist"]
+        arguments = [*paths, *shlex.split(inputs.get("args", ""))]
+        assert any(cli.get_command(None, command).make_context(None, arguments).params.values())
+
+
+def test_the_job_that_uploads_sarif_may_do_so_in_a_private_repository():
+    (recipe,) = [yaml.safe_load(text) for text in RECIPES if "upload-sarif" in text]
+    (job,) = recipe["jobs"].values()
+    assert job["permissions"] == {"actions": "read", "contents": "read", "security-events": "write"}
 
 
 def test_every_command_in_the_recipes_has_real_options():
