@@ -17,7 +17,9 @@ def decode(data: bytes) -> str | None:
     """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or a Windows code page. None if it is no text."""
     from charset_normalizer import from_bytes  # 15 ms, which a run that reads no text file is spared.
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # The best comes first. But it is ranked by language, which can put "ZoÃ«" in cp1252 above "Zoë" in UTF-8.
+    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None:
         return None
     # Files joined with `cat` keep a byte order mark at each joint.

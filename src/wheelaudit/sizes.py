@@ -5,7 +5,7 @@ import re
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 
 _UNITS = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": KIB, "mib": MIB, "gib": GIB}
-_SIZE = re.compile(r"(?P<number>\d{1,15}(?:\.\d+)?) *(?P<unit>[a-z]*)")
+_SIZE = re.compile(r"(?P<number>\d{1,15}(?:\.\d+)?)\s*(?P<unit>[a-z]*)")
 
 
 def format_size(size: float) -> str:
