@@ -1,9 +1,11 @@
+import shutil
 from importlib.resources import files
 
 import pytest
 
 import wheelaudit as api
 from support.host import LINUX, holding, wheel
+from support.wheels import FIXTURES
 
 
 @pytest.mark.parametrize(
@@ -67,3 +69,22 @@ def test_public_names():
     assert all(getattr(api, name).__doc__ for name in api.__all__)
     assert not hasattr(api, "scan_distributions")
     assert files("wheelaudit").joinpath("py.typed").is_file()
+
+
+def test_inspect_takes_a_lone_library():
+    found = api.inspect(FIXTURES / "bin/pe/x64-plain.dll")
+    assert [(binary.member, binary.format) for binary in found.binaries] == [("x64-plain.dll", "pe")]
+
+
+def test_check_environment_agrees_with_the_command(wheelaudit, project):
+    shutil.unpack_archive(wheel(), "site", format="zip")
+    assert api.check_environment("site").passed
+    (project / "site/demo/__init__.py").write_text("CHANGED = True\n")
+    report, expected = api.check_environment("site"), wheelaudit("env", "site", "--format", "json").json
+    assert not report.passed
+    assert [finding.message for finding in report.findings] == [
+        found["message"] for found in expected["findings"]
+    ]
+    assert api.check_environment(["site"], ignore="file-modified").passed
+    with pytest.raises(api.AuditError, match="is a CUDA version"):
+        api.check_environment("site", gpu="H100", driver="12.4")

@@ -5,10 +5,10 @@ The names in `__all__` are the public API. Every submodule is private.
 
 TYPE_CHECKING = False  # Spares the command line the import of `typing` before it is needed.
 if TYPE_CHECKING:
-    from wheelaudit.api import AuditError, Finding, Inspection, Report, check, inspect
+    from wheelaudit.api import AuditError, Finding, Inspection, Report, check, check_environment, inspect
 
 __version__ = "0.1.0"
-__all__ = ["AuditError", "Finding", "Inspection", "Report", "check", "inspect"]
+__all__ = ["AuditError", "Finding", "Inspection", "Report", "check", "check_environment", "inspect"]
 
 
 def __getattr__(name: str) -> object:

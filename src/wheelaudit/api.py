@@ -9,13 +9,14 @@ from wheelaudit.commands import describe
 from wheelaudit.commands.reading import Context
 from wheelaudit.commands.request import Request
 from wheelaudit.config import load_settings
+from wheelaudit.config.keys import read_target
 from wheelaudit.errors import AuditError
 from wheelaudit.findings import Finding
 from wheelaudit.report import Inspection, Report
 from wheelaudit.settings import Settings
 from wheelaudit.sources.inputs import PathArgument
 
-__all__ = ["AuditError", "Finding", "Inspection", "Report", "check", "inspect"]
+__all__ = ["AuditError", "Finding", "Inspection", "Report", "check", "check_environment", "inspect"]
 
 
 def check(
@@ -36,6 +37,28 @@ def check(
     """
     request = Request(paths=_paths(paths), partial=partial, dependencies=_paths(dependencies))
     return check_job.check(request, _context(config, select, ignore, strict)).report
+
+
+def check_environment(
+    paths: PathArgument | Iterable[PathArgument],
+    *,
+    config: PathArgument | None = None,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    strict: bool | None = None,
+    gpu: Iterable[str] = (),
+    driver: Iterable[str] = (),
+    library_path: PathArgument | Iterable[PathArgument] = (),
+) -> Report:
+    """Audit installed environments or unpacked images, as `wheelaudit env` does.
+
+    The report has a distribution where that of `check` has a file. Settings and errors are as there.
+    """
+    from wheelaudit.commands.env import env  # `check` has no use for its many readers.
+
+    target = read_target({"gpu": _texts(gpu), "driver": _texts(driver)})
+    folders = [os.fspath(folder) for folder in _paths(library_path)]
+    return env(_paths(paths), target, _context(config, select, ignore, strict), folders).report
 
 
 def inspect(path: PathArgument) -> Inspection:

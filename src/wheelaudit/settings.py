@@ -41,7 +41,8 @@ class Target(NamedTuple):
     driver: tuple[VersionTuple, ...] = ()
 
 
-class Waiver(NamedTuple):
+@dataclass(frozen=True, eq=False)  # Hashed by identity, since it may have thousands of globs.
+class Waiver:
     """A `waive` block. Without `wheel` or `member`, it covers all of them, and with an empty list none."""
 
     rule: str

@@ -238,3 +238,15 @@ def test_wheels_below_an_sdist_are_checked(check):
         "dist/linux", {"demo/top.so": (binary("elf/top-no-path.so"))}, tag="py3-none-manylinux_2_17_x86_64"
     )
     assert check("dist").rules == {"library-missing": "error"}
+
+
+def test_show_takes_lone_libraries_among_wheels(wheelaudit):
+    given = [FIXTURES / "bin/pe/x64-plain.dll", wheel(), FIXTURES / "bin/elf/libleaf.so.1"]
+    assert names(wheelaudit("show", *given, "--format", "json")) == [path.name for path in given]
+
+
+def test_show_does_not_write_over_its_library(wheelaudit, project):
+    library = project / "libdemo.so"
+    library.write_bytes(binary("elf/x86_64-plain.so"))
+    assert wheelaudit("show", library, "--output", library).status == 2
+    assert library.read_bytes() == binary("elf/x86_64-plain.so")

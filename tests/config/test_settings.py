@@ -1,7 +1,7 @@
 import pytest
 
 from support.host import LINUX, holding, verdicts, wheel
-from support.wheels import binary
+from support.wheels import FIXTURES, binary
 
 ERROR, WARNING = "executable-stack", "fast-math"
 BOTH = {ERROR: "error", WARNING: "warning"}
@@ -76,6 +76,18 @@ def test_settings_as_editors_save_them(check, faulty, project, encoding, line_en
     text = waiver().replace("a JIT", "the café's JIT").replace("\n", line_end)
     (project / "wheelaudit.toml").write_bytes(text.encode(encoding))
     assert [each["reason"] for each in check(faulty).json["waived"]] == ["the café's JIT needs it"]
+
+
+def test_utf_8_is_not_taken_for_a_code_page(check, faulty, settle):
+    stored = (FIXTURES.parent / "tests/stored/v1/wheelaudit.toml").read_text()
+    reason = "Buë Gögé-Miçböfâ and Zoë"
+    settle(stored + waiver().replace("[[", "[[tool.wheelaudit.").replace("a JIT needs it", reason))
+    assert [finding["reason"] for finding in check(faulty).json["waived"]] == [reason]
+
+
+def test_settings_that_are_no_text(wheelaudit, faulty):
+    run = wheelaudit("check", faulty, "--config", FIXTURES / "bin/elf/x86_64-plain.so")
+    assert (run.status, "x86_64-plain.so" in run.err) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,6 @@ import click
 
 from wheelaudit.cli.output import Destination, complain, destinations
 from wheelaudit.cli.progress import progress_bar
-from wheelaudit.errors import AuditError
-from wheelaudit.words import format_version
 
 if TYPE_CHECKING:
     from wheelaudit.commands.reading import Context
@@ -164,18 +162,9 @@ def axis_options(*axes: str) -> Decorator:
 
 def target_from(axes: Mapping[str, Sequence[str]]) -> "Target":
     """The machines that the values of `axis_options` describe."""
-    from wheelaudit.config.keys import TARGET_AXES, is_cuda_version
-    from wheelaudit.settings import Target
+    from wheelaudit.config.keys import read_target
 
-    fields = {axis: tuple(map(TARGET_AXES[axis], split_commas(values))) for axis, values in axes.items()}
-    target = Target(**fields)
-    for driver in filter(is_cuda_version, target.driver):
-        hint = f", or --cuda {format_version(driver)}" if "cuda" in axes else ""
-        raise AuditError(
-            f"--driver {format_version(driver)} is a CUDA version: "
-            f"give nvidia-smi's Driver Version, such as 550.54{hint}"
-        )
-    return target
+    return read_target({axis: split_commas(values) for axis, values in axes.items()})
 
 
 def split_commas(values: Sequence[str]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from wheelaudit.policy.platforms import find_machine
 from wheelaudit.policy.pythons import find_python
 from wheelaudit.settings import Expectation, Target, Waiver
 from wheelaudit.sizes import parse_size
-from wheelaudit.words import VersionTuple, join_words, parse_version, suggestion
+from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, suggestion
 
 T = TypeVar("T")
 Reader = Callable[[object], Any]
@@ -100,6 +100,19 @@ def find_repository(text: str) -> str:
     if not re.fullmatch(r"[\w.-]+(/[\w.-]+)+", repository):
         raise AuditError(f"{text!r} is not a repository such as owner/name or gitlab.com/group/name")
     return repository.removesuffix(".git")
+
+
+def read_target(axes: Mapping[str, Sequence[str]]) -> Target:
+    """From the values of options. Unlike stored settings, these can be refused."""
+    target = Target(**{axis: tuple(map(TARGET_AXES[axis], values)) for axis, values in axes.items()})
+    for driver in target.driver:
+        if is_cuda_version(driver):
+            version = format_version(driver)
+            other_option = f", or --cuda {version}" if "cuda" in axes else ""
+            raise AuditError(
+                f"--driver {version} is a CUDA version: give nvidia-smi's Driver Version, such as 550.54{other_option}"
+            )
+    return target
 
 
 def _as_list(value: object) -> list[object]:

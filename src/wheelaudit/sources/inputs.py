@@ -178,13 +178,15 @@ def _is_environment(folder: Path) -> bool:
 
 
 def _distributions_below(folder: Path) -> Iterator[Path]:
-    """At any depth. A zip does not count here, since most are no sdist."""
+    """At any depth, and then the folders that could not be listed. Zips do not count, since most are no sdist."""
+    errors: list[OSError] = []
     for inner in children(folder, Path.is_dir):
-        for parent, subfolders, names in os.walk(inner):
+        for parent, subfolders, names in os.walk(inner, onerror=errors.append):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             for name in sorted(names, key=natural_key):
                 if not name.startswith(".") and not name.lower().endswith(".zip") and project_of(name):
                     yield Path(parent, name)
+    yield from (Path(error.filename) for error in errors)
 
 
 def _listed(paths: Iterable[Path]) -> str:
