@@ -73,7 +73,7 @@ def with_repeat(fixture):
 @pytest.mark.parametrize(
     ("fixture", "severity", "value"),
     [
-        ("ext-repeated-rpath-sdk14", "error", "@loader_path"),
+        ("ext-repeated-rpath-sdk14", "warning", "@loader_path"),
         ("ext-repeated-rpath-sdk26", "error", "@loader_path"),
         ("ext-repeated-dylib-sdk14", "warning", "@rpath/libapi.dylib"),
         ("ext-repeated-dylib-sdk26", "error", "@rpath/libapi.dylib"),
@@ -83,6 +83,13 @@ def test_repeated_load_command(check, wheelaudit, fixture, severity, value):
     path = with_repeat(fixture)
     assert check(path).rules == {"load-command-duplicate": severity}
     assert value in wheelaudit("check", path).out
+
+
+def test_a_file_that_names_no_sdk_is_granted_nothing(check):
+    data = binary("macho/ext-repeated-rpath-sdk14.so")
+    build_version = data.index(struct.pack("<2I", 1, 0x0B0000))  # Its platform, minos and sdk.
+    path = wheel({"demo/demo.so": patched(data, build_version + 8, "<I", 0)}, MAC)
+    assert verdicts(check(path), "load-command-duplicate") == [("error", "demo/demo.so")]
 
 
 def test_load_commands_that_occur_once(check):

@@ -59,6 +59,7 @@ _FORMATS: dict[str, BinaryFormat] = {
     "emscripten": "wasm",
     "wasi": "wasm",
 }
+_SYSTEM_NAMES = {"wasi": "WASI", "wasm": "WebAssembly"}
 _LIBCS = {"manylinux": "glibc", "musllinux": "musl"}
 _EXAMPLE_MACHINES = (
     "manylinux_2_28_x86_64",
@@ -113,8 +114,8 @@ class Platform(NamedTuple):
 
 def system_name(system: str) -> str:
     """As people spell it: macOS, tvOS, FreeBSD, Linux."""
-    if system == "wasi":
-        return "WASI"
+    if system in _SYSTEM_NAMES:
+        return _SYSTEM_NAMES[system]
     if system.endswith("os"):
         return system.removesuffix("os") + "OS"
     return system.title().replace("bsd", "BSD")

@@ -99,8 +99,8 @@ def code_signature(wheel: Distribution) -> Iterator[Fault]:
 def load_command_duplicate(wheel: Distribution) -> Iterator[Fault]:
     """A Mach-O file names the same search path, or the same library, twice.
 
-    From macOS 15.4 on, dyld refuses a repeated `LC_RPATH`. It refuses a repeated `LC_LOAD_DYLIB` if the file was
-    built with the macOS 15 SDK or a later one; with an older SDK that is a warning, since the next rebuild
+    From macOS 15.4 on, dyld refuses a repeated `LC_RPATH` or `LC_LOAD_DYLIB` in a file that was built with the
+    macOS 15 SDK or a later one, or that names no SDK. With an older SDK it is a warning, since the next rebuild
     will fail. Repeats usually come from `install_name_tool`, which rewrites two entries to the same value.
     """
     refused = {(failure.loadable, failure.repeat) for failure in wheel.failures(RepeatedLoadCommand)}

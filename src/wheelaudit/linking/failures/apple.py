@@ -15,8 +15,9 @@ _FIRST_ARM64_SIMULATOR = (14, 0)
 
 # The first system whose dyld refuses a repeated load command.
 STRICT_DYLD = {"macos": (15, 4), "ios": (18, 4)}
-# It tolerates a repeated library in a file that was built with an older SDK than this.
+# It tolerates them in a file that was built with an older SDK than this.
 STRICT_SDK = {"macos": (15, 0), "ios": (18, 0)}
+_UNSTATED_SDK = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,16 @@ def apple_failures(loadable: Loadable) -> Iterator[LoadFailure]:
         yield NewerAppleSystem(loadable, needed, promised)
     if platform.family == "macos" and image.arch == "arm64" and (image.signature_fault or not image.signed):
         yield InvalidSignature(loadable)
-    for repeat in image.repeated_commands:
-        if _is_refused(repeat, image):
+    if _is_held_to_current_rules(image):
+        for repeat in image.repeated_commands:
             yield RepeatedLoadCommand(loadable, repeat)
 
 
-def _is_refused(repeat: RepeatedCommand, image: Image) -> bool:
+def _is_held_to_current_rules(image: Image) -> bool:
+    """A file that gives its SDK as 0, as those of conda's and GCC's toolchains may, is granted nothing."""
     if image.system not in STRICT_SDK:
         return False
-    return repeat.command == "LC_RPATH" or image.sdk >= STRICT_SDK[image.system]
+    return image.sdk >= STRICT_SDK[image.system] or image.sdk == _UNSTATED_SDK
 
 
 def _apple_version(platform: Platform, arch: str) -> VersionTuple:
