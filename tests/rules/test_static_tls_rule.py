@@ -49,9 +49,16 @@ def test_a_library_that_a_module_needs(check):
     assert verdicts(check(wheel(members, LINUX)), "static-tls") == [("error", "demo/libapi.so")]
 
 
-def test_a_library_that_no_module_needs_may_be_for_preloading(check):
-    run = check(wheel({"demo/libmalloc.so": with_block(4096)}, LINUX))
+def test_a_library_that_no_module_needs(check):
+    run = check(wheel({"demo/libplugin.so": with_block(4096)}, LINUX))
     assert run.rules == {"static-tls": "warning"}
+
+
+@pytest.mark.parametrize(("name", "expected"), [("libmalloc.so", []), ("libapi.so", ["error"])])
+def test_an_allocator_is_for_preloading_unless_a_module_needs_it(check, name, expected):
+    allocator = renamed(with_block(4096), "demo_block", "malloc")
+    members = {MODULE: binary("elf/ext-api.so"), f"demo/{name}": allocator}
+    assert severities(check(wheel(members, LINUX))) == expected
 
 
 def test_a_programs_library_is_loaded_at_the_start(check):

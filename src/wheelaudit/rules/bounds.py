@@ -72,9 +72,10 @@ def _what_is_required(project: str, lines: Sequence[Requirement]) -> str:
     return f"Requires-Dist has {join_words(spelled)}"
 
 
-def _providers_linked(loadable: Loadable) -> list[Provider]:
-    names = [without_repair_hash(need.name) for need in loadable.image.needs]
-    return [provider for name in names for provider in providers.known_providers(name)]
+def _is_torchs(library: str) -> bool:
+    return any(
+        provider.name == "torch" for provider in providers.known_providers(without_repair_hash(library))
+    )
 
 
 def _pins_torch(wheel: Distribution) -> bool:
@@ -84,16 +85,13 @@ def _pins_torch(wheel: Distribution) -> bool:
 
 def _torch_faults(wheel: Distribution) -> Iterator[Fault]:
     lines = _named(wheel, "torch")
-    candidates = [
-        loadable
-        for loadable in wheel.native
-        if lines or any(provider.name == "torch" for provider in _providers_linked(loadable))
-    ]
-    if not candidates or _pins_torch(wheel):
+    links = [link for link in wheel.links if _is_torchs(link.need.name)]
+    has_own_torch = bool(links) and all(link.target for link in links)
+    if wheel.project == "torch" or has_own_torch or not (lines or links) or _pins_torch(wheel):
         return
 
     consequence = f"which changes with each minor release, but {_what_is_required('torch', lines)}"
-    for loadable in candidates:
+    for loadable in wheel.native:
         if _imports_torch_cpp(wheel, loadable):
             yield binary_fault(
                 loadable,
@@ -104,7 +102,7 @@ def _torch_faults(wheel: Distribution) -> Iterator[Fault]:
 
 
 def _imports_torch_cpp(wheel: Distribution, loadable: Loadable) -> bool:
-    """From outside the wheel: torch itself, and a wheel that bundles libtorch, have the right version."""
+    """Whether it takes such a name from outside the wheel, which may have code of its own in torch's namespaces."""
     for symbol in loadable.image.symbols.imports:
         if symbol.weak or not _TORCH_CPP_NAME.match(symbol.name):
             continue

@@ -174,13 +174,13 @@ def static_tls(wheel: Distribution) -> Iterator[Fault]:
 
     The import fails with "cannot allocate memory in static TLS block". glibc keeps about 1,700 bytes for all
     the libraries that a process opens, and musl and Android keep none. It is a warning for a library that takes
-    more than 1 KiB of that, or that no extension module needs, since it may be meant for `LD_PRELOAD`.
-    Programs, their libraries, and thread-local data in the usual model are fine.
+    more than 1 KiB of that, or that no extension module needs. Programs and their libraries, an allocator for
+    `LD_PRELOAD`, and thread-local data in the usual model are fine.
     """
     totals = {failure.loadable: failure.total for failure in wheel.failures(thread_storage.TooMuchStaticTls)}
     for loadable in wheel.native:
         size = thread_storage.static_tls_of(loadable)
-        if not size or all(load.root.image.is_program for load in wheel.linkage.loads[loadable]):
+        if not size or _is_loaded_at_start(wheel, loadable):
             continue
 
         reserve = thread_storage.smallest_reserve(loadable)
@@ -204,6 +204,14 @@ def static_tls(wheel: Distribution) -> Iterator[Fault]:
             detail=detail,
             severity="error" if loadable in totals else "warning",
         )
+
+
+def _is_loaded_at_start(wheel: Distribution, library: Loadable) -> bool:
+    """Whether only programs need it, or it is an allocator for LD_PRELOAD."""
+    roots = [load.root for load in wheel.linkage.loads[library]]
+    if any(root.module for root in roots):
+        return False
+    return all(root.image.is_program for root in roots) or library.image.symbols.exports.defines("malloc")
 
 
 @wheel_rule("cpu-level-too-new", "warning")
