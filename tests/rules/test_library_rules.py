@@ -247,3 +247,23 @@ def test_driver_with_a_dotted_hash(check):
     assert check(make_wheel("dist", members, tag="py3-none-manylinux_2_17_x86_64")).rules == {
         "driver-bundled": "error"
     }
+
+
+def test_absolute_path_of_a_foreign_binary_is_a_warning(check):
+    run = check(holding("macho/needs-homebrew.dylib", LINUX))
+    assert verdicts(run, "absolute-library-path") == [("warning", "demo/needs-homebrew.dylib")]
+
+
+def test_absolute_path_of_an_optional_library_is_a_warning(check):
+    data = renamed(
+        binary("macho/weak-loads-optional.dylib"), "@rpath/liboptional.dylib", "/opt/liboptional.dylib"
+    )
+    run = check(wheel({"demo/top.dylib": data}, MAC), "--ignore", "code-signature")
+    assert run.rules == {"absolute-library-path": "warning"}
+
+
+def test_musl_inherits_a_runpath(check):
+    members = {"demo/top.so": binary("elf/top-runpath.so"), **REPAIRED}
+    for name, data in members.items():
+        members[name] = renamed(data, "libc.so.6", "libc.so") if b"libc.so.6" in data else data
+    assert check(wheel(members, "musllinux_1_2_x86_64")).rules == {}

@@ -12,6 +12,7 @@ from wheelaudit.policy.providers import Provider
 _LOADED_BY_PYTHON = frozenset(
     ("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "libutil.so.1", "libz.so.1")
 ) | {system_symbols.GLIBC_LOADER, system_symbols.MUSL}
+_IN_THE_APPLE_TABLE = ("/usr/lib/libSystem", "/usr/lib/libc++", "/usr/lib/libobjc")
 _BROUGHT_BY = {"libstdc++.so.6": ("libgcc_s.so.1",)}
 
 
@@ -71,6 +72,6 @@ class Scopes:
             return preloaded[0]
         if table_name := system_symbols.table_name(name):
             scope.system.update((table_name, *_BROUGHT_BY.get(table_name, ())))
-        elif provider.kind != "python":
+        elif provider.kind != "python" and not name.startswith(_IN_THE_APPLE_TABLE):
             scope.unread[name] = provider
         return None

@@ -26,8 +26,18 @@ def undefined_symbols(linkage: Linkage) -> Iterator[UndefinedSymbols]:
         for name, diagnosis in lookup.undefined_in(loadable):
             if diagnosis:
                 names_by_diagnosis.setdefault(diagnosis, []).append(name)
+        _join_those_of_one_dependency(names_by_diagnosis)
         for diagnosis, names in names_by_diagnosis.items():
             yield UndefinedSymbols(loadable, diagnosis, tuple(sorted(set(names))))
+
+
+def _join_those_of_one_dependency(names_by_diagnosis: dict[Diagnosis, list[str]]) -> None:
+    """Where a dependency plainly lacks some names, the importer's other lost names have that cause too."""
+    for plain in [diagnosis for diagnosis in names_by_diagnosis if diagnosis.cause == "not-in-library"]:
+        if plain.dependency:
+            names_by_diagnosis[plain] += names_by_diagnosis.pop(
+                Diagnosis("nowhere", dependency=plain.dependency), []
+            )
 
 
 class _Lookup:

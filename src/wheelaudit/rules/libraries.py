@@ -48,7 +48,7 @@ def _link_fault(
     )
 
 
-@wheel_rule("library-missing", "error", installed=True)
+@wheel_rule("library-missing", "error", installed=True, serves="dependencies")
 def library_missing(wheel: Distribution) -> Iterator[Fault]:
     """A binary needs a library that nothing provides.
 

@@ -22,7 +22,7 @@ SECTION = "Libraries"
 _NAMES_SHOWN = 5
 
 
-@wheel_rule("symbol-undefined", "error", installed=True)
+@wheel_rule("symbol-undefined", "error", installed=True, serves="dependencies")
 def symbol_undefined(wheel: Distribution) -> Iterator[Fault]:
     """A binary needs a symbol that nothing defines where the loader looks.
 

@@ -1,0 +1,97 @@
+"""A library off the search path is an error only where nothing could have loaded it first."""
+
+import pytest
+
+from support import compiler
+from support.compiler import HOST_TAG, import_error, library, module
+from support.wheels import binary, make_wheel
+
+with_gcc = compiler.needs("gcc")
+PRELOAD = "import ctypes\nctypes.CDLL(__path__[0] + '/lib/libwork.so')\n"
+
+
+def two_modules(init):
+    """Both need libwork.so, and only `finder` has a path to it."""
+    work = library(defines=["work"], soname="libwork.so")
+    options = {"calls": ["work"], "links": {"libwork.so": work}}
+    return {
+        "demo/__init__.py": init,
+        "demo/finder.so": module(name="finder", rpath="$ORIGIN/lib", **options),
+        "demo/user.so": module(name="user", **options),
+        "demo/lib/libwork.so": work,
+    }
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("init", "imports", "severity"),
+    [
+        ("from . import finder\nfrom . import user\n", True, None),
+        ("from . import user\nfrom . import finder\n", False, "warning"),
+    ],
+)
+def test_another_module_may_load_it_first(check, init, imports, severity):
+    wheel = make_wheel("dist", two_modules(init), tag=HOST_TAG)
+    assert (import_error("import demo", wheel) is None) == imports
+    assert check(wheel).rules.get("library-unreachable") == severity
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("preload", "requires", "severity"),
+    [("", [], "error"), ("", ["numpy"], "error"), (PRELOAD, [], "warning"), ("", ["libdemo"], "warning")],
+)
+def test_code_may_load_it_first(check, preload, requires, severity):
+    members = two_modules(preload + "from . import user\n")
+    del members["demo/finder.so"]
+    wheel = make_wheel("dist", members, tag=HOST_TAG, requires=requires)
+    assert (import_error("import demo", wheel) is None) == bool(preload)
+    assert check(wheel).rules == {"library-unreachable": severity}
+
+
+@pytest.mark.parametrize(
+    ("folder", "init", "rules"),
+    [
+        ("demo", "", {}),
+        ("demo.libs", "", {"library-unreachable": "error"}),
+        ("demo.libs", "import os\nos.add_dll_directory('demo.libs')\n", {}),
+    ],
+)
+def test_windows_needs_its_folder_added(check, folder, init, rules):
+    members = {
+        "demo/__init__.py": init + "from . import demo\n",
+        "demo/demo.pyd": binary("pe/ext-api.pyd"),
+        f"{folder}/api.dll": binary("pe/api-new.dll"),
+    }
+    assert check(make_wheel("dist", members, tag="cp311-cp311-win_amd64")).rules == rules
+
+
+def user_of(needed, requirement, init="", rpath="", path="demo/_core.so"):
+    core = module(links={needed: library()}, rpath=rpath)
+    members = {"demo/__init__.py": init + "from . import _core\n" * ("/" in path), path: core}
+    return make_wheel("dist", members, tag=HOST_TAG, requires=[requirement])
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("options", "severity"),
+    [
+        ({}, "error"),
+        ({"rpath": "$ORIGIN"}, "error"),
+        ({"rpath": "$ORIGIN/../nvidia/cu13/lib"}, None),
+        ({"init": "import ctypes\nctypes.CDLL('libcudart.so.13')\n"}, None),
+        ({"init": "import torch\n"}, None),
+        ({"init": "import numpy\n"}, "warning"),
+    ],
+)
+def test_the_required_cuda_runtime(check, options, severity):
+    wheel = user_of("libcudart.so.13", "nvidia-cuda-runtime>=13", **options)
+    assert check(wheel).rules.get("library-unreachable") == severity
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("options", "severity"), [({}, "error"), ({"init": "import torch\n"}, None), ({"path": "_core.so"}, None)]
+)
+def test_torch_must_be_imported_before_its_extension(check, options, severity):
+    assert check(user_of("libc10.so", "torch==2.9.1", **options)).rules.get("library-unreachable") == severity

@@ -1,0 +1,236 @@
+"""`--with`, and what the requirements say without it."""
+
+import pytest
+
+import wheelaudit as api
+from support import compiler
+from support.compiler import HOST_TAG, import_error, library, module
+from support.wheels import binary, make_wheel
+
+with_gcc = compiler.needs("gcc")
+TAGS = {
+    "elf": "cp311-cp311-manylinux_2_17_x86_64",
+    "macho": "cp311-cp311-macosx_14_0_arm64",
+    "pe": "cp311-cp311-win_amd64",
+}
+NAMES = {"elf": ("so", "libapi", "so"), "macho": ("so", "libapi", "dylib"), "pe": ("pyd", "api", "dll")}
+
+
+def user(form="elf", requires=("base",), folder="dist"):
+    suffix = NAMES[form][0]
+    members = {
+        "demo/__init__.py": "import base\nfrom . import demo\n",
+        f"demo/demo.{suffix}": binary(f"{form}/ext-api.{suffix}"),
+    }
+    return make_wheel(folder, members, tag=TAGS[form], requires=requires)
+
+
+def base(version, age, form="elf", folder="deps", tag=None, file=None, **options):
+    _, stem, suffix = NAMES[form]
+    members = {
+        "base/__init__.py": "",
+        f"base/{file or f'{stem}.{suffix}'}": binary(f"{form}/{stem}-{age}.{suffix}"),
+    }
+    return make_wheel(folder, members, name="base", version=version, tag=tag or TAGS[form], **options)
+
+
+@pytest.mark.parametrize("form", TAGS)
+def test_each_admitted_version_is_tried(check, form):
+    base("1.0", "old", form), base("2.0", "new", form)
+    run = check(user(form), "--with", "deps")
+    assert run.rules == {"symbol-undefined": "error"}
+    finding = run.only("symbol-undefined")
+    assert "2 symbols" in finding["message"]
+    assert "base 1.0" in finding["message"]
+    assert "api::added(" in finding["details"][0]
+    assert finding["remedy"] == "it links with base 2.0: tighten the requirement, at least to base>=2.0"
+    trials = {
+        trial["version"]: (trial["links"], trial["missing_symbols"]) for trial in run.json["link_trials"]
+    }
+    assert trials == {"1.0": (False, 2), "2.0": (True, 0)}
+
+
+def test_a_newer_version_that_dropped_it(check):
+    base("1.0", "new"), base("2.0", "old")
+    assert check(user(), "--with", "deps").only("symbol-undefined")["remedy"].endswith("base<2.0")
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"version": "0.9"}, "is excluded by base>=1"),
+        ({"tag": "cp312-cp312-manylinux_2_17_x86_64"}, "is for another Python"),
+        ({"tag": "cp311-cp311-manylinux_2_17_aarch64"}, "is for another platform"),
+        ({"tag": "cp311-cp311-musllinux_1_2_x86_64"}, "is for another platform"),
+    ],
+)
+def test_what_does_not_count(check, options, reason):
+    wheel = user(requires=["base>=1"])
+    base(**{"version": "1.5", "age": "old"} | options)
+    alone = check(wheel, "--with", "deps").only("dependency-passed-over")
+    assert (alone["severity"], alone["details"]) == ("warning", [reason])
+    base("2.0", "new")
+    run = check(wheel, "--with", "deps")
+    assert (run.rules, run.only("dependency-passed-over")["severity"]) == ({}, "note")
+
+
+@pytest.mark.parametrize("tag", ["py3-none-manylinux_2_28_x86_64", "cp39-abi3-linux_x86_64"])
+def test_other_tags_that_one_machine_takes(check, tag):
+    assert check(user(), "--with", base("1.0", "old", tag=tag)).rules == {"symbol-undefined": "error"}
+
+
+def test_an_unnamed_dependency_counts_if_the_wheel_uses_it(check):
+    run = check(user(requires=()), "--with", base("1.0", "old"))
+    assert "require the version that it was built for" in run.only("symbol-undefined")["remedy"]
+
+
+def test_an_unrelated_wheel_lends_nothing(check):
+    stranger = make_wheel(
+        "deps", {"other/libapi.so": binary("elf/libapi-new.so")}, name="other", tag=TAGS["elf"]
+    )
+    assert check(user(), "--with", stranger).rules == {"library-missing": "error"}
+
+
+def test_wheels_of_one_run_supply_each_other(check):
+    user(), base("1.0", "old", folder="dist")
+    assert check("dist").rules == {"symbol-undefined": "error"}
+
+
+def test_an_empty_folder_is_no_fault(check, project):
+    (project / "deps").mkdir()
+    assert check(make_wheel("dist", {"demo/__init__.py": ""}), "--with", "deps", "--strict").status == 0
+
+
+@pytest.mark.parametrize("damage", ["archive", "library"])
+def test_an_unreadable_dependency_is_no_pass(check, damage):
+    if damage == "archive":
+        path = base("2.0", "new")
+        path.write_bytes(path.read_bytes()[:900])
+    else:
+        make_wheel(
+            "deps", {"base/libapi.so": binary("elf/libapi-new.so")[:300]}, name="base", tag=TAGS["elf"]
+        )
+    assert check(user(), "--with", "deps", "--select", "tag-*").rules == {"dependency-unreadable": "error"}
+
+
+def test_matrix_targets_and_the_api_agree(wheelaudit, check, configure):
+    wheel, old, new = user(), base("1.0", "old"), base("2.0", "new")
+    for dependency, answer in ((old, "no"), (new, "yes")):
+        rows = wheelaudit("matrix", wheel, "--with", dependency, "--format", "json").json["rows"]
+        assert {row["answer"] for row in rows} == {answer}
+        assert api.check(wheel, dependencies=[dependency]).passed == (answer == "yes")
+    configure('[[tool.wheelaudit.target]]\npython = "3.11"')
+    assert "base 1.0 lacks" in check(wheel, "--with", old).only("target-not-covered")["message"]
+
+
+def linking_to(needed, *calls, requires, rpath="$ORIGIN/../base", others=(), init="import base\n"):
+    core = module(calls=calls, links=dict.fromkeys(needed, library()), rpath=rpath)
+    members = {"demo/__init__.py": init + "from . import _core\n", "demo/_core.so": core, **dict(others)}
+    return make_wheel("dist", members, tag=HOST_TAG, requires=requires)
+
+
+def supplying(libraries, name="base", **options):
+    members = {f"{name}/__init__.py": "", **{f"{name}/{file}": data for file, data in libraries.items()}}
+    return make_wheel("deps", members, name=name, tag=HOST_TAG, **options)
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        ("libbase.so.6", "which base 1.0 has only in another version"),
+        ("libother.so", "which base 1.0 does not have"),
+    ],
+)
+def test_the_dependency_lacks_the_library(check, file, words):
+    wheel, dependency = (
+        linking_to(["libbase.so.4"], requires=["base"]),
+        supplying({file: library(soname=file)}),
+    )
+    assert "libbase.so.4: cannot open" in import_error("import demo", wheel, dependency)
+    assert check(wheel).rules == {"library-missing": "warning"}
+    finding = check(wheel, "--with", dependency).only("library-missing")
+    assert (finding["severity"], words in finding["message"]) == ("error", True)
+
+
+@with_gcc
+def test_a_requirement_of_the_dependency_may_have_it(check):
+    wheel = linking_to(["libbase.so"], requires=["base"])
+    assert check(wheel, "--with", supplying({}, requires=["base-libs"])).rules == {
+        "library-missing": "warning"
+    }
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("name", "is_fault"),
+    [
+        ("_ZN3c104cuda4goneEv", True),
+        ("aoti_torch_gone", True),
+        ("cudaMalloc", False),
+        ("_ZN4nccl1fEv", False),
+    ],
+)
+def test_unread_libraries_do_not_excuse_what_is_plainly_torchs(check, name, is_fault):
+    c10 = library(defines=["_ZN3c105otherEv", "aoti_torch_other"], links={"libcudart.so.12": library()})
+    wheel = linking_to(["libc10.so"], name, requires=["torch==1.0"], init="import torch\n")
+    run = check(wheel, "--with", supplying({"libc10.so": c10}, name="torch"))
+    assert run.rules == ({"symbol-undefined": "error"} if is_fault else {})
+
+
+@with_gcc
+def test_one_build_for_each_version_of_a_dependency(check):
+    links = {"libbase.so": library()}
+    builds = {
+        f"demo/addon_v{number}.so": library(calls=[f"_ZN4base2v{number}Ev"], links=links) for number in (1, 2)
+    }
+    wheel = make_wheel("dist", {"demo/__init__.py": "", **builds}, tag=HOST_TAG, requires=["base"])
+    assert check(wheel, "--with", supplying({"libbase.so": library(defines=["_ZN4base2v2Ev"])})).rules == {}
+    neither = supplying({"libbase.so": library(defines=["_ZN4base2v3Ev"])})
+    assert check(wheel, "--with", neither).only("symbol-undefined")["members"] == sorted(builds)
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("requires", "severity"),
+    [
+        (["nvidia-cuda-runtime-cu12"], "error"),
+        (["nvidia-cuda-runtime>=14"], "error"),
+        (["cuda-toolkit[cudart]==12.*"], "error"),
+        (["nvidia-cuda-runtime-cu12; extra == 'gpu'"], "warning"),
+        (["nvidia-cuda-runtime-cu12", "torch"], "warning"),
+        (["nvidia-cuda-runtime==13.0.96"], None),
+        (["nvidia-cuda-runtime-cu12; extra == 'a'", "nvidia-cuda-runtime; extra == 'b'"], None),
+        (["cuda-toolkit[cudart]>=13.1,<14"], None),
+    ],
+)
+def test_the_required_cuda_major(check, requires, severity):
+    wheel = linking_to(["libcudart.so.13"], requires=requires, rpath="$ORIGIN/../nvidia/cu13/lib", init="")
+    assert check(wheel).rules.get("library-missing") == severity
+
+
+def test_one_variant_among_several_may_need_another_cuda(check):
+    members = {f"demo/libdemo_{major}.so": binary(f"elf/needs-cudart{major}.so") for major in (11, 12)}
+    wheel = make_wheel("dist", members, tag=TAGS["elf"], requires=["nvidia-cuda-runtime-cu12"])
+    assert check(wheel).rules == {}
+
+
+@pytest.mark.parametrize(("requires", "severity"), [(["cmeel-api"], "warning"), (["numpy"], "error")])
+def test_a_prefix_that_requirements_share(check, requires, severity):
+    members = {"cmeel.prefix/lib/libtop.so": binary("elf/top-rpath-origin.so")}
+    assert check(make_wheel("dist", members, tag=TAGS["elf"], requires=requires)).rules == {
+        "library-missing": severity
+    }
+
+
+@pytest.mark.parametrize(("marker", "rules"), [("linux", {}), ("win32", {"library-undeclared": "warning"})])
+def test_markers_are_evaluated(check, marker, rules):
+    members = {"demo/libops.so": binary("elf/needs-libtorch.so")}
+    wheel = make_wheel("dist", members, tag=TAGS["elf"], requires=[f"torch; sys_platform == '{marker}'"])
+    assert check(wheel).rules == rules
+
+
+def test_the_verdict_names_what_was_not_checked(wheelaudit):
+    members = {"demo/libops.so": binary("elf/needs-libtorch.so")}
+    wheel = make_wheel("dist", members, tag=TAGS["elf"], requires=["torch"])
+    assert "Symbols from torch were not checked" in wheelaudit("check", wheel).out
