@@ -1,5 +1,6 @@
 """What a Mach-O image exports. Callers leave out the underscore that compilers put before each name."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from wheelaudit.binary.symbols import Exports, Forward
 from wheelaudit.errors import Malformed
 
 _EXPORT_SYMBOL_FLAGS_REEXPORT = 0x08
+_EDGE = re.compile(rb"([^\0]{0,%d}+)\0([\x80-\xff]{0,9}+[\0-\x7f])" % LONGEST_NAME)
 _DEEPEST = 512  # Nodes on the way to a name; only a trie with a cycle comes near it.
 
 
@@ -71,9 +73,10 @@ class ExportTrie(Exports):
             record_size, record = read_uleb128(self.trie, node)
             if record_size and not name:
                 return self.trie[record : record + min(record_size, LONGEST_NAME)]
-            for label, child in self._edges(record + record_size):
+            for label, link in self._edges(record + record_size):
                 if name.startswith(label):
-                    name, node = name[len(label) :], child
+                    name = name[len(label) :]
+                    node, _ = read_uleb128(self.trie, link)
                     break
             else:
                 return None
@@ -90,10 +93,11 @@ class ExportTrie(Exports):
             visited.add(node)
             try:
                 record_size, record = read_uleb128(self.trie, node)
-                for label, child in self._edges(record + record_size):
+                for label, link in self._edges(record + record_size):
                     longer = name + label
-                    name_bytes += len(longer)
+                    name_bytes += len(longer) + 1
                     if longer.startswith(prefixes) or any(prefix.startswith(longer) for prefix in prefixes):
+                        child, _ = read_uleb128(self.trie, link)
                         pending.append((longer, child))
             except Malformed:
                 continue
@@ -101,15 +105,12 @@ class ExportTrie(Exports):
                 yield name
 
     def _edges(self, offset: int) -> Iterator[tuple[bytes, int]]:
-        trie = self.trie
-        if offset >= len(trie):
-            raise Malformed("a node runs past the end of the trie")
-        count = trie[offset]
+        """Each label, and where the offset of its node is written. Most of those are never read."""
+        count = int.from_bytes(self.trie[offset : offset + 1])
         offset += 1
         for _ in range(count):
-            end = trie.find(0, offset, offset + LONGEST_NAME)
-            if end < 0:
+            edge = _EDGE.match(self.trie, offset)
+            if not edge:
                 raise Malformed("an edge of the trie has no end")
-            label = trie[offset:end]
-            child, offset = read_uleb128(trie, end + 1)
-            yield label, child
+            offset = edge.end()
+            yield edge[1], edge.start(2)
