@@ -64,14 +64,21 @@ def test_the_bytes_of_cpuid_inside_another_instruction_are_no_dispatch():
         ("macho/ext-numpy1.so", 1),
         ("pe/ext-numpy1.pyd", 1),
         ("elf/ext-numpy2.so", 2),
-        ("elf/ext-pybind11-2.11.so", 1),
-        ("elf/ext-pybind11-2.12.so", 2),
+        ("elf/ext-pybind11-2.11.so", None),
+        ("elf/ext-rust-numpy.so", None),
         ("elf/ext-cython-without-import-array.so", None),
         ("elf/ext-api.so", None),
     ],
 )
 def test_numpy_major(name, major):
     assert facts_of(binary(name)).numpy_major == major
+
+
+@pytest.mark.parametrize(
+    ("name", "is_old"), [("pybind11-2.11", True), ("pybind11-2.12", False), ("numpy1", False)]
+)
+def test_old_pybind11_is_a_fact_of_its_own(name, is_old):
+    assert facts_of(binary(f"elf/ext-{name}.so")).has_old_pybind11_numpy == is_old
 
 
 def test_only_extension_modules_have_a_numpy_major():

@@ -4,9 +4,12 @@ import ctypes
 import platform
 import struct
 import tracemalloc
+import zipfile
+from pathlib import Path
 
 import pytest
 
+from published import PINS, fetch
 from support.damage import without_section_headers
 from support.symbol_tools import facts_of, listed_by_tools
 from support.wheels import FIXTURES, binary
@@ -17,6 +20,7 @@ from wheelaudit.binary.model import Need
 from wheelaudit.binary.name_index import NameIndex
 from wheelaudit.binary.symbols import MAIN_PROGRAM, Import
 from wheelaudit.binary.view import BytesView
+from wheelaudit.names import LIBRARY_NAME
 
 OLD = {"api_first", "_ZN3api5firstEv"}
 ADDED = {"api_added", "_ZN3api5addedEv"}
@@ -53,6 +57,25 @@ def test_symbols_are_those_that_readelf_and_llvm_list(name):
         assert ours == {symbol for symbol in theirs.imports if symbol.name != "dyld_stub_binder"}
         assert [export for export in theirs.exports if not exports.defines(*export)] == []
         assert set(exports.starting_with("")) == {name for name, _ in theirs.exports if name[0] != "#"}
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("wheel", [name for name in PINS["sha256"] if name.startswith("scipy-")])
+def test_published_symbols_are_those_that_readelf_and_llvm_list(project, wheel):
+    with zipfile.ZipFile(fetch(wheel)) as archive:
+        paths = [archive.extract(name, project) for name in archive.namelist() if LIBRARY_NAME.search(name)]
+    assert paths
+    for path in paths:
+        for image in facts_of(Path(path).read_bytes()).images:
+            theirs = listed_by_tools(path, image)
+            assert all(image.symbols.exports.defines(*export) for export in theirs.exports), path
+            if image.format == "macho":  # Its symbol table also lists names that nothing binds.
+                listed = {symbol.name: symbol.library for symbol in theirs.imports}
+                assert all(symbol.library in ("", listed[symbol.name]) for symbol in image.symbols.imports), (
+                    path
+                )
+            else:
+                assert set(image.symbols.imports) == theirs.imports, path
 
 
 @pytest.mark.parametrize("name", [*LOADABLE, "elf/x86_64-debug-only.debug", "wasm/ext-emscripten.so"])

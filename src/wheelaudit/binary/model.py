@@ -106,3 +106,4 @@ class Binary(NamedTuple):
     debug_bytes: int = 0
     code_ranges: tuple[tuple[int, int], ...] = ()  # Offsets and sizes that repair tools leave alone.
     numpy_major: int | None = None  # Of the NumPy headers that an extension module was built against.
+    has_old_pybind11_numpy: bool = False  # That of pybind11 before 2.12, which misreads NumPy 2's dtypes.

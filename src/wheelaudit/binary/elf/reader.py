@@ -12,7 +12,7 @@ from wheelaudit.binary.elf.file import PF_X, SHT_NOBITS, ElfFile
 from wheelaudit.binary.elf.static_tls import static_tls_size
 from wheelaudit.binary.elf.symbol_table import SymbolTable
 from wheelaudit.binary.model import Binary, Image, Libc, MemberKind, Need, Segment, Stack
-from wheelaudit.binary.numpy_abi import numpy_major
+from wheelaudit.binary.numpy_abi import numpy_use
 from wheelaudit.binary.symbols import Symbols
 from wheelaudit.binary.view import View, read_up_to, require_inside
 from wheelaudit.errors import Malformed
@@ -69,13 +69,15 @@ def read_elf(view: View, collected: Collected) -> Binary | MemberKind:
         )
     if image.x86_level_used >= x86.FIRST_AVX_LEVEL:
         image = image._replace(dispatches_by_cpu=x86.dispatches_by_cpu(dynamic, table, image.symbols.imports))
+    numpy = numpy_use(view, elf.sections, [image])
     return Binary(
         images=(image,),
         device_code=read_device_code(view, elf.sections, collected),
         build_id=_build_id(elf),
         debug_bytes=sections.debug_bytes(elf.sections),
         code_ranges=sections.code_ranges(elf.sections),
-        numpy_major=numpy_major(view, elf.sections, image),
+        numpy_major=numpy.major,
+        has_old_pybind11_numpy=numpy.old_pybind11,
     )
 
 

@@ -12,7 +12,7 @@ from wheelaudit.binary.macho.codesign import PageHashes, signature_fault
 from wheelaudit.binary.macho.file import Slice, split_slices
 from wheelaudit.binary.macho.symbol_tables import is_flat_namespace, read_symbols
 from wheelaudit.binary.model import Binary, Image, MemberKind, Need, RepeatedCommand
-from wheelaudit.binary.numpy_abi import numpy_major
+from wheelaudit.binary.numpy_abi import numpy_use
 from wheelaudit.binary.sections import Section
 from wheelaudit.binary.sniff import ARCHIVE_MAGIC
 from wheelaudit.binary.view import View, read_up_to
@@ -45,23 +45,20 @@ def read_macho(view: View, pages: PageHashes) -> Binary | MemberKind:
         return kind
     images = []
     uuids = []
-    numpy_majors = []
     all_sections: list[Section] = []
     for piece in pieces:
-        own_sections = list(piece.sections())
-        all_sections += own_sections
+        all_sections += piece.sections()
         limits.HEADER_ENTRIES.enforce(len(all_sections))
-        image = _read_image(piece)._replace(signature_fault=_signature_fault(piece, pages))
-        images.append(image)
+        images.append(_read_image(piece)._replace(signature_fault=_signature_fault(piece, pages)))
         uuids += [body[:_UUID_SIZE].hex() for body in piece.bodies(mach_o.LC_UUID)]
-        if major := numpy_major(view, own_sections, image):
-            numpy_majors.append(major)
+    numpy = numpy_use(view, all_sections, images)
     return Binary(
         images=tuple(images),
         build_id="+".join(uuids),
         debug_bytes=sections.debug_bytes(all_sections),
         code_ranges=sections.code_ranges(all_sections),
-        numpy_major=min(numpy_majors, default=None),
+        numpy_major=numpy.major,
+        has_old_pybind11_numpy=numpy.old_pybind11,
     )
 
 

@@ -6,7 +6,7 @@ from wheelaudit.binary import sections
 from wheelaudit.binary.device_code.collector import Collected
 from wheelaudit.binary.device_code.reader import read_device_code
 from wheelaudit.binary.model import Binary, Image, MemberKind
-from wheelaudit.binary.numpy_abi import numpy_major
+from wheelaudit.binary.numpy_abi import numpy_use
 from wheelaudit.binary.pe.exports import read_dll_name, read_exports
 from wheelaudit.binary.pe.file import PeFile
 from wheelaudit.binary.pe.imports import read_imports
@@ -33,13 +33,15 @@ def read_pe(view: View, collected: Collected) -> Binary | MemberKind:
     if image is None:
         return ""
     time_stamp = pe.header.TimeDateStamp  # The nearest thing to a build id.
+    numpy = numpy_use(view, pe.sections, [image])
     return Binary(
         images=(image._replace(file_version=_file_version(pe)),),
         device_code=read_device_code(view, pe.sections, collected),
         build_id=f"{time_stamp:08x}" if time_stamp else "",
         debug_bytes=sections.debug_bytes(pe.sections),
         code_ranges=sections.code_ranges(pe.sections),
-        numpy_major=numpy_major(view, pe.sections, image),
+        numpy_major=numpy.major,
+        has_old_pybind11_numpy=numpy.old_pybind11,
     )
 
 
