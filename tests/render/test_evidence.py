@@ -31,9 +31,14 @@ def test_names_read_as_in_source(name, readable):
     assert parts(name) == [readable]
 
 
-def test_a_long_list_has_a_line_for_each_name_and_a_short_one_does_not():
-    names = [f"c10::detail::function{number}(char const*, unsigned int)" for number in range(3)]
-    assert parts("; ".join(names)) == names
+@pytest.mark.parametrize("separator", ["; ", ", "])
+def test_a_long_list_has_a_line_for_each_name_and_a_short_one_does_not(separator):
+    names = [
+        "c10::operator<<(std::ostream&, c10::Device)",
+        "plain_c_name",
+        "c10::Table<int, long>::operator->()",
+    ]
+    assert parts(separator.join(names * 2)) == names * 2
     assert parts("first; second") == ["first; second"]
 
 

@@ -93,7 +93,7 @@ def test_a_wheel_forges_no_command(github, check, project, text):
     wheel = hostile_wheel(project, text)
     found = annotations(github(wheel, "--verbose").out)
     assert sorted(rule for _, rule, _ in found) == sorted(
-        each["rule"] for each in check(wheel).json["findings"]
+        finding["rule"] for finding in check(wheel).json["findings"]
     )
     assert all(message.replace("\n", "").isprintable() for _, _, message in found)
 

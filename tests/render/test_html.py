@@ -214,7 +214,7 @@ def test_tile_areas_are_in_proportion_to_compressed_bytes(report, project, width
     sizes = {"demo/a.py": 90_000, "demo/deep/b.h": 40_000, "demo/deep/c.txt": 20_000, "other/d.py": 10_000}
     members = {name: noise(size) for name, size in sizes.items()} | {"demo/blank.txt": bytes(4_000_000)}
     with zipfile.ZipFile(wheel := make_wheel(project, members)) as archive:
-        stored = {each.filename: each.compress_size for each in archive.infolist()}
+        stored = {entry.filename: entry.compress_size for entry in archive.infolist()}
     page = report("check", wheel, status=0, viewport={"width": width, "height": 800})
     whole = page.locator(".treemap").bounding_box()
     for name in members:
@@ -223,7 +223,7 @@ def test_tile_areas_are_in_proportion_to_compressed_bytes(report, project, width
         assert share == pytest.approx(stored[name] / sum(stored.values()), rel=0.01)
     assert texts(page, "[aria-label='Largest members'] tbody th")[:4] == list(sizes)
     textures = page.eval_on_selector_all(
-        ".swatch", "all => all.map(each => getComputedStyle(each).backgroundImage)"
+        ".swatch", "all => all.map(swatch => getComputedStyle(swatch).backgroundImage)"
     )
     assert len({re.sub(r"color\(.*?\)", "", texture) for texture in textures}) == 3
 
@@ -257,7 +257,7 @@ def test_the_matrix_baseline_and_trail_appear_when_asked_for_and_fit_a_phone(rep
     """)
     (project / "built").mkdir()
     with zipfile.ZipFile(BROKEN) as archive:
-        (name,) = (each for each in archive.namelist() if "_cpu" in each)
+        (name,) = (name for name in archive.namelist() if "_cpu" in name)
         (project / "built" / "libsample_cpu.so").write_bytes(archive.read(name))
     (project / "built" / "libsample_cuda128.so").write_bytes(binary("cuda/sm90.so"))
     asked = ("--baseline", FIXTURES / "dist" / BROKEN.name, "--artifacts", "built")
@@ -267,7 +267,7 @@ def test_the_matrix_baseline_and_trail_appear_when_asked_for_and_fit_a_phone(rep
     assert "2.34" in page.inner_text("#changes details:has-text('Users lose')")
     assert "same" in page.inner_text("#trail tr:has-text('libsample_cpu.so')")
     assert "dropped" in page.inner_text("#trail tr:has-text('libsample_cuda128.so')")
-    page.eval_on_selector_all("details", "all => all.forEach(each => each.open = true)")
+    page.eval_on_selector_all("details", "all => all.forEach(fold => fold.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 

@@ -26,7 +26,7 @@ def shared_area(one, other):
 @given(ITEMS, st.integers(2, 50))
 def test_tiles_fill_the_map_in_proportion_and_never_overlap(items, most):
     placed = treemap(items, most)
-    tiles = [each for each in placed if not each.node.children]
+    tiles = [tile for tile in placed if not tile.node.children]
     total = sum(item.size for item in items)
     assert len(placed) <= most
     for kind in ("Python", "other"):

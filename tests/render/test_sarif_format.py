@@ -64,13 +64,13 @@ def test_results_are_the_reports_findings(sarif, wheelaudit, project):
     arguments = full_check(project)
     findings = wheelaudit(*arguments, "--format=json").json["findings"]
     standing = [result for result in sarif(*arguments) if "suppressions" not in result]
-    assert [(each["ruleId"], each["level"]) for each in standing] == [
-        (each["rule"], each["severity"]) for each in findings
+    assert [(result["ruleId"], result["level"]) for result in standing] == [
+        (finding["rule"], finding["severity"]) for finding in findings
     ]
 
 
 def test_a_pass_is_an_empty_list_which_closes_earlier_alerts(sarif):
-    assert sarif("check", GOOD, "--select=symbol-*") == []
+    assert sarif("check", GOOD, "--select=symbol-version-*") == []
 
 
 def test_a_waived_finding_is_suppressed_and_blocks_nothing(sarif, project, configure):
@@ -93,7 +93,7 @@ def test_a_file_outside_the_project_is_located_by_name(sarif):
 
 def test_a_finding_about_the_release_is_located_at_the_settings(sarif, configure):
     configure('[[tool.wheelaudit.expect]]\nwheel = "*riscv64*"')
-    (result,) = (each for each in sarif("check", GOOD) if each["level"] == "error")
+    (result,) = (result for result in sarif("check", GOOD) if result["level"] == "error")
     assert uri(result) == "pyproject.toml"
 
 

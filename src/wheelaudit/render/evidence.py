@@ -7,14 +7,14 @@ from wheelaudit.findings import Finding
 from wheelaudit.render.terminal import WIDTH, clipped
 from wheelaudit.words import printable
 
-_SEPARATOR = "; "  # Between the names in one detail. A signature has commas of its own.
 _LONGEST_NAME = 4000
+_PUNCTUATION = re.compile(r"operator[<>]+|->|(?P<opening>[<(])|(?P<closing>[>)])|(?P<separator>[,;] )")
 _FOLDED = "\0"  # Stands for folded template arguments. No printable text has it.
 _TEMPLATE_ARGUMENTS = r"<(?:[^<>]|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*>"
 _INNERMOST_ARGUMENTS = re.compile(r"(?<!operator)(?<!operator<)<[^<>]*>")
 # What a demangler spells out, and a programmer never writes. `__cxx11` stays, as it tells the two ABIs apart.
 _NOISE = (
-    (r"\b(?:class|struct|enum|public:|protected:|private:|__cdecl|__thiscall) | __ptr64\b", ""),
+    (r"\b(?:class|struct|enum|public:|protected:|private:|virtual) |\b__(?:cdecl|thiscall) ?| __ptr64\b", ""),
     (r"\bstd::__(?:1|ndk1)::", "std::"),
     (
         rf", ?std::(?:allocator|char_traits|default_delete|equal_to|hash|less){_TEMPLATE_ARGUMENTS}(?= ?[,>])",
@@ -41,9 +41,8 @@ class Evidence(NamedTuple):
         """The detail as lines, one for each name if it is long. With `width`, none is longer."""
         if not self.detail:
             return []
-        parts = [_without_noise(part) for part in self.detail.split(_SEPARATOR)]
-        if len(_SEPARATOR.join(parts)) <= WIDTH:
-            parts = [_SEPARATOR.join(parts)]
+        detail = _without_noise(self.detail)
+        parts = _split(detail) if len(detail) > WIDTH else [detail]
         if width is None:
             return parts
         return [_shortened(part, width) for part in parts]
@@ -57,7 +56,7 @@ def evidence_of(finding: Finding) -> list[Evidence]:
 
 
 def _is_cxx(text: str) -> bool:
-    return "::" in text and len(text) <= _LONGEST_NAME
+    return "::" in text
 
 
 def _without_noise(text: str) -> str:
@@ -67,10 +66,27 @@ def _without_noise(text: str) -> str:
     return text
 
 
+def _split(detail: str) -> list[str]:
+    """At semicolons and, among C++ names, at those commas that are outside every signature."""
+    if not _is_cxx(detail):
+        return detail.split("; ")
+    names = []
+    start = depth = 0
+    for mark in _PUNCTUATION.finditer(detail):
+        if mark["opening"]:
+            depth += 1
+        elif mark["closing"]:
+            depth = max(depth - 1, 0)
+        elif mark["separator"] == "; " or (mark["separator"] and depth == 0):
+            names.append(detail[start : mark.start()])
+            start, depth = mark.end(), 0
+    return [*names, detail[start:]]
+
+
 def _shortened(text: str, width: int) -> str:
     """Template arguments go first, from the inside out, so that the function's own name stays."""
     text = folded = printable(text)
-    while len(text) > width and _is_cxx(text):
+    while _is_cxx(text) and width < len(text) <= _LONGEST_NAME:
         folded, count = _INNERMOST_ARGUMENTS.subn(_FOLDED, folded)
         if not count:
             break

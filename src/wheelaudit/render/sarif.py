@@ -100,7 +100,7 @@ def _fingerprint(finding: Finding, outcome: Outcome) -> str:
 
 def _without_version(file: str | None, outcome: Outcome) -> object:
     if file and outcome.command == "env":
-        return file.partition(" ")[0]
+        return file.partition("-")[0]
     if file and project_of(file) and (parts := split_file_name(file)):
         return tuple(parts._replace(version="", build=""))
     return file
