@@ -74,7 +74,6 @@ def test_a_bundled_torch_is_the_right_one(check):
     ("fixture", "platform"),
     [
         ("elf/ext-numpy1.so", LINUX),
-        ("elf/ext-pybind11-2.11.so", LINUX),
         ("macho/ext-numpy1.so", MAC),
         ("pe/ext-numpy1.pyd", WINDOWS),
     ],
@@ -96,12 +95,19 @@ def test_a_numpy_1_build_that_admits_numpy_2(check, fixture, platform):
         ("ext-numpy1", "cp312-cp312", ["numpy~=1.26"], False),
         ("ext-numpy1", "cp38-cp38", ["numpy"], False),
         ("ext-numpy2", "cp312-cp312", ["numpy"], False),
+        ("ext-rust-numpy", "cp312-cp312", ["numpy"], False),
+        ("ext-pybind11-2.11", "cp312-cp312", ["numpy<2"], False),
         ("ext-pybind11-2.12", "cp312-cp312", ["numpy"], False),
     ],
 )
 def test_which_numpy_is_admitted(check, fixture, python, requires, is_reported):
     run = check(wheel({MODULE: binary(f"elf/{fixture}.so")}, LINUX, python, requires=requires))
     assert bool(run.findings(RULE)) == is_reported
+
+
+def test_an_old_pybind11_is_a_note(check):
+    path = wheel({MODULE: binary("elf/ext-pybind11-2.11.so")}, LINUX, "cp312-cp312", requires=["numpy"])
+    assert verdicts(check(path), RULE) == [("note", MODULE)]
 
 
 def test_one_build_for_each_numpy(check):

@@ -37,9 +37,9 @@ def requirement_too_loose(wheel: Distribution) -> Iterator[Fault]:
     """Requires-Dist admits versions of torch, NumPy or an NVIDIA library that the binaries do not work with.
 
     torch's C++ interface changes with every minor release, so a library that uses it needs one minor; its stable
-    C interface is fine. A module built against NumPy 1 does not work with NumPy 2. A function named for CUDA
-    12.9 is in no older library. A package that is not named is admitted in any version. This needs only the
-    wheel: `--with` shows which versions really link.
+    C interface is fine. A module built against NumPy 1 does not import with NumPy 2; one built with pybind11
+    before 2.12 often works, and is a note. A function named for CUDA 12.9 is in no older library. A package that
+    is not named is admitted in any version. This needs only the wheel: `--with` shows which versions really link.
     """
     yield from _torch_faults(wheel)
     yield from _numpy_faults(wheel)
@@ -68,6 +68,8 @@ def _admitted(
 def _what_is_required(project: str, lines: Sequence[Requirement]) -> str:
     if not lines:
         return f"Requires-Dist does not name {project}"
+    if not any(line.specifier for line in lines):
+        return f"Requires-Dist admits any {lines[0].name}"
     spelled = dict.fromkeys(f"{line.name}{line.specifier}" for line in lines)
     return f"Requires-Dist has {join_words(spelled)}"
 
@@ -124,33 +126,40 @@ def _torch_remedy(wheel: Distribution, lines: Sequence[Requirement]) -> str:
 
 
 def _numpy_faults(wheel: Distribution) -> Iterator[Fault]:
-    built_for_2 = {loadable.module for loadable in wheel.native if _numpy_major(loadable) == 2}
+    if wheel.project == "numpy":
+        return
     lines = _named(wheel, "numpy")
-    for loadable in wheel.native:
-        if _numpy_major(loadable) != 1 or wheel.project == "numpy":
-            continue
-        if loadable.module and loadable.module in built_for_2:
-            continue  # The package picks one of two builds.
+    required = _what_is_required("numpy", lines)
+    binaries = {loadable: loadable.member.binary for loadable in wheel.native if loadable.member.binary}
+    built_for_2 = {loadable.module for loadable, binary in binaries.items() if binary.numpy_major == 2}
 
-        pythons = [python for python in _known_pythons(wheel) if python.version >= _FIRST_PYTHON_WITH_NUMPY_2]
-        if loadable.module:
-            pythons = [python for python in pythons if importable([loadable], python, loadable.platform)]
-        if not pythons or all(
-            minor < (2, 0) for minors in _admitted(wheel, lines, pythons) for minor in minors
-        ):
-            continue
+    for loadable, binary in binaries.items():
+        # Of two builds of a module, the package picks the one that suits.
+        is_only_build_for_1 = binary.numpy_major == 1 and loadable.module not in built_for_2
+        if is_only_build_for_1 and _may_meet_numpy_2(wheel, loadable, lines):
+            yield binary_fault(
+                loadable,
+                message=f"was built for NumPy 1 and does not import with NumPy 2, but {required}",
+                plural=f"were built for NumPy 1 and do not import with NumPy 2, but {required}",
+                remedy="require numpy<2, or build against NumPy 2, which suits both",
+            )
+        elif binary.has_old_pybind11_numpy and _may_meet_numpy_2(wheel, loadable, lines):
+            yield binary_fault(
+                loadable,
+                message=f"uses a pybind11 that may misread the arrays of NumPy 2, and {required}",
+                plural=f"use a pybind11 that may misread the arrays of NumPy 2, and {required}",
+                remedy="build with pybind11 2.12 or later, or require numpy<2",
+                severity="note",
+            )
 
-        consequence = f"work with NumPy 2, but {_what_is_required('numpy', lines)}"
-        yield binary_fault(
-            loadable,
-            message=f"was built for NumPy 1 and does not {consequence}",
-            plural=f"were built for NumPy 1 and do not {consequence}",
-            remedy="require numpy<2, or build against NumPy 2 (and pybind11 2.12 or later), which suits both",
-        )
 
-
-def _numpy_major(loadable: Loadable) -> int | None:
-    return loadable.member.binary.numpy_major if loadable.member.binary else None
+def _may_meet_numpy_2(wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement]) -> bool:
+    pythons = [python for python in _known_pythons(wheel) if python.version >= _FIRST_PYTHON_WITH_NUMPY_2]
+    if loadable.module:
+        pythons = [python for python in pythons if importable([loadable], python, loadable.platform)]
+    if not pythons:
+        return False
+    return any(minor >= (2, 0) for minors in _admitted(wheel, lines, pythons) for minor in minors)
 
 
 def _nvidia_faults(wheel: Distribution, loadable: Loadable) -> Iterator[Fault]:

@@ -12,7 +12,7 @@ from wheelaudit.policy.pythons import Python
 
 # Instrumented code calls one of these. Clang links no runtime into a library, so nothing else may tell.
 _SANITIZER_ENTRY_POINTS = ("__asan_init", "__tsan_init", "__msan_init", "__hwasan_init")
-_UNDEFINED_BEHAVIOUR_HANDLERS = "__ubsan_handle_"
+_SANITIZER_IMPORTS = (*_SANITIZER_ENTRY_POINTS, "__ubsan_handle_")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _sanitizer_evidence(loadable: Loadable) -> str | None:
             return base_name(need.name)
 
     if loadable.image.format == "elf":
-        for name in loadable.image.c_imports:
-            if name.startswith((*_SANITIZER_ENTRY_POINTS, _UNDEFINED_BEHAVIOUR_HANDLERS)):
-                return name
+        for symbol in loadable.image.symbols.imports:
+            if symbol.name.startswith(_SANITIZER_IMPORTS) and not symbol.weak:
+                return symbol.name
     return None

@@ -110,7 +110,12 @@ def _forbidden_symbols(linkage: Linkage, loadable: Loadable) -> Iterator[Forbidd
     forbidden: set[str] = set()
     for platform in loadable.platforms:
         forbidden |= _forbidden_names(platform, loadable.image.arch, libraries)
-    if used := forbidden.intersection(loadable.image.c_imports):
+    used = [
+        symbol.name
+        for symbol in loadable.image.symbols.imports
+        if symbol.name in forbidden and not symbol.weak
+    ]
+    if used:
         yield ForbiddenSymbols(loadable, names=sorted_unique(used), libraries=libraries)
 
 
