@@ -8,6 +8,7 @@ from wheelaudit.render.terminal import WIDTH, clipped
 from wheelaudit.words import printable
 
 _LONGEST_NAME = 4000
+_PASSES = 3
 _PUNCTUATION = re.compile(r"operator[<>]+|->|(?P<opening>[<(])|(?P<closing>[>)])|(?P<separator>[,;] )")
 _FOLDED = "\0"  # Stands for folded template arguments. No printable text has it.
 _TEMPLATE_ARGUMENTS = r"<(?:[^<>]|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*>"
@@ -60,7 +61,10 @@ def _is_cxx(text: str) -> bool:
 
 
 def _without_noise(text: str) -> str:
-    if _is_cxx(text):
+    if not _is_cxx(text):
+        return text
+    # A pattern sees only so deep into templates. Each pass clears the way for the next.
+    for _ in range(_PASSES):
         for pattern, replacement in _NOISE:
             text = re.sub(pattern, replacement, text)
     return text
