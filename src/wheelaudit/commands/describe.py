@@ -1,6 +1,7 @@
 """What is inside, where will it run, and what changed?"""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from wheelaudit.commands.dependencies import supply_dependencies
 from wheelaudit.commands.reading import (
@@ -24,13 +25,16 @@ def show(paths: Sequence[PathArgument], context: Context) -> list[Inspection]:
     """Wheels, sdists and lone binaries. What could not be read is among each inspection's problems."""
     inputs = find_inputs(paths)
     context.left_out.extend(inputs.left_out())
-    binaries = list(filter(is_lone_binary, inputs.main))
-    archives = [path for path in inputs.main if not is_lone_binary(path)]
-    found = dict(zip(archives, read_files(archives, context), strict=True))
-    for path, contents in zip(
-        binaries, read_lone_binaries(binaries, context.workers, context.progress), strict=True
-    ):
-        found[path] = Distribution(contents, context.settings)
+    binaries: list[Path] = []
+    archives: list[Path] = []
+    for path in inputs.main:
+        if is_lone_binary(path):
+            binaries.append(path)
+        else:
+            archives.append(path)
+    found = {archive.contents.path: archive for archive in read_files(archives, context)}
+    for contents in read_lone_binaries(binaries, context.workers, context.progress):
+        found[contents.path] = Distribution(contents, context.settings)
     return [inspect_wheel(found[path]) for path in inputs.main]
 
 
