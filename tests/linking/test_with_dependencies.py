@@ -153,6 +153,14 @@ def test_the_dependency_lacks_the_library(check, file, words):
     assert (finding["severity"], words in finding["message"]) == ("error", True)
 
 
+def test_only_a_later_version_has_the_library(check):
+    base("2.0", "new")
+    make_wheel("deps", {"base/__init__.py": ""}, name="base", version="0.5")
+    run = check(user(requires=["base", "numpy"]), "--with", "deps")
+    assert "which base 0.5 does not have" in run.only("library-missing")["message"]
+    assert [trial["links"] for trial in run.json["link_trials"] if trial["version"] == "0.5"] == [False]
+
+
 @with_gcc
 def test_a_requirement_of_the_dependency_may_have_it(check):
     wheel = linking_to(["libbase.so"], requires=["base"])

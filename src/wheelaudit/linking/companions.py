@@ -51,7 +51,7 @@ def _sharing_a_prefix(top: str, installation: Installation) -> str | None:
         return None
     names = sorted(requirement.name for requirement in installation.requirements)
     sharing = [name for name in names if name.partition("-")[0] == family]
-    return f"a requirement that installs into {top}" if sharing else None
+    return f"another package in {top}" if sharing else None
 
 
 def _named_like(library: str, installation: Installation) -> str | None:

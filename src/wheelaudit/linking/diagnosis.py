@@ -78,7 +78,7 @@ class Diagnoser:
 
     def _is_imported(self, importer: Loadable) -> bool:
         """Whether Python loads it, which binds every symbol at once and adds nothing of its own."""
-        return any(load.root.module for load in self._linkage.loads[importer])
+        return bool(self._linkage.imports_of(importer))
 
     def _from_system(
         self, importer: Loadable, name: str, known: system_symbols.SystemSymbol, scope: Scope

@@ -7,7 +7,7 @@ from wheelaudit.binary.model import Need
 from wheelaudit.linking.companions import likely_supplier
 from wheelaudit.linking.dependencies import Related
 from wheelaudit.linking.environment import Environment, Installation
-from wheelaudit.linking.loader import load_all
+from wheelaudit.linking.loader import Load, load_all
 from wheelaudit.linking.outside import Outside, OutsideLibraries
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import base_name
@@ -61,6 +61,10 @@ class Linkage:
         """The related distributions, in the versions that this environment has."""
         return [self.environment.by_project[project] for project in self.related.given]
 
+    def imports_of(self, loadable: Loadable) -> list[Load]:
+        """The imports of extension modules that load it."""
+        return [load for load in self.loads[loadable] if load.root.module]
+
     def dependency_of(self, library: Loadable) -> Installation | None:
         """The other distribution that a library belongs to."""
         owner = self.environment.owner(library)
@@ -79,9 +83,8 @@ class Linkage:
         return own + others
 
     def _link(self, importer: Loadable, need: Need) -> Link:
-        for load in self.loads[importer]:
-            if library := load.resolved[importer].get(need):
-                return self._link_to(library, importer, need, is_found=True)
+        if library := self._found_by_loader(importer, need):
+            return self._link_to(library, importer, need, is_found=True)
         outside = self.outside.provider_of(need.name, importer.platform)
         if outside.provider.kind not in ("system", "absolute"):
             if library := self._preloaded(importer, need, outside):
@@ -93,6 +96,16 @@ class Linkage:
         if provider.kind == "missing":
             provider = self._doubtful_provider(importer, need) or provider
         return Link(importer, need, provider, declared=outside.declared)
+
+    def _found_by_loader(self, importer: Loadable, need: Need) -> Loadable | None:
+        """Every import has to find it. Which of a plain library's loads happen is not known, so one will do."""
+        if imports := self.imports_of(importer):
+            found = [load.resolved[importer].get(need) for load in imports]
+            return found[0] if all(found) else None
+        for load in self.loads[importer]:
+            if need in load.resolved[importer]:
+                return load.resolved[importer][need]
+        return None
 
     def _link_to(self, library: Loadable, importer: Loadable, need: Need, is_found: bool) -> Link:
         owner = self.environment.owner(library)

@@ -119,9 +119,24 @@ class _Finder:
                 if _unversioned(soname) == stem and not self._home_is_not_given(link):
                     return MissingLibrary(importer, link, "other-soname", dependency, soname, has_alternative)
         for dependency in suiting:
-            if self._is_home_of(link, dependency) and not self._not_given(link, beside=dependency):
+            is_expected_there = self._is_home_of(link, dependency) and not self._not_given(
+                link, beside=dependency
+            )
+            if is_expected_there or self._other_version_has(link, dependency):
                 return MissingLibrary(importer, link, "not-in-dependency", dependency, "", has_alternative)
         return None
+
+    def _other_version_has(self, link: Link, dependency: Installation) -> bool:
+        """Unless the library has since moved to a package that was not given."""
+        name, not_given = base_name(link.need.name), self._linkage.related.not_given
+        if any(
+            line.name in not_given and _may_split_off(line, dependency.project)
+            for line in dependency.requirements
+        ):
+            return False
+        versions = self._linkage.related.given[dependency.project]
+        has_it = any(library.file_name == name for version in versions for library in version.loadables)
+        return has_it and not self._home_is_not_given(link)
 
     def _is_home_of(self, link: Link, dependency: Installation) -> bool:
         """Whether the table of providers, or the search path, expects the library in this distribution."""

@@ -38,7 +38,7 @@ class Scopes:
         self._by_loads: dict[tuple[Load, ...], Scope] = {}
 
     def of(self, loadable: Loadable) -> Scope:
-        return self._of_loads(tuple(self._linkage.loads[loadable]))
+        return self._of_loads(tuple(self._linkage.imports_of(loadable) or self._linkage.loads[loadable]))
 
     def _of_loads(self, loads: tuple[Load, ...]) -> Scope:
         if loads not in self._by_loads:

@@ -48,6 +48,10 @@ def unreachable_libraries(linkage: Linkage) -> Iterator[UnreachableLibrary]:
             yield failure
 
 
+def _meets(load: Load, link: Link) -> bool:
+    return link.need in load.resolved.get(link.importer, ())
+
+
 class _Reach:
     def __init__(self, linkage: Linkage) -> None:
         self._linkage, self._installation = linkage, linkage.installation
@@ -55,6 +59,9 @@ class _Reach:
     def own_library(self, link: Link) -> UnreachableLibrary | None:
         importer, failing = link.importer, self._failing_imports(link)
         if failing and self._is_loaded_earlier(link, failing):
+            return None
+        is_met_otherwise = any(_meets(load, link) for load in self._linkage.loads[importer])
+        if is_met_otherwise and (not failing or may_preload(self._installation, importer)):
             return None
         provider = self._linkage.outside.provider_of(link.need.name, importer.platform).provider
         is_certain = (
@@ -89,7 +96,7 @@ class _Reach:
         """The imports of extension modules that come to this need. How others are loaded is not known."""
         if link.need.optional or link.importer.fit != "native":
             return []
-        return [load for load in self._linkage.loads[link.importer] if load.root.module]
+        return [load for load in self._linkage.imports_of(link.importer) if not _meets(load, link)]
 
     @cached_property
     def _imports(self) -> list[Load]:
@@ -107,7 +114,7 @@ class _Reach:
         return [
             load
             for load in self._imports
-            if link.importer not in load.resolved and load.loaded_as(link.need.name)
+            if _meets(load, link) or (link.importer not in load.resolved and load.loaded_as(link.need.name))
         ]
 
     def _is_loaded_earlier(self, link: Link, failing: list[Load]) -> bool:
