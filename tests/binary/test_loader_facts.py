@@ -8,7 +8,7 @@ from support.damage import patched, without_section_headers
 from support.sections import with_section
 from support.symbol_tools import facts_of
 from support.wheels import binary, make_wheel
-from wheelaudit.binary.formats import format_of
+from wheelaudit.binary.formats import format_of, needs_first_pass
 from wheelaudit.errors import Malformed
 from wheelaudit.sizes import MIB
 
@@ -147,3 +147,11 @@ def test_webassembly_is_a_binary_only_under_a_librarys_name():
     assert not image.symbols.exports.defines("PyModule_Create2")
     with pytest.raises(Malformed, match="cut short"):
         facts_of(module[:-1])
+
+
+@pytest.mark.parametrize("cpu", ["x86_64", "i686", "s390x"])
+def test_only_an_elf_file_without_sections_needs_the_first_pass(cpu):
+    library = binary(f"elf/{cpu}-plain.so")
+    assert needs_first_pass(without_section_headers(library)[:64])
+    assert not needs_first_pass(library[:64])
+    assert not needs_first_pass(b"MZ" + bytes(62))

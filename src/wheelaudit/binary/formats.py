@@ -28,6 +28,9 @@ _EXTENSION_NAME = re.compile(r"\.(pyd|(abi3|cpython-|pypy\d)[\w-]*\.so)$", re.IG
 _LINK_TARGET = re.compile(rb"[\w./+@-]+\.(so[\d.]*|dylib)")
 _LONGEST_LINK = 511
 _PEM_HEADER_SIZE = 64
+# Where an ELF header has e_shoff and e_shnum.
+_SECTION_TABLE_FIELDS_32 = (slice(32, 36), slice(48, 50))
+_SECTION_TABLE_FIELDS_64 = (slice(40, 48), slice(60, 62))
 
 
 def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
@@ -44,6 +47,17 @@ def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
     if head.startswith(wasm.MAGIC) and LIBRARY_NAME.search(name):
         return "wasm"
     return None
+
+
+def needs_first_pass(head: bytes) -> bool:
+    """Whether a file must be fed to its `FirstPass` even if it is cheap to read at any place.
+
+    That is so for an ELF file with no section table, since nothing else says where its device code is.
+    """
+    if not head.startswith(_ELF_MAGIC):
+        return False
+    fields = _SECTION_TABLE_FIELDS_64 if head.startswith(_ELF_MAGIC + b"\2") else _SECTION_TABLE_FIELDS_32
+    return any(not any(head[field]) for field in fields)
 
 
 class FirstPass:
