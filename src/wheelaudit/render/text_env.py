@@ -12,7 +12,7 @@ from wheelaudit.render.text_matrix import answered
 from wheelaudit.report import EnvironmentInfo, MatrixRow, Outcome
 from wheelaudit.words import join_words
 
-_DISTRIBUTIONS_NAMED = 6
+_DISTRIBUTIONS_NAMED = 20
 
 
 def environment_lines(outcome: Outcome, verbosity: int) -> Iterator[str]:
