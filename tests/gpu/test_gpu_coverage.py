@@ -214,6 +214,16 @@ def test_unused_ptx_asks_nothing_of_the_driver(wheelaudit):
     assert answers == ["yes", "no"]
 
 
+def test_a_driver_too_old_for_some_ptx_still_runs_the_machine_code(wheelaudit):
+    wheel = gpu_wheel(
+        with_cuda(gpu.fatbin("sm_90", toolkit="12.8"), gpu.fatbin("compute_80", toolkit="12.8"))
+    )
+    rows = [ask(wheelaudit, wheel, gpu="H100", driver=driver) for driver in ("520", "550", "570")]
+    assert [row["answer"] for row in rows] == ["no", "partial", "jit"]
+    assert "needs driver 570" in rows[1]["reason"]
+    assert rows[2]["reason"].endswith("in part, but the driver can compile its compute_80")
+
+
 def test_without_a_driver_the_reason_names_the_floor(wheelaudit):
     assert (
         "driver 580"

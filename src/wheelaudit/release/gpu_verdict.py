@@ -9,7 +9,7 @@ from wheelaudit.gpu.drivers import DriverNeed, driver_need
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import base_name
 from wheelaudit.policy import cuda
-from wheelaudit.policy.gpus import Gpu
+from wheelaudit.policy.gpus import Gpu, needs_jit
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.report import Answer
@@ -60,10 +60,10 @@ def judge_gpu(wheel: Distribution, used: list[Loadable], machine: Machine, gpu: 
     verdict = _judge_coverage(libraries, gpu)
     if gpu.backend != "cuda" or verdict.answer == "no":
         return verdict
-    need = driver_need((library.coverage for library in libraries), gpu, machine.driver_system)
+    coverages = [library.coverage for library in libraries]
     if machine.driver:
-        return _on_driver(verdict, need, machine.driver)
-    return _assuming_a_driver(verdict, need)
+        return _on_driver(verdict, coverages, machine, gpu)
+    return _assuming_a_driver(verdict, driver_need(coverages, gpu, machine.driver_system))
 
 
 def _explain_absence(wheel: Distribution, used: list[Loadable], backend: str) -> str:
@@ -127,6 +127,9 @@ def _explain(library: _Library, gpu: Gpu) -> str:
         has_amd_feature = ":" in targets
         proviso = ", if the GPU is set to that mode" if has_amd_feature else ""
         return f"{name} has {targets} code{proviso}"
+    if covered.answer == "jit" and covered.native:
+        ptx = join_words(target for target in covered.targets if needs_jit(target))
+        return f"{name} lacks machine code for {gpu.arch} in part, but the driver can compile its {ptx}"
     if covered.answer == "jit":
         return f"{name} has no machine code for {gpu.arch}, but the driver can compile its {targets}"
     if covered.answer == "partial":
@@ -137,8 +140,14 @@ def _explain(library: _Library, gpu: Gpu) -> str:
     return f"{name} keeps its device code in separate files"
 
 
-def _on_driver(verdict: GpuVerdict, need: DriverNeed, driver: VersionTuple) -> GpuVerdict:
-    if need.floor and need.floor.excludes(driver):
+def _on_driver(verdict: GpuVerdict, coverages: list[Coverage], machine: Machine, gpu: Gpu) -> GpuVerdict:
+    need = driver_need(coverages, gpu, machine.driver_system)
+    if need.floor and need.floor.excludes(machine.driver):
+        # A driver that is too old only for the PTX still runs the containers that have machine code.
+        native = [covered._replace(compiled=()) for covered in coverages if covered.native]
+        native_floor = driver_need(native, gpu, machine.driver_system).floor
+        if native and native_floor and not native_floor.excludes(machine.driver):
+            return GpuVerdict("partial", f"some kernels have only PTX for {gpu.arch}, and {need.floor}")
         return GpuVerdict("no", str(need.floor))
     if need.unknown_cause:
         return GpuVerdict("unknown", f"it is not known which driver {need.unknown_cause} needs")

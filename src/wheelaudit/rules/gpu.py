@@ -8,7 +8,7 @@ from wheelaudit.distribution import Distribution, variants_without_code
 from wheelaudit.findings import Severity
 from wheelaudit.gpu.coverage import Coverage, coverage, device_code, targets_of
 from wheelaudit.names import members_by_glob
-from wheelaudit.policy.gpus import GPU_BACKENDS, Gpu, GpuBackend, backend_of
+from wheelaudit.policy.gpus import GPU_BACKENDS, Gpu, GpuBackend, backend_of, needs_jit
 from wheelaudit.release.gpu_verdict import STACK_NAMES
 from wheelaudit.release.model import Release
 from wheelaudit.report import Answer, MatrixRow, stack_words
@@ -103,7 +103,7 @@ def _installed_fault(row: MatrixRow, severity: Severity | None = None) -> Fault:
     machine += stack_words(row)
     remedy = "install a build that has code for this GPU"
     if row.driver:
-        remedy = "install a build for this GPU and driver, or upgrade the driver if that is the cause"
+        remedy = "install a build that suits this GPU and driver, or a driver that suits the build"
     return Fault(
         message=f"{_HOW_IT_RUNS[row.answer]}: {row.reason}",
         remedy=remedy,
@@ -198,7 +198,7 @@ def _doubt(scope: _Scope, trial: _Trial) -> Fault:
     elif covered.answer == "jit":
         message = f"runs on {NAMES} only by JIT"
         plural = f"run on {NAMES} only by JIT"
-        detail = join_words(covered.targets)
+        detail = join_words(target for target in covered.targets if needs_jit(target))
     else:
         message = f"keeps device code in separate files, so {NAMES} cannot be confirmed"
         plural = f"keep device code in separate files, so {NAMES} cannot be confirmed"
