@@ -203,3 +203,12 @@ def test_names_that_differ_in_case_are_one_file_where_the_file_system_says_so(wh
     Path("probe").touch()
     expected = 2 if Path("PROBE").exists() else 0
     assert wheelaudit("check", "dist", "--write-manifest", "sums", "--output", "SUMS").status == expected
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_unwritten_names_are_one_file_in_a_folder_that_ignores_case(wheelaudit, files):
+    Path("out").mkdir()
+    if not Path("OUT").exists():
+        Path("OUT").symlink_to("out")  # The folder then answers to both spellings, as on macOS.
+    result = wheelaudit("check", "dist", "--write-manifest", "out/sums", "--output", "out/SUMS")
+    assert (result.status, "also reads or writes" in result.err) == (2, True)

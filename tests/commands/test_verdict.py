@@ -6,8 +6,8 @@ import pytest
 
 import wheelaudit as api
 from support.digests import sha256
-from support.host import LINUX, holding
-from support.wheels import make_sdist, make_wheel
+from support.host import LINUX
+from support.wheels import binary, make_sdist, make_wheel
 
 CODE = {"demo/__init__.py": "X = 1\n"}
 WAIVER = '[[waive]]\nrule = "{}"\nreason = "signed again"'
@@ -132,7 +132,7 @@ def test_a_whole_run_leaves_nothing_out(check, options):
 
 def test_a_lowered_error_is_stated(check):
     settle('severity = { "*" = "note" }')
-    run = check(holding("elf/x86_64-execstack.so", LINUX))
+    run = check(make_wheel("dist", {"demo/a.so": binary("elf/x86_64-execstack.so")}, tag=f"py3-none-{LINUX}"))
     assert (run.status, "lower the findings of executable-stack" in left_out(run)) == (0, True)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.gpu_wheels import cuda_library, gpu_wheel
-from support.wheels import FIXTURES
+from support.gpu_wheels import cuda_library
+from support.wheels import FIXTURES, make_wheel
 
 STORED = FIXTURES.parent / "tests/stored/v1"
 OWN_FILE = Path("wheelaudit.toml")
@@ -38,7 +38,8 @@ def init(wheelaudit):
 
 def release(folder, *targets, platforms=("manylinux_2_28_x86_64",), version="1.0"):
     for platform in platforms:
-        gpu_wheel(cuda_library(*targets), folder=folder, platform=platform, version=version)
+        members = {"demo/__init__.py": "", "demo/libkernels.so": cuda_library(*targets)}
+        make_wheel(folder, members, tag=f"py3-none-{platform}", version=version)
     return folder
 
 
