@@ -164,6 +164,13 @@ def test_nvidias_libraries_are_known_to_choose(wheelaudit, name, answer):
     assert ask(wheelaudit, wheel, gpu="V100")["answer"] == "no"
 
 
+def test_a_library_that_chooses_loses_no_gpu_by_growing(wheelaudit):
+    gpu_wheel(containers({"sm_80 sm_90": 1}), folder="old")
+    gpu_wheel(containers({"sm_80": 40, "sm_90": 40}), folder="new")
+    changes = wheelaudit("diff", "old", "new", "--format", "json").json["changes"]
+    assert [change for change in changes if change["topic"] == "gpu"] == []
+
+
 def test_nvidias_libraries_are_known_on_windows(wheelaudit):
     library = with_cuda(gpu.fatbin("sm_80", "sm_90") * 3, gpu.fatbin("sm_80"), host=PLAIN_PE)
     wheel = gpu_wheel({"cublasLt64_13.dll": library}, platform="win_amd64")

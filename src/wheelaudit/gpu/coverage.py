@@ -1,5 +1,6 @@
 """What a library's device code is built for, and whether it runs on a GPU."""
 
+import functools
 import string
 from collections import Counter
 from collections.abc import Iterable
@@ -16,6 +17,7 @@ from wheelaudit.words import sorted_unique
 
 # This many containers for one GPU are a design. Fewer may be source files that were given the wrong targets.
 _SEVERAL = 3
+_MOST_KINDS_OF_CONTAINER = 1000  # Bounds the search for that design. cuBLAS has a few dozen.
 
 
 class Coverage(NamedTuple):
@@ -78,17 +80,34 @@ def _chooses_at_run_time(code: DeviceCode, counts: Counter[Container], arch: str
     """
     if code.chooses_at_run_time:
         return True
-    here = {container for container in counts if has_code_for(container, arch)}
-    native = {container for container in here if _machine_code(container, arch)}
-    keeps_both_apart = False
+    if len(counts) > _MOST_KINDS_OF_CONTAINER:
+        return False
+    lacking = [container for container in counts if not has_code_for(container, arch)]
+    native = [container for container in counts if _machine_code(container, arch)]
+    served = {container: _architectures_served(container.targets) for container in counts}
+    if frozenset.intersection(*served.values()):
+        return False
     for other in known_architectures():
-        there = {container for container in counts if has_code_for(container, other)}
-        if len(there) == len(counts):
-            return False
-        only_here = sum(counts[container] for container in native - there)
-        only_there = sum(counts[container] for container in there - here)
-        keeps_both_apart = keeps_both_apart or min(only_here, only_there) >= _SEVERAL
-    return keeps_both_apart
+        only_here = sum(counts[container] for container in native if other not in served[container])
+        only_there = sum(counts[container] for container in lacking if other in served[container])
+        if only_here >= _SEVERAL and only_there >= _SEVERAL:
+            return True
+    return False
+
+
+@functools.lru_cache(maxsize=_MOST_KINDS_OF_CONTAINER)
+def _architectures_served(targets: frozenset[str]) -> frozenset[str]:
+    return frozenset(
+        arch for arch in known_architectures() if any(runs_on(target, arch) for target in targets)
+    )
+
+
+def without_repeats(code: DeviceCode) -> DeviceCode:
+    """For trying many GPUs: thousands of containers may be alike, and beyond a few that changes no answer."""
+    containers: list[Container] = []
+    for container, count in Counter(code.containers).items():
+        containers += [container] * min(count, _SEVERAL + 1)  # One of them may be the device link's.
+    return code._replace(containers=tuple(containers))
 
 
 def _answer(*, running: int, total: int, needs_compiling: bool) -> Answer:

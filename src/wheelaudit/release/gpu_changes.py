@@ -6,7 +6,14 @@ from typing import Literal, NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution
-from wheelaudit.gpu.coverage import architecture_order, coverage, device_code, overall, targets_in
+from wheelaudit.gpu.coverage import (
+    architecture_order,
+    coverage,
+    device_code,
+    overall,
+    targets_in,
+    without_repeats,
+)
 from wheelaudit.policy.gpus import (
     DEFAULT_GPUS,
     GPU_BACKENDS,
@@ -131,7 +138,7 @@ def _code_by_variant(
         if not code:
             continue
         if variant := wheel.variants.get(member.name):
-            by_variant.setdefault(variant.label, []).append(code)
+            by_variant.setdefault(variant.label, []).append(without_repeats(code))
         else:
-            shared.append(code)
+            shared.append(without_repeats(code))
     return shared, by_variant
