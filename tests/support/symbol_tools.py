@@ -94,7 +94,7 @@ def _list_pe(path, image):
                 listing.imports.add(Import(symbol or f"#{ordinal}", spellings[name.lower()], weak=weak))
         elif "RVA: 0x0\n" not in body:
             ordinal = re.search(r"Ordinal: (\d+)", body)[1]
-            listing.exports.update((each, "") for each in (name, f"#{ordinal}") if each)
+            listing.exports.update((key, "") for key in (name, f"#{ordinal}") if key)
     return listing
 
 

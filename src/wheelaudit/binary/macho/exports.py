@@ -1,8 +1,8 @@
 """What a Mach-O image exports. Callers leave out the underscore that compilers put before each name."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from wheelaudit import limits
 from wheelaudit.binary.leb128 import read_uleb128
@@ -11,8 +11,9 @@ from wheelaudit.binary.symbols import Exports, Forward
 from wheelaudit.errors import Malformed
 
 _EXPORT_SYMBOL_FLAGS_REEXPORT = 0x08
-_EDGE = re.compile(rb"([^\0]{0,%d}+)\0([\x80-\xff]{0,9}+[\0-\x7f])" % LONGEST_NAME)
 _DEEPEST = 512  # Nodes on the way to a name; only a trie with a cycle comes near it.
+_LARGEST_NODE = 4 * LONGEST_NAME
+_REMEMBERED_NODES = 256
 
 
 def plain_name(name: bytes) -> str:
@@ -20,16 +21,21 @@ def plain_name(name: bytes) -> str:
     return decode_name(name.removeprefix(b"_"))
 
 
+class _Node(NamedTuple):
+    record: bytes  # Of the export whose name ends here, if any.
+    edges: Sequence[tuple[bytes, int]]  # A further piece of a name, and the offset of its node.
+
+
+_DEAD_END = _Node(record=b"", edges=())
+
+
 @dataclass(frozen=True)
 class ExportTrie(Exports):
-    """Walks the file's own trie as dyld does, so a name behind damage is not found.
-
-    A node is the size of its export's record, that record, a count of edges, and the edges. An edge is a
-    piece of a name, and the offset of the node that it leads to.
-    """
+    """Walks the file's own trie as dyld does, so a name behind damage is not found."""
 
     trie: bytes = field(repr=False)
     dylibs: tuple[str, ...]
+    _recent_nodes: dict[int, _Node] = field(default_factory=dict, repr=False, compare=False)
 
     def defines(self, name: str, version: str = "") -> bool:
         return self._record(name) is not None
@@ -59,58 +65,68 @@ class ExportTrie(Exports):
 
     def _record(self, name: str) -> bytes | None:
         wanted = encode_name(name)
-        try:
-            record = self._walk_to(b"_" + wanted)
-            if record is None and not name.startswith("_"):
-                record = self._walk_to(wanted)
-        except Malformed:
-            return None
+        record = self._walk_to(b"_" + wanted)
+        if record is None and not name.startswith("_"):
+            return self._walk_to(wanted)
         return record
 
     def _walk_to(self, name: bytes) -> bytes | None:
-        node = 0
+        offset = 0
         for _ in range(_DEEPEST):
-            record_size, record = read_uleb128(self.trie, node)
-            if record_size and not name:
-                return self.trie[record : record + min(record_size, LONGEST_NAME)]
-            for label, link in self._edges(record + record_size):
+            record, edges = self._recent_nodes.get(offset) or self._remember_node(offset)
+            if record and not name:
+                return record
+            for label, child in edges:
                 if name.startswith(label):
-                    name = name[len(label) :]
-                    node, _ = read_uleb128(self.trie, link)
+                    name, offset = name[len(label) :], child
                     break
             else:
                 return None
         return None
+
+    def _remember_node(self, offset: int) -> _Node:
+        """Imports come sorted, so one look-up mostly passes the nodes of the last."""
+        if len(self._recent_nodes) >= _REMEMBERED_NODES:
+            self._recent_nodes.clear()
+        node = self._recent_nodes[offset] = _read_node(self.trie, offset)
+        return node
 
     def _names_below(self, prefixes: tuple[bytes, bytes]) -> Iterator[bytes]:
         pending = [(b"", 0)]
         visited = set()
         name_bytes = 0
         while pending and name_bytes <= limits.TABLE_SIZE.maximum:
-            name, node = pending.pop()
-            if node in visited:
+            name, offset = pending.pop()
+            if offset in visited:
                 continue
-            visited.add(node)
-            try:
-                record_size, record = read_uleb128(self.trie, node)
-                for label, link in self._edges(record + record_size):
-                    longer = name + label
-                    name_bytes += len(longer) + 1
-                    if longer.startswith(prefixes) or any(prefix.startswith(longer) for prefix in prefixes):
-                        child, _ = read_uleb128(self.trie, link)
-                        pending.append((longer, child))
-            except Malformed:
-                continue
-            if record_size and name.startswith(prefixes):
+            visited.add(offset)
+            record, edges = _read_node(self.trie, offset)
+            if record and name.startswith(prefixes):
                 yield name
+            for label, child in edges:
+                longer = name + label
+                name_bytes += len(longer) + 1
+                if longer.startswith(prefixes) or any(prefix.startswith(longer) for prefix in prefixes):
+                    pending.append((longer, child))
 
-    def _edges(self, offset: int) -> Iterator[tuple[bytes, int]]:
-        """Each label, and where the offset of its node is written. Most of those are never read."""
-        count = int.from_bytes(self.trie[offset : offset + 1])
+
+def _read_node(trie: bytes, offset: int) -> _Node:
+    """The size of a record, that record, a count of edges, and the edges. A damaged node leads nowhere."""
+    try:
+        record_size, offset = read_uleb128(trie, offset)
+        if record_size > LONGEST_NAME:
+            return _DEAD_END
+        record = trie[offset : offset + record_size]
+        offset += record_size
+        edges = []
+        edge_count = trie[offset]
         offset += 1
-        for _ in range(count):
-            edge = _EDGE.match(self.trie, offset)
-            if not edge:
-                raise Malformed("an edge of the trie has no end")
-            offset = edge.end()
-            yield edge[1], edge.start(2)
+        limit = offset + _LARGEST_NODE
+        for _ in range(edge_count):
+            end = trie.index(0, offset, limit)
+            child, next_edge = read_uleb128(trie, end + 1)
+            edges.append((trie[offset:end], child))
+            offset = next_edge
+    except (Malformed, IndexError, ValueError):
+        return _DEAD_END
+    return _Node(record, edges)

@@ -108,6 +108,13 @@ class PeFile:
             return address - start + offset
         raise Malformed(f"it refers to address {address:#x}, which none of its sections holds")
 
+    def _offsets_of(self, addresses: Sequence[int]) -> list[int]:
+        lowest, highest = min(addresses), max(addresses)
+        if bisect.bisect(self._mapped_addresses, lowest) != bisect.bisect(self._mapped_addresses, highest):
+            return [self.offset_of(address) for address in addresses]
+        shift = self.offset_of(highest) - highest  # One section holds them all, as is usual.
+        return [address + shift for address in addresses]
+
     def file_name_at(self, address: int) -> str:
         data = read_up_to(self.view, self.offset_of(address), _MAX_PATH)
         return data.partition(b"\0")[0].decode("latin-1")
@@ -116,7 +123,7 @@ class PeFile:
         """As `StringTable.scan`. A PE file has no string table, but keeps such names close together."""
         if not addresses:
             return iter(())
-        offsets = [self.offset_of(address) for address in addresses]
+        offsets = self._offsets_of(addresses)
         start = min(offsets)
         end = min(max(offsets) + LONGEST_NAME, self.view.size)
         return StringTable(self.view, start, end - start).scan([offset - start for offset in offsets])
