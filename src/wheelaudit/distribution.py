@@ -50,6 +50,10 @@ class Distribution:
         self.site_packages = self.contents.site_packages
 
     @cached_property
+    def is_read_in_full(self) -> bool:
+        return not any(problem.hides_content for problem in self.contents.problems)
+
+    @cached_property
     def platforms(self) -> tuple[Platform, ...]:
         return (self.host.platform,) if self.host else promised_platforms(self.parts)
 

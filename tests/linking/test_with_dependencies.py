@@ -110,7 +110,9 @@ def test_an_unreadable_dependency_is_no_pass(check, damage):
         make_wheel(
             "deps", {"base/libapi.so": binary("elf/libapi-new.so")[:300]}, name="base", tag=TAGS["elf"]
         )
-    assert check(user(), "--with", "deps", "--select", "tag-*").rules == {"dependency-unreadable": "error"}
+    run = check(user(), "--with", "deps", "--select", "tag-*")
+    assert run.only("dependency-unreadable")["severity"] == "error"
+    assert "does not have" not in run.out
 
 
 def test_matrix_targets_and_the_api_agree(wheelaudit, check, configure):

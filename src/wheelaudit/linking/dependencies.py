@@ -24,7 +24,13 @@ class Related(NamedTuple):
 
     @property
     def not_given(self) -> set[str]:
-        return {requirement.name for requirement in self.requirements} - self.given.keys()
+        """The requirements that may have any library, for they were not given or could not be read."""
+        read = {
+            project
+            for project, versions in self.given.items()
+            if all(version.is_read_in_full for version in versions)
+        }
+        return {requirement.name for requirement in self.requirements} - read
 
 
 def why_passed_over(wheel: Installation, dependency: Installation) -> str | None:

@@ -109,7 +109,8 @@ class _Finder:
         suiting = [
             dependency
             for dependency in self._linkage.dependencies
-            if any(tag.family == "any" or importer.image.arch in tag.arches for tag in dependency.platforms)
+            if dependency.is_read_in_full
+            and any(tag.family == "any" or importer.image.arch in tag.arches for tag in dependency.platforms)
         ]
         has_alternative = self._is_one_of_several(link)
         stem = _unversioned(link.need.name)
