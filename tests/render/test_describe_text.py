@@ -48,6 +48,7 @@ def test_a_gpu_that_some_variant_serves_is_not_called_missing(wheelaudit):
     "library",
     [
         with_cuda(fatbin("sm_80"), fatbin("sm_86")),
+        with_cuda(fatbin("sm_80") * 3, fatbin("sm_90a") * 3),
         with_cuda(fatbin("sm_75", "compute_75"), fatbin("sm_90")),
         *(path.read_bytes() for path in sorted((FIXTURES / "bin" / "cuda").glob("*rdc*.so"))),
     ],

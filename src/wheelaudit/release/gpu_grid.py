@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from wheelaudit.binary.device_code.model import DeviceCode
-from wheelaudit.gpu.coverage import architecture_order, coverage, device_code, targets_of
+from wheelaudit.gpu.coverage import architecture_order, coverage, device_code, targets_of, without_repeats
 from wheelaudit.policy.gpus import DEFAULT_GPUS, architecture_of, find_gpu
 from wheelaudit.report import CellState, GpuCell
 from wheelaudit.sources.model import Member
@@ -28,9 +28,7 @@ def _code_to_draw(member: Member) -> DeviceCode | None:
     if not member.binary or not member.binary.device_code:
         return None
     first = member.binary.device_code[0]
-    code = device_code(member, first.backend) or first
-    # Thousands of containers may be alike, and repeats change no answer.
-    return code._replace(containers=tuple(dict.fromkeys(code.containers)))
+    return without_repeats(device_code(member, first.backend) or first)
 
 
 def _architectures(codes: Iterable[DeviceCode], backend: str) -> list[str]:
