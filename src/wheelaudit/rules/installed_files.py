@@ -17,6 +17,7 @@ from wheelaudit.words import join_words
 
 SECTION = "Installed environments"
 
+_SEEDED_PROJECTS = ("pip", "setuptools")  # `venv` installs the wheels that come with the Python.
 _NOT_IMPORTED = re.compile(
     r"(tests?|docs?|examples?|benchmarks?)/.*|(README|LICEN[CS]E|COPYING|NOTICE|CHANGE|AUTHORS)[^/]*",
     re.IGNORECASE,
@@ -32,25 +33,34 @@ def file_modified(release: Release) -> Iterator[Fault]:
 
     Bytecode, rows with no digest, the text of scripts and editable installs are not compared. A distribution with
     no RECORD gets a note, and so does one from conda or the system's package manager, which change files after
-    RECORD is written. A missing script or data file outside site-packages is a warning, unless it belongs to a
+    RECORD is written. So does a patch that came with the Python's own pip or setuptools. A missing script or data file outside site-packages is a warning, unless it belongs to a
     virtual environment: images often copy site-packages alone.
     """
     for environment in release.environments:
         for claim in broken_claims(environment.distributions).modified:
-            yield Fault(
-                message="was changed after it was installed",
-                plural="were changed after they were installed",
-                remedy=_reinstall(claim.distribution),
-                member=claim.row.name,
-                detail=difference_from_row(claim.row, claim.member) or "",
-                noun="file",
-                file=claim.distribution.name,
-            )
+            yield _modified_fault(claim)
         for distribution in environment.distributions:
             if has_reliable_record(distribution.contents):
                 yield from _absent_files(distribution, environment)
             elif fault := _not_compared(distribution):
                 yield fault
+
+
+def _modified_fault(claim: Claim) -> Fault:
+    distribution = claim.distribution
+    is_seeded = distribution.project in _SEEDED_PROJECTS
+    came_so = is_seeded and claim.row.name not in distribution.contents.install.written_later
+    cause = ", as patched by whoever built this Python" if came_so else ""
+    return Fault(
+        message=f"differs from RECORD{cause}",
+        plural=f"differ from RECORD{cause}",
+        remedy=_reinstall(distribution),
+        member=claim.row.name,
+        detail=difference_from_row(claim.row, claim.member) or "",
+        noun="file",
+        severity="note" if came_so else "error",
+        file=distribution.name,
+    )
 
 
 def _reinstall(distribution: Distribution) -> str:

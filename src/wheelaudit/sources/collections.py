@@ -124,4 +124,4 @@ def _files_below(folder: Path) -> list[Path]:
 
 
 def _entry(name: str, file: InputFile) -> FileEntry:
-    return file_entry(name, str(file.path), size=file.size, mode=file.mode)
+    return file_entry(name, str(file.path), file.status)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,17 +15,26 @@ from wheelaudit.sizes import KIB
 from wheelaudit.sources.source import Advance, Entry
 
 _PIECE_SIZE = 512 * KIB
+_EXECUTE_BITS = stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH
 _CHANGED = "it changed while it was being read"
 
 
 @dataclass(slots=True)
 class FileEntry(Entry):
     path: str
+    modified_ns: int
 
 
-def file_entry(name: str, path: str, size: int, mode: int) -> FileEntry:
-    executable = bool(mode & (stat.S_IXUSR | stat.S_IXGRP | stat.S_IXOTH))
-    return FileEntry(name, size, stored_size=size, executable=executable, crc=None, path=path)
+def file_entry(name: str, path: str, status: os.stat_result) -> FileEntry:
+    return FileEntry(
+        name=name,
+        size=status.st_size,
+        stored_size=status.st_size,
+        executable=bool(status.st_mode & _EXECUTE_BITS),
+        crc=None,
+        path=path,
+        modified_ns=status.st_mtime_ns,
+    )
 
 
 class FolderSource:

@@ -23,10 +23,8 @@ class InputFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        status = self._stat()
-        self.size = status.st_size
-        self.mode = status.st_mode
-        self._identity = _identity(status)
+        self.status = self._stat()
+        self.size = self.status.st_size
         self._sha256: str | None = None
 
     @contextlib.contextmanager
@@ -40,7 +38,7 @@ class InputFile:
         pool.submit(lambda: self._hash(pool), cost=self.size // _HASH_SPEED_UP)
 
     def require_unchanged(self) -> None:
-        if _identity(self._stat()) != self._identity:
+        if _identity(self._stat()) != _identity(self.status):
             raise AuditError(f"{self.path} changed while it was being read: wait until it is fully written")
 
     def finish(self) -> HashedFile | None:

@@ -52,6 +52,7 @@ class InstallFacts(NamedTuple):
     package_manager: str | None = None  # Such as conda or rpm, which change files after RECORD is written.
     is_editable: bool = False
     absent: tuple[str, ...] = ()  # The files in RECORD that are not on disk.
+    written_later: frozenset[str] = frozenset()  # Those newer than RECORD, which an installer writes last.
 
 
 class Contents(NamedTuple):

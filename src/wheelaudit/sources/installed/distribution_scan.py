@@ -113,6 +113,7 @@ class DistributionScan:
                 package_manager=self._package_manager(),
                 is_editable=self._is_editable,
                 absent=tuple(self._absent),
+                written_later=self._written_later(),
             ),
         )
 
@@ -201,6 +202,14 @@ class DistributionScan:
             self._absent.append(name)
         except OSError as error:
             self._problems.append(Problem("bytes", reason_of(error), name))
+
+    def _written_later(self) -> frozenset[str]:
+        record = self._files.entries.get(f"{self._folder}/RECORD")
+        if not record:
+            return frozenset()
+        return frozenset(
+            name for name, entry in self._entries.items() if entry.modified_ns > record.modified_ns
+        )
 
     def _package_manager(self) -> str | None:
         installer = self._text("INSTALLER").strip().lower()

@@ -69,7 +69,7 @@ class Tree:
             status = self._lstat(real)
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "it is not a regular file")
-        return file_entry(name, self._root + real, size=status.st_size, mode=status.st_mode)
+        return file_entry(name, self._root + real, status)
 
     def scan(self, folder: str) -> list[os.DirEntry[str]]:
         """What lies directly in a folder, by name. Raises `OSError`."""
