@@ -83,3 +83,16 @@ def check(wheelaudit):
         return result
 
     return run
+
+
+@pytest.fixture
+def env(wheelaudit):
+    """`wheelaudit env --format json`, for a run that reaches a verdict."""
+
+    def run(*arguments):
+        result = wheelaudit("env", *arguments, "--format", "json")
+        assert result.status in (0, 1), result.err
+        assert result.json["passed"] == (result.status == 0)
+        return result
+
+    return run

@@ -288,3 +288,15 @@ def test_misshapen_row(check, row):
 @pytest.mark.parametrize("algorithm", ["sha384", "sha512"])
 def test_stronger_digests_pass(check, algorithm):
     assert check(with_row(f"demo/a.py,{record_digest(CODE, algorithm)},{len(CODE)}")).rules == {}
+
+
+@pytest.mark.parametrize(
+    ("line", "rules"),
+    [
+        ("Root-Is-Purelib: True\n", {}),
+        ("", {"dist-info-invalid": "warning"}),
+        ("Root-Is-Purelib: yes\n", {"dist-info-invalid": "warning"}),
+    ],
+)
+def test_root_is_purelib(check, line, rules):
+    assert check(wheel(wheel_text=lambda text: text.replace("Root-Is-Purelib: true\n", line))).rules == rules

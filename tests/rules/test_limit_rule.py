@@ -30,6 +30,8 @@ INPUTS = {
 GUARDED = {
     "MEMBERS": ["wheel", "sdist"],
     "DIRECTORY_SIZE": ["wheel", "sdist"],
+    "PATH_DEPTH": ["wheel", "sdist"],
+    "FOLDER_NAMES_SIZE": ["wheel", "sdist"],
     "UNPACKED_SIZE": ["wheel", "sdist"],
     "METADATA_SIZE": ["wheel", "sdist"],
     "RECORD_SIZE": ["wheel"],
@@ -79,3 +81,11 @@ def test_oversized_settings(wheelaudit, project):
     run = wheelaudit("check", wheel())
     assert run.status == 2
     assert "over the limit of 32 MiB" in run.err
+
+
+@pytest.mark.parametrize("make", [wheel, lambda members: make_sdist(".", members)], ids=["wheel", "sdist"])
+def test_the_depth_of_paths(check, wheelaudit, make):
+    deep = make({"demo/" + "d/" * 250 + "a.txt": "text"})
+    assert check(deep).rules == {}
+    assert wheelaudit("check", deep, "--format", "html").status == 0
+    assert check(make({"demo/" + "d/" * 30_000 + "a.txt": ""})).rules == {"limit-exceeded": "error"}

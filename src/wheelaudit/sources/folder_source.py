@@ -24,6 +24,10 @@ class FileEntry(Entry):
     path: str
     modified_ns: int
 
+    @property
+    def is_plain_file(self) -> bool:
+        return True
+
 
 def file_entry(name: str, path: str, status: os.stat_result) -> FileEntry:
     return FileEntry(

@@ -46,7 +46,7 @@ class LinkingPass:
             identity = _identify(entry, BytesView(read_checked(reader, entry)), problems)
         else:
             with reader.open_large(entry) as member:
-                if entry.crc is None:  # A file on disk, which can be read anywhere.
+                if entry.is_plain_file:
                     identity = _identify(entry, member, problems)
                 else:
                     view = _OnDemand(member)

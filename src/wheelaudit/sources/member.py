@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from zlib_ng import zlib_ng
 
-from wheelaudit.binary.formats import FirstPass, classify_other, format_of, read_binary
+from wheelaudit.binary.formats import FirstPass, classify_other, format_of, needs_first_pass, read_binary
 from wheelaudit.binary.model import Binary, MemberKind
 from wheelaudit.binary.view import BytesView, View, read_up_to
 from wheelaudit.errors import Malformed, OverLimit
@@ -86,7 +86,7 @@ class FullPass:
 
         def parse(form: BinaryFormat) -> Parsed:
             first_pass = FirstPass(form, len(data))
-            if form == "elf":  # Which alone may lack a section table to say where the device code is.
+            if needs_first_pass(data):
                 first_pass.feed(data)
             return self._parse_once(sha256, form, view, first_pass)
 
@@ -127,15 +127,20 @@ class _Tally:
         self._has_begun = False
 
     def add(self, piece: bytes) -> None:
-        if not self._has_begun and (form := format_of(piece, self._entry.name)):
-            self.first_pass = FirstPass(form, self._entry.size)
-        self._has_begun = True
+        if not self._has_begun:
+            self._has_begun = True
+            self._begin(piece)
         if self._entry.crc is not None:
             self.crc = zlib_ng.crc32(piece, self.crc)
         for digest in self.hashes.values():
             digest.update(piece)
         if self.first_pass:
             self.first_pass.feed(piece)
+
+    def _begin(self, head: bytes) -> None:
+        form = format_of(head, self._entry.name)
+        if form and (not self._entry.is_plain_file or needs_first_pass(head)):
+            self.first_pass = FirstPass(form, self._entry.size)
 
 
 def identify(

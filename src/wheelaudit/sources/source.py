@@ -24,6 +24,11 @@ class Entry:
     executable: bool
     crc: int | None
 
+    @property
+    def is_plain_file(self) -> bool:
+        """Whether any part of it can be read without inflating what comes before."""
+        return False
+
 
 EntryT = TypeVar("EntryT", bound=Entry)
 EntryT_contra = TypeVar("EntryT_contra", bound=Entry, contravariant=True)
