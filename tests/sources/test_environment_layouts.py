@@ -96,8 +96,8 @@ def test_nothing_of_the_host_is_read_for_a_plain_environment(env, project):
     link("venv/bin/python", write(project / "host/python", binary("macho/arm64-program")))
     link(site / "shared/libapi.so", write(project / "host/libapi.so", binary("elf/libapi-new.so")))
     assert described(env("venv")) == [("venv", "3.12", LINUX)]
-    assert "library-missing" in env("venv").rules
-    assert env("venv", "--library-path", "host").rules == {}
+    assert env("venv").findings("library-missing")
+    assert env("venv", "--library-path", "host").json["findings"] == []
 
 
 @needs_links

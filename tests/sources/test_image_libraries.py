@@ -1,14 +1,19 @@
 """In an image, its own system libraries count."""
 
+import platform
 from pathlib import Path
 
 import pytest
 
+from support import compiler
 from support.environments import api_user, link, needs_links, package, plain_venv, write
+from support.host import renamed
 from support.wheels import binary
 
 NEW_API = binary("elf/libapi-new.so")
-STAND_IN = binary("elf/x86_64-no-libc.so")
+STAND_IN = renamed(
+    binary("elf/x86_64-no-libc.so"), "demo_value", "atoi"
+)  # All that the fixtures need of libc.
 
 
 @pytest.fixture
@@ -52,14 +57,11 @@ def test_links_to_a_library(env, image):
     assert env(image).rules == {}
 
 
-def test_what_a_system_library_needs_in_turn(env):
-    write("image/usr/lib/libc.so.6", STAND_IN)
-    members = {"demo/top.so": binary("elf/top-no-path.so")}
-    plain_venv("image/opt/venv", package("demo", members, tag="py3-none-linux_x86_64"))
-    write("image/usr/lib/libmid.so.1", binary("elf/libmid.so.1"))
-    assert "libleaf.so.1" in env("image").only("library-missing")["message"]
-    write("image/usr/lib/libleaf.so.1", binary("elf/libleaf.so.1"))
-    assert env("image").findings("library-missing") == []
+def test_what_a_system_library_needs_in_turn(env, image):
+    write(image / "usr/lib/libapi.so", renamed(NEW_API, "libc.so.6", "libx.so.1"))
+    assert "libx.so.1" in env(image).only("library-missing")["message"]
+    write(image / "usr/lib/libx.so.1", STAND_IN)
+    assert env(image).json["findings"] == []
 
 
 def test_a_damaged_system_library_is_no_pass(env, image):
@@ -74,3 +76,14 @@ def test_a_musl_image(env):
     write("image/etc/ld-musl-x86_64.path", "/lib:/opt/lib\n")
     plain_venv("image/opt/venv", api_user())
     assert "not for musllinux_1_2_x86_64" in env("image").only("requirement-unmet")["message"]
+
+
+@compiler.needs("gcc")
+@pytest.mark.parametrize(("minor", "rules"), [(28, {}), (31, {"requirement-unmet": "error"})])
+def test_the_version_of_the_images_glibc(env, project, minor, rules):
+    script = write(project / "versions", "GLIBC_2.17 { }; GLIBC_2.28 { atoi; }; GLIBC_PRIVATE { };")
+    write("image/lib64/libc.so.6", compiler.library("", f"-Wl,--version-script={script}", defines=["atoi"]))
+    plain_venv("image/opt/venv", package("demo", tag=f"py3-none-manylinux_2_{minor}_{platform.machine()}"))
+    run = env("image")
+    assert run.rules == rules
+    assert run.json["environments"][0]["platform"] == f"manylinux_2_28_{platform.machine()}"

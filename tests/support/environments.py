@@ -31,7 +31,8 @@ def package(name, members=None, **options):
 def api_user(system="linux", **options):
     """A wheel whose module needs the new release of libapi, from its own folder."""
     platform, module, fixture, _, _ = API_FIXTURES[system]
-    return package("user", {f"shared/{module}": binary(fixture)}, tag=f"cp38-abi3-{platform}", **options)
+    members = {"shared/__init__.py": "from . import demo\n", f"shared/{module}": binary(fixture)}
+    return package("user", members, tag=f"cp38-abi3-{platform}", **options)
 
 
 def api_provider(release, system="linux"):

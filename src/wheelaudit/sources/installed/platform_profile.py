@@ -41,8 +41,7 @@ def platform_profile(
 ) -> PlatformProfile:
     """The interpreter or the C library decides if it is in the tree. Otherwise the packages vote."""
     votes = list(filter(None, map(_machines_allowed, distributions)))
-    decisive = [surroundings.interpreter] if surroundings.interpreter else surroundings.c_libraries
-    possible = sorted(_machines_of(decisive))
+    possible = sorted(_machines_of_tree(surroundings))
     evidence: Evidence = "tree"
     if not possible:
         families = _families_of(layout)
@@ -54,6 +53,16 @@ def platform_profile(
     glibc = _glibc_version(surroundings.c_libraries) if machines[0].family == "manylinux" else None
     platforms = [_platform(machine, glibc or _least_version(machine, distributions)) for machine in machines]
     return PlatformProfile(platforms, evidence, has_exact_version=glibc is not None)
+
+
+def _machines_of_tree(surroundings: Surroundings) -> set[_Machine]:
+    if surroundings.interpreter:
+        return _machines_of([surroundings.interpreter])
+    machines: set[_Machine] = set()
+    for library in surroundings.c_libraries:
+        family = "musllinux" if "ld-musl" in library.name else "manylinux"
+        machines |= {_Machine(family, machine.arch) for machine in _machines_of([library])}
+    return machines
 
 
 def _families_of(layout: Layout) -> Sequence[str]:
