@@ -61,8 +61,9 @@ def test_pip_moves_a_target_folders_scripts_and_data_after_it_writes_record(env)
     assert verdicts(env(target), "file-modified") == [("error", "share/tool/notes.txt")]
 
 
-def test_scripts_that_were_not_copied_with_site_packages_are_a_warning(env):
-    site = unpack("copied/lib/python3.12/site-packages", package("demo"))
+@pytest.mark.parametrize("folder", ["copied/lib/python3.12/site-packages", "app/a/b/packages"])
+def test_scripts_that_were_not_copied_with_site_packages_are_a_warning(env, folder):
+    site = unpack(folder, package("demo"))
     append_row(site, f"../../../bin/demo,{record_digest(b'')},0")
     assert verdicts(env(site), "file-modified") == [("warning", "../../../bin/demo")]
 

@@ -4,6 +4,7 @@ import pytest
 
 from support.environments import SITE, package, pip_venv, plain_venv, unpack, write
 from support.host import LINUX, MAC, MUSL, WINDOWS
+from support.wheels import binary
 
 
 def messages(run):
@@ -78,6 +79,8 @@ def test_doubt_where_a_packager_chose_the_requirements(env):
         (f"cp39-abi3-{LINUX}", True),
         ("cp312-cp312-linux_x86_64", True),
         ("py2.py3-none-any", True),
+        ("py2-none-any", False),
+        ("py313-none-any", False),
         (f"cp311-cp311-{LINUX}", False),
         (f"cp313-abi3-{LINUX}", False),
         (f"pp310-pypy310_pp73-{LINUX}", False),
@@ -93,6 +96,14 @@ def test_a_wheel_for_another_python_or_platform(env, tag, fits):
     assert [finding["file"] for finding in env("venv").findings("requirement-unmet")] == (
         [] if fits else ["demo-1.0"]
     )
+
+
+@pytest.mark.parametrize(
+    ("fixture", "severity"), [("x86_64-plain.so", "warning"), ("ext-abi3-3.8.so", "error")]
+)
+def test_only_an_extension_module_is_bound_to_the_python_of_its_tag(env, fixture, severity):
+    plain_venv("venv", package("demo", {"demo.so": binary(f"elf/{fixture}")}, tag=f"cp36-cp36m-{LINUX}"))
+    assert env("venv").only("requirement-unmet")["severity"] == severity
 
 
 def test_two_wheels_that_contradict_each_other(env):

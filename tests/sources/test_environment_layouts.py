@@ -93,7 +93,7 @@ def test_the_interpreter_in_the_tree_outvotes_the_wheels(env):
 @needs_links
 def test_nothing_of_the_host_is_read_for_a_plain_environment(env, project):
     site = plain_venv("venv", api_user())
-    link("venv/bin/python", write(project / "host/python", binary("macho/arm64-program")))
+    link("venv/bin/python", write(project / "elsewhere/python", binary("macho/arm64-program")))
     link(site / "shared/libapi.so", write(project / "host/libapi.so", binary("elf/libapi-new.so")))
     assert described(env("venv")) == [("venv", "3.12", LINUX)]
     assert env("venv").findings("library-missing")

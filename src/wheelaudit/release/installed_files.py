@@ -65,10 +65,6 @@ def broken_claims(distributions: Sequence[Distribution]) -> BrokenClaims:
     return broken
 
 
-def is_script(name: str) -> bool:
-    return bool(_SCRIPT.fullmatch(name))
-
-
 def _claims(distribution: Distribution) -> Iterator[Claim]:
     """Those with a digest, on files that were read."""
     contents = distribution.contents
@@ -86,4 +82,6 @@ def _conflict(claim: Claim, other: Claim) -> bool:
 
 def _may_be_rewritten(member: Member) -> bool:
     """Installers, and tools that move an environment, put the interpreter's path into each script or launcher."""
-    return is_script(member.name) and (not member.binary or member.name.endswith(".exe"))
+    if not _SCRIPT.fullmatch(member.name):
+        return False
+    return not member.binary or member.name.endswith(".exe")

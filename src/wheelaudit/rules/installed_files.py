@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.release.installed import InstalledEnvironment
-from wheelaudit.release.installed_files import Claim, Clobbered, broken_claims, has_reliable_record, is_script
+from wheelaudit.release.installed_files import Claim, Clobbered, broken_claims, has_reliable_record
 from wheelaudit.release.model import Release
 from wheelaudit.rules.dist_info import difference_from_row
 from wheelaudit.rules.faults import Fault
@@ -73,14 +73,14 @@ def _absent_files(distribution: Distribution, environment: InstalledEnvironment)
     for name in contents.install.absent:
         if name not in with_digest or name.endswith(".pyc"):
             continue
-        is_outside = name.startswith("../") or is_script(name)
+        may_be_left_behind = name.startswith("../") and environment.contents.kind != "venv"
         yield Fault(
             message="is in RECORD but gone",
             plural="are in RECORD but gone",
             remedy=_reinstall(distribution),
             member=name,
             noun="file",
-            severity="warning" if is_outside and environment.contents.kind != "venv" else "error",
+            severity="warning" if may_be_left_behind else "error",
             file=distribution.name,
         )
 

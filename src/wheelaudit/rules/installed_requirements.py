@@ -31,7 +31,8 @@ def requirement_unmet(release: Release) -> Iterator[Fault]:
     A requirement is absent or at an excluded version, or the distribution is for another Python or platform than
     the environment's. Extras do not count, nor does a requirement whose marker depends on something that the tree
     does not tell. It is a warning for a distribution from conda or the system, whose packagers choose requirements
-    of their own, and for an absent one that may lie in a folder that was not read.
+    of their own, for an absent one that may lie in a folder that was not read, and for another Python's tag on
+    libraries that are no extension modules.
     """
     for environment in release.environments:
         for distribution in environment.distributions:
@@ -103,10 +104,14 @@ def _wrong_python(distribution: Distribution, profile: PythonProfile) -> Fault |
     parts = distribution.parts
     in_use = f"Python {profile.full_version or profile.candidates[0]}"
     if profile.implementation == "cpython" and parts.abis and not _tags_admit(distribution, profile):
+        # A wheel of ctypes libraries may have been renamed for every Python, with its WHEEL file left as it was.
+        only_libraries = distribution.native and not any(
+            loadable.module for loadable in distribution.loadables
+        )
         return Fault(
             message=f"it was built for {'.'.join(parts.pythons)}-{'.'.join(parts.abis)}, not for {in_use}",
             remedy="install it with this environment's own Python",
-            severity=_severity(distribution),
+            severity="warning" if only_libraries else _severity(distribution),
             file=distribution.name,
         )
     if not _requires_python_admits(distribution, profile):
@@ -123,8 +128,6 @@ def _tags_admit(distribution: Distribution, profile: PythonProfile) -> bool:
     parts = distribution.parts
     if any(python.version < (3,) for python in profile.candidates):
         return True  # Only the tags of Python 3 are known.
-    if parts.abis == ("none",) and parts.platforms == ("any",):
-        return True  # Pure wheels are often renamed for more Pythons than their WHEEL file lists.
 
     def build(python: Python) -> object:
         return python.version if parts.abis == ("none",) else (python.version, python.threading_flag)

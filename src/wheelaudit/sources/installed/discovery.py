@@ -20,6 +20,7 @@ _POSIX_SITE = re.compile(
     r"(?P<prefix>.*)/lib(64)?/(?P<interpreter>(python|pypy|graalpy)(\d(\.\d+)?t?)?)/(site|dist)-packages"
 )
 _WINDOWS_SITE = re.compile(r"(?P<prefix>.*)/lib/site-packages", re.IGNORECASE)
+_USER_BASE = re.compile(r"/(\.local|Library/Python/[\d.]+)$")
 _DEBIAN_SHARED = "python3"  # Its folder serves whichever Python 3 is the default.
 _DEEPEST_SEARCH = 12
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
@@ -202,7 +203,7 @@ def _kind_of(tree: Tree, prefix: str) -> LayoutKind:
         return "venv"
     if tree.is_folder(f"{prefix}/conda-meta"):
         return "conda"
-    if base_name(prefix) == ".local":
+    if _USER_BASE.search(prefix):
         return "user"
     return "system"
 

@@ -169,7 +169,9 @@ class DistributionScan:
     def _plain_name(self, name: str) -> str:
         if self._layout.kind == "target":
             # pip writes RECORD in a temporary prefix, and then moves bin, include and the like into the target.
-            name = re.sub(r"^(\.\./)+", "", name)
+            moved = re.sub(r"^(\.\./)+", "", name)
+            if moved != name and self._layout.tree.is_file(f"{self._site}/{moved}"):
+                name = moved
         return posixpath.relpath(posixpath.join("/", self._site, name), self._site or "/")
 
     def _files_of_packages(self) -> Iterator[str]:
@@ -194,7 +196,7 @@ class DistributionScan:
         if name.startswith(".."):
             path = posixpath.normpath(path)
             if not is_inside(path, self._layout.prefix):
-                self._problems.append(Problem("bytes", "it lies outside the environment", name))
+                self._add_outside(name)
                 return
         try:
             self._entries[name] = self._layout.tree.file(name, path)
@@ -202,6 +204,13 @@ class DistributionScan:
             self._absent.append(name)
         except OSError as error:
             self._problems.append(Problem("bytes", reason_of(error), name))
+
+    def _add_outside(self, name: str) -> None:
+        """It is not read. A folder that was copied out of its environment has simply left such files behind."""
+        if self._layout.kind == "target":
+            self._absent.append(name)
+        else:
+            self._problems.append(Problem("bytes", "it lies outside the environment", name))
 
     def _written_later(self) -> frozenset[str]:
         record = self._files.entries.get(f"{self._folder}/RECORD")
