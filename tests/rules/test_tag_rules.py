@@ -212,3 +212,23 @@ def test_requires_python_against_the_tag(check, requires_python, rules):
         ).rules
         == rules
     )
+
+
+@pytest.mark.parametrize(
+    ("fixtures", "platform", "rules"),
+    [
+        (["elf/x86_64-plain.so"], "pyemscripten_2025_0_wasm32", {"foreign-binary": "error"}),
+        (["wasm/side-module.wasm"], LINUX, {"foreign-binary": "error"}),
+        (["wasm/side-module.wasm"], "any", {"native-in-pure-wheel": "error"}),
+        (["wasm/side-module.wasm", "elf/x86_64-plain.so"], LINUX, {"foreign-binary": "warning"}),
+        (["wasm/side-module.wasm"], "pyemscripten_2025_0_wasm32", {}),
+    ],
+)
+def test_libraries_and_webassembly(check, fixtures, platform, rules):
+    members = {f"demo/lib{number}.so": binary(fixture) for number, fixture in enumerate(fixtures)}
+    assert check(wheel(members, platform)).rules == rules
+
+
+@pytest.mark.parametrize("platform", ["any", LINUX])
+def test_a_wasm_file_is_data(check, platform):
+    assert check(holding("wasm/plain.wasm", platform)).rules == {}

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy.platforms import parse_platform, system_name
 from wheelaudit.policy.pythons import admitted_by, why_dead
 from wheelaudit.rules.faults import NAMES, Fault
@@ -134,6 +135,7 @@ def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
     """A binary is for another operating system, or is a spare for another CPU.
 
     It takes space in every download and cannot be loaded. Device code, firmware and `.wasm` files are left alone.
+    It is an error where all of a wheel's libraries are machine code under a WebAssembly tag, or the reverse.
     """
     for loadable in wheel.loadables:
         if loadable.fit not in ("spare", "other-system"):
@@ -147,4 +149,12 @@ def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
             member=loadable.name,
             detail=f"{system_name(image.system)} {image.arch}{libc}",
             noun="binary",
+            severity="error" if _is_wrong_side_of_webassembly(wheel, loadable) else "warning",
         )
+
+
+def _is_wrong_side_of_webassembly(wheel: Distribution, loadable: Loadable) -> bool:
+    """Whether it stands in for the wheel's own library. An extension module is left to extension-suffix."""
+    if wheel.native or loadable.is_entry_point:
+        return False
+    return "wasm" in (loadable.image.format, *(platform.format for platform in wheel.platforms))
