@@ -62,6 +62,58 @@ def test_empty_wheel(check, project):
     assert check(make_wheel(project, {})).rules == {"empty-wheel": "warning"}
 
 
+@pytest.mark.parametrize("requires", [[], ["numpy"]])
+def test_a_wheel_with_only_traces_of_its_package(check, project, requires):
+    run = check(make_wheel(project, {"demo/py.typed": "", "pyproject.toml": ""}, requires=requires))
+    assert "only demo/py.typed and pyproject.toml" in run.only("empty-wheel")["message"]
+
+
+@pytest.mark.parametrize(
+    "member",
+    ["demo-stubs/__init__.pyi", "demo/table.json", "demo-1.0.data/scripts/tool", "demo.pth", "license.py"],
+)
+def test_stubs_data_and_scripts_are_content(check, project, member):
+    assert check(make_wheel(project, {member: "", "demo/py.typed": ""})).rules == {}
+
+
+def test_a_readme_is_content_only_of_a_meta_package(check, project):
+    assert check(make_wheel(project, {"README.md": ""})).rules == {"empty-wheel": "warning"}
+    assert check(make_wheel(project, {"README.md": ""}, requires=["numpy"])).rules == {}
+
+
+@pytest.mark.parametrize(
+    ("fixture", "platform"),
+    [
+        ("elf/x86_64-program-dynamic", LINUX),
+        ("elf/x86_64-program-static-pie", LINUX),
+        ("macho/arm64-program", MAC),
+    ],
+)
+@pytest.mark.parametrize("member", ["demo/bin/tool", "demo-1.0.data/scripts/tool"])
+def test_a_program_needs_its_execute_bit(check, fixture, platform, member):
+    members = {member: binary(fixture)}
+    assert verdicts(check(wheel(members, platform)), "not-executable") == [("warning", member)]
+    assert verdicts(check(wheel(members, platform, executable=[member])), "not-executable") == []
+
+
+@pytest.mark.parametrize(
+    ("member", "fixture", "platform"),
+    [
+        ("demo/libdemo.so", "elf/x86_64-with-interpreter.so", LINUX),
+        ("demo/tool.exe", "pe/x64-program.exe", WINDOWS),
+        ("demo/mac/tool", "macho/arm64-program", LINUX),
+        ("demo/tests/sample", "elf/x86_64-program-dynamic", LINUX),
+    ],
+)
+def test_what_needs_no_execute_bit(check, member, fixture, platform):
+    assert verdicts(check(wheel({member: binary(fixture)}, platform)), "not-executable") == []
+
+
+def test_a_wheel_may_set_the_execute_bit_itself(check):
+    members = {"demo/tool": binary("elf/x86_64-program-dynamic"), "demo/run.py": "os.chmod(tool, 0o755)\n"}
+    assert verdicts(check(wheel(members, LINUX)), "not-executable") == [("note", "demo/tool")]
+
+
 def test_meta_package_is_not_empty(check, project):
     assert check(make_wheel(project, {}, requires=["numpy"])).rules == {}
 
@@ -76,6 +128,9 @@ def test_meta_package_is_not_empty(check, project):
         "other-1.0-py3-none-any.whl",
         "tests/test_demo.py",
         "build/lib/demo/a.py",
+        "docs/conf.py",
+        "examples/first.txt",
+        "demo/.pypirc",
     ],
 )
 def test_stray_file(check, member):
@@ -97,6 +152,8 @@ def test_private_key_is_stray_only_at_the_top(check):
         "demo/seeds/pip-1.0-py3-none-any.whl",
         "demo/template/.gitignore",
         "testing_tools/a.py",
+        "demo/examples/a.py",
+        "demo-1.0.data/scripts/tool",
     ],
 )
 def test_not_stray(check, member):

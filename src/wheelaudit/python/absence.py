@@ -4,21 +4,27 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from wheelaudit.python.graph import ModuleGraph, modules_run_by
-from wheelaudit.python.imports import all_imports
-from wheelaudit.python.namespace import Hooks, apparent_names, hooks, namespace
-from wheelaudit.python.tree import Module, lineage, parent_of
+from wheelaudit.python.imports import Import, all_imports, apparent_imports
+from wheelaudit.python.namespace import apparent_names, hooks, hooks_own_name, namespace
+from wheelaudit.python.tree import Module, lineage, parent_of, top_of
 from wheelaudit.python.walk import Unresolved
 
 _GIVEN_TO_EVERY_MODULE = frozenset(
     {"__name__", "__doc__", "__file__", "__path__", "__package__", "__spec__", "__loader__", "__cached__"}
     | {"__builtins__", "__dict__", "__annotations__", "__class__"}
 )
+# These teach `import` to load other kinds of file.
+_COMPILING_IMPORTERS = frozenset(
+    {"coconut", "cppimport", "enaml", "hy", "import_ipynb", "importnb", "maturin_import_hook", "pyximport"}
+    | {"rustimport"}
+)
+_USUAL_NAMES_FOR_A_MODULE = frozenset({"mod", "module", "package", "pkg", "parent_module", "sys.modules"})
 
 
 class Doubt(NamedTuple):
     """A module that runs earlier, and may supply the name."""
 
-    kind: Literal["hook", "extension"]
+    kind: Literal["hook", "extension", "stub"]  # stub: an extension, and a stub that describes the name.
     module: str
 
 
@@ -49,15 +55,17 @@ class Effects:
         """Takes in the first `count` reached modules, and those that they import conditionally."""
         for module in self._order[self._count : count]:
             self._add(module)
-            for optional in self._conditionally_imported(module):
-                self._add(optional)
+            for statement in module.source.fact(apparent_imports) if module.source else ():
+                self._add_imported(statement, module)
         self._count = max(self._count, count)
         return self
 
-    def _conditionally_imported(self, module: Module) -> Iterator[Module]:
-        for statement in module.source.fact(all_imports) if module.source else ():
-            if statement.conditional:
-                yield from filter(None, map(self._graph.tree.find, modules_run_by(statement, module)))
+    def _add_imported(self, statement: Import, importer: Module) -> None:
+        if top_of(statement.module) in _COMPILING_IMPORTERS and not statement.level:
+            self.hooking_module = self.hooking_module or importer.name
+        if statement.conditional:
+            for module in filter(None, map(self._graph.tree.find, modules_run_by(statement, importer))):
+                self._add(module)
 
     def _add(self, module: Module) -> None:
         if module.name in self._seen or module.kind == "namespace":
@@ -66,7 +74,7 @@ class Effects:
         if module.kind == "extension":
             self.extension_module = self.extension_module or module.name
             return
-        found = _hooks_of(module)
+        found = module.source.fact(hooks) if module.source else None
         if found is None or found.hooks_any_name:
             self.hooking_module = self.hooking_module or module.name
         if found:
@@ -85,19 +93,65 @@ def absent_imports(graph: ModuleGraph) -> Iterator[Absent]:
             continue
         parent_name, _, last_part = found.name.rpartition(".")
         parent = graph.tree.find(parent_name)
-        if parent is None or (found.may_be_attribute and _plainly_defines(graph, parent, last_part)):
+        if parent is None or parent.kind == "extension":
             continue
-        if may_make_submodules(graph, parent_name):
+        if found.may_be_attribute and _plainly_defines(graph, parent, last_part):
             continue
         if found.may_be_attribute and may_define(graph, parent, last_part):
+            continue
+        if may_make_submodules(graph, parent_name):
             continue
 
         earlier = effects.after(found.modules_before)
         if found.name in earlier.aliases:
             continue
-        if found.may_be_attribute and _may_be_set_from_outside(found.name, earlier):
+        if found.may_be_attribute and _may_be_set_from_outside(found, parent, earlier):
             continue
         yield Absent(found, _doubt(graph, found.name, earlier))
+
+
+def absent_target(
+    graph: ModuleGraph, name: str, attribute: str | None, effects: Effects
+) -> Literal["module", "attribute"] | None:
+    """What is surely missing of an entry point's `name:attribute`."""
+    parent = None
+    for ancestor in lineage(name):
+        module = graph.tree.find(ancestor) if parent is None or parent.is_package else None
+        if module is None:
+            return None if _may_make(graph, ancestor, effects) else "module"
+        parent = module
+    if parent is None or attribute is None or graph.tree.find(f"{name}.{attribute}"):
+        return None
+    if graph.tree.is_shared_namespace(name) or may_define(graph, parent, attribute):
+        return None
+    return "attribute"
+
+
+def optional_and_absent(graph: ModuleGraph, module: Module) -> Iterator[tuple[str, int]]:
+    """The modules of its own packages that this one imports conditionally and that have no file, with lines."""
+    for statement in module.source.fact(all_imports) if module.source else ():
+        base = module.absolute(statement.module, statement.level)
+        if not statement.conditional or not base:
+            continue
+        for name in modules_run_by(statement, module):
+            parent = graph.tree.find(parent_of(name)) if "." in name else None
+            if graph.tree.find(name) or parent is None or not parent.is_package:
+                continue
+            if graph.tree.is_shared_namespace(parent.name) or may_make_submodules(graph, parent.name):
+                continue
+            # An `__init__` binds the name in its fallback too, so only a plain definition counts there.
+            defines = _plainly_defines if parent == module else may_define
+            if parent.name != base or not defines(graph, parent, name.rpartition(".")[2]):
+                yield name, statement.line
+
+
+def _may_make(graph: ModuleGraph, name: str, effects: Effects) -> bool:
+    """Whether a module with no file may be there once its parents have run."""
+    parent = parent_of(name)
+    if may_make_submodules(graph, parent):
+        return True
+    earlier = effects.after(len(graph.reached))
+    return name in earlier.aliases or _doubt(graph, name, earlier) is not None
 
 
 def may_make_submodules(graph: ModuleGraph, name: str) -> bool:
@@ -105,8 +159,10 @@ def may_make_submodules(graph: ModuleGraph, name: str) -> bool:
     for module in filter(None, map(graph.tree.find, lineage(name))):
         if module.kind == "namespace":
             continue
-        found = _hooks_of(module)
-        if found is None or found.hooks_own_names:
+        if module.source is None:
+            return True
+        found = module.source.fact(hooks)
+        if found.replaces_itself or module.source.fact(hooks_own_name):
             return True
         # As six.py does. A package's hooks are weighed with those of every other module.
         if found.hooks_any_name and not module.is_package:
@@ -143,44 +199,54 @@ def may_define(graph: ModuleGraph, module: Module, name: str) -> bool:
     return False
 
 
-def _plainly_defines(graph: ModuleGraph, module: Module, name: str) -> bool:
+def _plainly_defines(graph: ModuleGraph, package: Module, name: str) -> bool:
     """Settles nearly every name without parsing anything."""
-    if module.source is None:
-        return module.kind != "namespace"
-    for statement in graph.survey_of(module).imports:
-        if name in statement.bound and module.absolute(statement.module, statement.level) != module.name:
+    starred = []
+    for statement in graph.survey_of(package).imports:
+        origin = package.absolute(statement.module, statement.level)
+        if name in statement.bound and origin != package.name:
             return True
-    names = module.source.fact(apparent_names)
-    return name in names or "__getattr__" in names
+        if origin and statement.names == ("*",):
+            starred.append(graph.tree.find(origin))
+    for module in filter(None, (package, *starred)):
+        if module.source and not module.source.fact(apparent_names).isdisjoint((name, "__getattr__")):
+            return True
+    return False
 
 
-def _hooks_of(module: Module) -> Hooks | None:
-    return module.source.fact(hooks) if module.source else None
-
-
-def _may_be_set_from_outside(name: str, earlier: Effects) -> bool:
-    package, _, attribute = name.rpartition(".")
-    spellings = {package, package.rpartition(".")[2]}
-    return attribute in earlier.attributes_set or not spellings.isdisjoint(earlier.objects_filled)
+def _may_be_set_from_outside(found: Unresolved, package: Module, earlier: Effects) -> bool:
+    """Whether other code may have made the name an attribute of the package."""
+    if found.name.rpartition(".")[2] in earlier.attributes_set and found.importer.module != package:
+        return True
+    if not earlier.objects_filled.isdisjoint((package.name, package.name.rpartition(".")[2])):
+        return True
+    if found.importer.module == package:
+        return False  # An `__init__` that imports a name from itself means a submodule.
+    defined = package.source.fact(namespace) if package.source else None
+    if defined and defined.calls_for_effect:
+        return True
+    return not earlier.objects_filled.isdisjoint(_USUAL_NAMES_FOR_A_MODULE)
 
 
 def _doubt(graph: ModuleGraph, name: str, earlier: Effects) -> Doubt | None:
     if earlier.hooking_module:
         return Doubt("hook", earlier.hooking_module)
-    if earlier.extension_module and _may_come_from_extension(graph, name):
-        return Doubt("extension", earlier.extension_module)
-    return None
+    if earlier.extension_module is None:
+        return None
+    # Compiled code can register any module. But a private one with a stub is more likely one that was not built.
+    has_stub = f"{name.replace('.', '/')}.pyi" in graph.tree.files
+    is_wrapper = _wraps_an_extension(graph, parent_of(name))
+    if has_stub and (is_wrapper or not name.rpartition(".")[2].startswith("_")):
+        return Doubt("stub", earlier.extension_module)
+    return Doubt("extension", earlier.extension_module) if is_wrapper else None
 
 
-def _may_come_from_extension(graph: ModuleGraph, name: str) -> bool:
-    """Compiled code can register any module. A stub, or a package that only wraps it, shows that it does."""
-    stem = name.replace(".", "/")
-    if f"{stem}.pyi" in graph.tree.files and not name.rpartition(".")[2].startswith("_"):
-        return True
-    parent = graph.tree.find(parent_of(name))
-    for statement in graph.survey_of(parent).imports if parent else ():
-        origin_name = parent.absolute(statement.module, statement.level) if parent else None
-        origin = graph.tree.find(origin_name) if origin_name else None
+def _wraps_an_extension(graph: ModuleGraph, name: str) -> bool:
+    package = graph.tree.find(name)
+    if package is None:
+        return False
+    for statement in graph.survey_of(package).imports:
+        origin = graph.tree.find(package.absolute(statement.module, statement.level) or "")
         if statement.names == ("*",) and origin and origin.kind == "extension":
             return True
     return False

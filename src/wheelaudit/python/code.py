@@ -11,15 +11,13 @@ from wheelaudit.python.lexer import MOST_NESTING, Unreadable, mask
 _BRACKET = re.compile(r"[()\[\]{}]")
 _OPENING_BRACKET = re.compile(r"[(\[{]")
 
-# These work on the outline. They turn what Python 3.11 cannot parse into what it can, at the same length.
-_TYPE_PARAMETERS = re.compile(
-    r"\b(?:def|class|type)[ \t]+(?!(?:and|else|if|in|is|not|or)\b)\w+[ \t]*(\[ *\])"
+# What Python 3.11 cannot parse, as it appears in the outline.
+_TYPE_PARAMETERS = r"\b(?:def|class|type)[ \t]+(?!(?:and|else|if|in|is|not|or)\b)\w+[ \t]*(\[ *\])"
+_SOFT_KEYWORD = (
+    r"(?m)(?:^|[;:])[ \t]*+(?P<both>(?:type|lazy)[ \t]+(?P<word>\w+))"
+    r"(?:(?<= import)|(?<= from)|(?=[ \t]*(?:\[ *\][ \t]*)?=[^=]))"
 )
-_SOFT_KEYWORD = re.compile(
-    r"\b(?:type(?=[ \t]+\w+[ \t]*(?:\[ *\][ \t]*)?=[^=])|lazy(?=[ \t]+(?:import|from)\b))"
-)
-_EXCEPTION_TYPES = re.compile(r"^[ \t]*except\b([^:\n]*)", re.MULTILINE)
-_NAME = re.compile(r"\s*\w+")
+_EXCEPTION_TYPES = r"(?m)^[ \t]*+except\b([^:\n]*[^:,\s])(?P<last_comma>[ \t]*,)?"
 
 
 class Code:
@@ -47,17 +45,7 @@ class Code:
         """
         if len(self.masked) > limits.PARSED_SOURCES_SIZE.maximum:
             return None
-        code = self._in_old_syntax()
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(code)
-        except (RecursionError, MemoryError):
-            return None
-        except (SyntaxError, ValueError) as error:
-            # The parser's own words differ from host to host.
-            line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
-            line_start = sum(len(earlier) + 1 for earlier in code.split("\n")[: line - 1])
-            raise Unreadable("its syntax is invalid", line_start + max(column - 1, 0)) from None
+        return parse(self._in_old_syntax())
 
     def _flatten(self, start: int, end: int) -> str:
         pieces = []
@@ -69,17 +57,38 @@ class Code:
         return "".join(pieces)
 
     def _in_old_syntax(self) -> str:
+        """With the newer statements turned into older ones that bind the same names, at the same offsets."""
         characters = list(self.masked)
-        for match in _TYPE_PARAMETERS.finditer(self.outline):
-            characters[match.start(1) : match.end(1)] = " " * len(match[1])
-        for match in _SOFT_KEYWORD.finditer(self.outline):
-            if name := _NAME.match(self.outline, match.end()):
-                characters[match.start() : name.end()] = name[0].lstrip().ljust(name.end() - match.start())
-        for match in _EXCEPTION_TYPES.finditer(self.outline):
+
+        def replace(span: tuple[int, int], text: str) -> None:
+            start, end = span
+            characters[start:end] = text.ljust(end - start)
+
+        for match in re.finditer(_TYPE_PARAMETERS, self.outline):
+            replace(match.span(1), "")
+        for match in re.finditer(_SOFT_KEYWORD, self.outline):
+            replace(match.span("both"), match["word"])
+        for match in re.finditer(_EXCEPTION_TYPES, self.outline):
             for offset in range(*match.span(1)):
                 if self.outline[offset] == ",":
-                    characters[offset] = " " if self.outline[offset + 1 : match.end()].strip() == "" else "|"
+                    characters[offset] = "|"
+            if match["last_comma"]:
+                replace(match.span("last_comma"), "")
         return "".join(characters)
+
+
+def parse(code: str) -> ast.Module | None:
+    """By the host's own grammar. None if it is nested too deeply, and `Unreadable` if it is invalid."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (RecursionError, MemoryError):
+        return None
+    except (SyntaxError, ValueError) as error:
+        # The parser's own words differ from host to host.
+        line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
+        line_start = sum(len(earlier) + 1 for earlier in code.split("\n")[: line - 1])
+        raise Unreadable("its syntax is invalid", line_start + max(column - 1, 0)) from None
 
 
 def _pair_brackets(code: str) -> dict[int, int]:

@@ -33,8 +33,11 @@ class _Usage(NamedTuple):
 
 
 _PRELOADING = _Usage(
-    words=(b"DLL", b"ibrar", b"dlopen"),
-    pattern=r"(?:CDLL|WinDLL|PyDLL|OleDLL|LoadLibrary\w*|dlopen|load_(?:\w+_)?librar(?:y|ies))\b",
+    words=(b"DLL", b"ibrar", b"dlopen", b"load_", b"_file_location", b"FileLoader", b"register_plugin"),
+    pattern=(
+        r"(?:CDLL|WinDLL|PyDLL|OleDLL|LoadLibrary\w*|dlopen|load_(?:\w+_)?librar(?:y|ies)|load_dynamic"
+        r"|load_extension|spec_from_file_location|ExtensionFileLoader|register_plugin(?:_function)?)\b"
+    ),
 )
 _DLL_FOLDERS = _Usage(
     words=(b"add_dll_directory", b"DllDirectory", b"environ", b"putenv"),
@@ -119,7 +122,7 @@ class ModuleGraph:
 
     @cached_property
     def preloads_libraries(self) -> bool:
-        """Whether any of its code may load a library by hand, as with ctypes or cffi."""
+        """Whether any of its code may load a library by its path, as with ctypes, cffi or importlib."""
         return self._any_code_has(_PRELOADING)
 
     @cached_property
@@ -134,6 +137,13 @@ class ModuleGraph:
     @cached_property
     def changes_file_modes(self) -> bool:
         return self._any_code_has(_CHANGED_MODES)
+
+    def mentions(self, text: str) -> bool:
+        """Whether any of its code that was read has this text. An answer of no costs a search of all of it."""
+        word = text.encode()
+        return any(
+            module.source and module.source.fact(bytes.__contains__, word) for module in self.source_modules
+        )
 
     @cached_property
     def source_modules(self) -> list[Module]:
@@ -175,9 +185,12 @@ class ModuleGraph:
             return True
         if name.startswith("__") or name in DEVELOPMENT_SCRIPTS or is_auxiliary(module.paths[0]):
             return False
-        # Loose files in a folder may be anything, and a library beside the packages may be there for ctypes.
+        if "." in name:
+            # Only the project's name tells a namespace from a folder that was packed by accident.
+            return module.is_package and any(map(self.is_named_for_project, name.split(".")))
+        # A library beside the packages may be there for ctypes.
         is_bare_library = module.kind == "extension" and module.paths[0].count(".") == 1
-        return module.is_package or ("." not in name and not is_bare_library)
+        return not is_bare_library
 
 
 def modules_run_by(statement: Import, importer: Module) -> list[str]:

@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 from wheelaudit.python.lexer import decode_leniently, mask
 
-_STATEMENT = re.compile(
-    r"""[\n;:](?P<indent>[ \t\f]*)
-    (?P<statement>
-        (?:from\b(?P<dots>[. \t]*+)(?P<module>[\w.]*)[ \t]*)?
-        \bimport\b[ \t]*(?P<names>\([\w\s,]*\)|[\w \t.,*]*)
-    )""",
-    re.VERBOSE,
+_STATEMENT = (
+    r"(?P<statement>(?:from\b(?P<dots>[. \t]*+)(?P<module>[\w.]*)[ \t]*)?"
+    r"\bimport\b[ \t]*(?P<names>\([\w\s,]*\)|[\w \t.,*]*))"
 )
+_ANY_STATEMENT = re.compile(rf"[\n;:][ \t\f]*+{_STATEMENT}")
+_UNINDENTED_STATEMENT = re.compile(rf"\n{_STATEMENT}")  # Found several times faster.
 _COMPOUND_STATEMENT = re.compile(r"\s|(?:async|class|def|elif|else|except|finally|for|if|try|while|with)\b")
-_REST_OF_STATEMENT = re.compile(r"(?:import[ \t]*\((?:[^#)]+|#[^\n]*)*)?(?:[^\\\n]+|\\\n?)*")
+_LOGICAL_LINE = re.compile(r"(?:[^(#\\\n]+|\\\n?|#[^\n]*|\((?:[^#)]+|#[^\n]*)*)*")
 _COMMENT = re.compile(r"#[^\n]*")
 
 
@@ -33,7 +31,9 @@ class Import(NamedTuple):
 def unconditional_imports(text: str) -> tuple[Import, ...]:
     """Reads the text only as far as the last import that may be one, which is usually near the top."""
     head = text[: _end_of_last_unindented_import(text)]
-    return tuple(found for found in _imports_in(mask(head).code, head) if not found.conditional)
+    code = mask(head).code
+    statements = _ANY_STATEMENT if ";" in code else _UNINDENTED_STATEMENT
+    return tuple([found for found in _imports_in(code, head, statements) if not found.conditional])
 
 
 def all_imports(data: bytes) -> tuple[Import, ...]:
@@ -47,9 +47,9 @@ def apparent_imports(data: bytes) -> tuple[Import, ...]:
     statements = []
     end = 0
     while (keyword := text.find("import", end)) >= 0:
-        start = _start_of_line(text, keyword)
-        end = _end_of_statement(text, keyword)
-        statements.append(text[start:end])
+        line_start = max(_start_of_line(text, keyword), end)
+        end = max(_end_of_statement(text, line_start), keyword + 1)
+        statements.append(text[line_start:end])
     code = _COMMENT.sub("", "\n".join(statements)).replace("\\\n", " ")
     return tuple(_imports_in(code, text=""))
 
@@ -59,9 +59,9 @@ def _end_of_last_unindented_import(text: str) -> int:
     while (keyword := text.rfind("import", 0, line_start)) >= 0:
         line_start = _start_of_line(text, keyword)
         if text.startswith(("import", "from"), line_start):
-            return _end_of_statement(text, keyword)
+            return _end_of_statement(text, line_start)
         if text[line_start] not in " \t#" and ";" in text[line_start:keyword]:
-            return _end_of_statement(text, keyword)
+            return _end_of_statement(text, line_start)
     return 0
 
 
@@ -73,17 +73,17 @@ def _start_of_line(text: str, offset: int) -> int:
     return start
 
 
-def _end_of_statement(text: str, keyword: int) -> int:
-    rest = _REST_OF_STATEMENT.match(text, keyword)
-    return rest.end() if rest else len(text)
+def _end_of_statement(text: str, line_start: int) -> int:
+    line = _LOGICAL_LINE.match(text, line_start)
+    return line.end() if line else len(text)
 
 
-def _imports_in(code: str, text: str) -> Iterator[Import]:
+def _imports_in(code: str, text: str, statements: re.Pattern[str] = _ANY_STATEMENT) -> Iterator[Import]:
     """`code` is the masked `text`."""
     code = f"\n{code}"  # So offsets in it are one more than those in `text`.
     line, counted_to = 1, 0
     line_start = 1
-    for match in _STATEMENT.finditer(code):
+    for match in statements.finditer(code):
         start = match.start("statement")
         line += text.count("\n", counted_to, start - 1)
         line_start = code.rfind("\n", counted_to, start) + 1 or line_start

@@ -14,22 +14,26 @@ DEVELOPMENT_SCRIPTS = frozenset({"setup", "conftest", "noxfile", "tasks", "versi
 _TEST = re.compile(
     r"_*(?:(?:unit_?)?tests?(?:[_-].*|data|suite|cases?)?|.*[_-]tests?|testing|conftest|fixtures?)_*"
 )
-_NOT_FOR_IMPORT = re.compile(
-    r"_*(?:.*templates?|examples?|samples?|demos|docs?|benchmarks?|tutorials?|snippets|skeletons?|.*data|resources)"
-)
+_EXAMPLES = re.compile(r"_*(?:examples?|samples?|demos|docs?|benchmarks?|tutorials?)")
+_DATA = re.compile(r"_*(?:.*templates?|snippets|skeletons?|scaffolds?|(?:.*_)?data|resources|assets)")
 _VENDORED = re.compile(r"_*(?:vendor(?:ed)?|third_?party|extern(?:als?)?|bundled|.*_vendor(?:ed)?)")
 
 
-def is_test(path: str) -> bool:
-    return any(_TEST.fullmatch(part) for part in _parts(path))
+def is_development_only(path: str) -> bool:
+    """Whether it is a test, an example or documentation."""
+    parts = _parts(path)
+    if len(parts) > 1 and parts[0] in STRAY_TOP_FOLDERS:
+        return True
+    return any(map(_TEST.fullmatch, parts)) or any(map(_EXAMPLES.fullmatch, parts[1:-1]))
 
 
 def is_auxiliary(path: str) -> bool:
-    """Whether it is a test, an example or a template, or lies among them."""
-    top, *folders = path.lower().split("/")[:-1] or [""]
-    if top in STRAY_TOP_FOLDERS or is_test(path):
-        return True
-    return any(_NOT_FOR_IMPORT.fullmatch(folder) for folder in folders)
+    """The same, or in a folder of templates or data, where a Python file may not be meant for import."""
+    return is_development_only(path) or any(map(_DATA.fullmatch, _parts(path)[1:-1]))
+
+
+def is_private(path: str) -> bool:
+    return any(part.startswith("_") and not part.startswith("__") for part in path.split("/"))
 
 
 def is_vendored(path: str) -> bool:

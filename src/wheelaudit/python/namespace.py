@@ -9,35 +9,35 @@ from wheelaudit.python.code import Code
 from wheelaudit.python.imports import Import
 from wheelaudit.python.lexer import UnknownEncoding, Unreadable, decode, decode_leniently, mask
 
-_PLAIN_DEFINITION = re.compile(r"\n(?:(?:async def|def|class) (\w+)|(\w+) ?(?::[^\n=]*)?=)")
-_COMPUTED_NAMES = re.compile(
+# Few distributions need these, so they are compiled on first use.
+_PLAIN_DEFINITION = r"\n(?:(?:async def|def|class) (\w+)|(\w++) ?(?::[^\n=]*)?=)"
+_COMPUTED_NAMES = (
     r"\b(?:globals|locals|vars) *\( *\)|(?<![\w.])exec *\(|\bmodules *(?:\[|\.get\() *__(?:name|package)__"
     r"|\b(?:global_enum|_convert_|f_globals)\b"
 )
 # A package hands its name to a lazy loader or a finder. These common callees only want a label.
-_HANDS_OVER_NAME = re.compile(
+_HANDS_OVER_NAME = (
     r"(?<![\w.])(?![\w.]*(?i:logg|version|distribution|require|print|format|resource|files|data|warn|error))"
     r"[\w.]+\(\s*(?:\w+ *= *)?__(?:name|package|spec)__\s*[,)]"
 )
-_OWN_PATH = re.compile(
-    r"\b(?:__path__|submodule_search_locations) *(?:[:+]?=[^=]|: |\.(?:append|extend|insert)|\[[^\]]*\] *=[^=])"
+_OWN_PATH = r"\b(?:__path__|submodule_search_locations) *(?:[:+]?=[^=]|: |\.(?:append|extend|insert)|\[[^\]]*\] *=[^=])"
+_REGISTRATION = (
+    r"modules(?:(?<=sys\.modules)|(?<![\w.]modules)) *"
+    r"(?:\[(?P<key>[^\n=]*)\] *=[^=]|\.(?:setdefault|update)\(|\|=)"
 )
-_REGISTRATION = re.compile(
-    r"\b(?:\w*sys\w*\.|(?<![\w.]))modules *(?:\[(?P<key>[^\n=]*)\] *=[^=]|\.(?:setdefault|update)\(|\|=)"
-)
-_LITERAL = re.compile(r"""\s*(["'])([\w.]+)\1\s*""")
-_IMPORT_HOOK = re.compile(
-    r"\b(?:meta_path|path_hooks|declare_namespace|load_module|load_dynamic|load_source)\b"
+_LITERAL = r"""\s*(["'])([\w.]+)\1\s*"""
+_IMPORT_HOOK = (
+    r"meta_path|path_hooks|declare_namespace|load_(?:module|dynamic|source)\("
     r"|\.__(?:path|import)__ *(?:\+?=[^=]|\.(?:append|extend|insert))"
-    # Packages that teach `import` to compile other kinds of file.
-    r"|\b(?:import|from) +(?:coconut|cppimport|enaml|hy|import_ipynb|importnb"
-    r"|maturin_import_hook|pyximport|rustimport)\b"
 )
-_SEARCH_PATH = re.compile(
-    r"\bpath *(?:\.(?:append|extend|insert)\b|\[[^\]\n]*\] *=[^=])|sys\.path *\+?=[^=]|\baddsitedir\b"
+_SEARCH_PATH = r"path *(?:\.(?:append|extend|insert)\b|\[[^\]\n]*\] *=[^=])|sys\.path *\+?=[^=]|addsitedir"
+_HOOK_WORDS = (
+    *("modules[", "modules.", "modules |", "meta_path", "path_hooks", "declare_namespace", "load_module"),
+    *("load_dynamic", "load_source", ".__path__", ".__import__", "sys.path", "path.insert", "addsitedir"),
 )
-_SET_ATTRIBUTE = re.compile(r"\.(\w+) *=[^=]")
-_SETATTR = re.compile(r"\bsetattr\(\s*([\w.]+)|(?<![\w.])([\w.]+)\.__dict__(?:\.update|\[)")
+_SET_ATTRIBUTE = r"\.(\w++) *=[^=]"
+_SETATTR = r"setattr\(\s*([\w.]+)"
+_HARMLESS_CALLEES = frozenset({"all", "log", "logger", "logging", "os", "print", "sys", "warnings"})
 
 
 class Namespace(NamedTuple):
@@ -45,14 +45,15 @@ class Namespace(NamedTuple):
 
     names: frozenset[str]
     from_imports: tuple[Import, ...]  # What these bind is not in `names`.
+    calls_for_effect: bool  # What it calls may add names to it.
 
 
 class Hooks(NamedTuple):
     """What a module's code may do that makes a name importable without a file."""
 
     aliases: frozenset[str]  # The names that it puts in `sys.modules`, where it spells them out.
-    hooks_own_names: bool  # It changes its `__path__`, or replaces itself.
     hooks_any_name: bool  # It adds a finder, or puts computed names in `sys.modules`.
+    replaces_itself: bool
     changes_search_path: bool
     attributes_set: frozenset[str]  # On any object.
     objects_filled: frozenset[str]  # Those on which it sets computed attributes.
@@ -61,14 +62,14 @@ class Hooks(NamedTuple):
 def apparent_names(data: bytes) -> frozenset[str]:
     """The names that it plainly seems to define. Quick, but neither complete nor sure."""
     text = "\n" + decode_leniently(data)
-    return frozenset(defined or assigned for defined, assigned in _PLAIN_DEFINITION.findall(text))
+    return frozenset(defined or assigned for defined, assigned in re.findall(_PLAIN_DEFINITION, text))
 
 
 def namespace(data: bytes) -> Namespace | None:
     """None if it may define any name."""
     try:
         code = Code(decode(data))
-        if _COMPUTED_NAMES.search(code.masked) or _HANDS_OVER_NAME.search(code.masked):
+        if re.search(_COMPUTED_NAMES, code.masked) or re.search(_HANDS_OVER_NAME, code.masked):
             return None
         tree = code.parse()
     except (UnknownEncoding, Unreadable):
@@ -78,7 +79,9 @@ def namespace(data: bytes) -> Namespace | None:
 
     names = set()
     from_imports = []
+    calls_for_effect = False
     for node in _module_scope(tree):
+        calls_for_effect = calls_for_effect or _calls_for_effect(node)
         if isinstance(node, ast.ImportFrom):
             imported = tuple(alias.name for alias in node.names)
             bound = tuple(alias.asname or alias.name for alias in node.names)
@@ -89,17 +92,18 @@ def namespace(data: bytes) -> Namespace | None:
         for node in ast.walk(tree):
             if isinstance(node, ast.Global):
                 names.update(node.names)
-    return Namespace(frozenset(names), tuple(from_imports))
+    return Namespace(frozenset(names), tuple(from_imports), calls_for_effect)
 
 
 def hooks(data: bytes) -> Hooks:
     text = decode_leniently(data)
-    code = mask(text).code
+    # Few modules have any of these words, and masking takes far longer than looking for them.
+    code = mask(text).code if any(word in text for word in _HOOK_WORDS) else ""
     aliases = set()
     replaces_itself = registers_computed_names = False
-    for registration in _REGISTRATION.finditer(code):
+    for registration in re.finditer(_REGISTRATION, code):
         key = text[registration.start("key") : registration.end("key")]
-        if literal := _LITERAL.fullmatch(key):
+        if literal := re.fullmatch(_LITERAL, key):
             aliases.add(literal[2])
         elif key.strip() == "__name__":
             replaces_itself = True
@@ -107,12 +111,27 @@ def hooks(data: bytes) -> Hooks:
             registers_computed_names = True
     return Hooks(
         aliases=frozenset(aliases),
-        hooks_own_names=replaces_itself or bool(_OWN_PATH.search(code) or _HANDS_OVER_NAME.search(code)),
-        hooks_any_name=registers_computed_names or bool(_IMPORT_HOOK.search(code)),
-        changes_search_path=bool(_SEARCH_PATH.search(code)),
-        attributes_set=frozenset(_SET_ATTRIBUTE.findall(code)),
-        objects_filled=frozenset(target or owner for target, owner in _SETATTR.findall(code)),
+        hooks_any_name=registers_computed_names or bool(re.search(_IMPORT_HOOK, code)),
+        replaces_itself=replaces_itself,
+        changes_search_path=bool(re.search(_SEARCH_PATH, code)),
+        attributes_set=frozenset(re.findall(_SET_ATTRIBUTE, text)),
+        objects_filled=frozenset(re.findall(_SETATTR, text)),
     )
+
+
+def hooks_own_name(data: bytes) -> bool:
+    """Whether it changes its `__path__`, or hands its name to something that may."""
+    code = mask(decode_leniently(data)).code
+    return bool(re.search(_OWN_PATH, code) or re.search(_HANDS_OVER_NAME, code))
+
+
+def _calls_for_effect(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Expr) or not isinstance(node.value, ast.Call):
+        return False
+    callee: ast.AST = node.value
+    while isinstance(callee, ast.Call | ast.Attribute):
+        callee = callee.func if isinstance(callee, ast.Call) else callee.value
+    return not (isinstance(callee, ast.Name) and callee.id.strip("_") in _HARMLESS_CALLEES)
 
 
 def _module_scope(tree: ast.Module) -> Iterator[ast.AST]:

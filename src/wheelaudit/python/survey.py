@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from wheelaudit.python.code import Code
+from wheelaudit.python.code import Code, parse
 from wheelaudit.python.imports import Import, unconditional_imports
 from wheelaudit.python.lexer import UnknownEncoding, Unreadable, decode, line_at, mask
 from wheelaudit.python.syntax import NewSyntax, may_need_newer, newest_syntax
@@ -56,7 +56,10 @@ def invalid_syntax(data: bytes) -> Invalid | None:
     text = ""
     try:
         text = decode(data)
-        Code(text).parse()
+        try:
+            parse(text)
+        except Unreadable:
+            Code(text).parse()  # It may only be newer than the host.
     except UnknownEncoding:
         return None
     except Unreadable as error:

@@ -61,10 +61,16 @@ _FEATURES = (
         pattern=rf"^(?:return|yield)\b{_NO_LAMBDA}(?:[^\n]*,)? *\*",
     ),
     _Feature(
+        (3, 8),
+        "`yield` without parentheses in an annotated assignment",
+        sign=r"^[\w.]++:[^\n=]+= yield",
+        pattern=rf"^{_NOT_A_BLOCK}[\w.]+ *:[^\n=]+= *yield\b",
+    ),
+    _Feature(
         (3, 9),
         "unpacking without parentheses in a `for` statement",
         sign=r"^for [^\n(]*(?: in|,) \*",
-        pattern=r"^for\b[^\n:]*(?:\bin|,) *\*",
+        pattern=r"^for\b(?>[^\n:]*?\bin\b)(?:[^\n:]*,)? *\*",
     ),
     _Feature(
         (3, 9),
@@ -80,8 +86,10 @@ _FEATURES = (
         pattern=r"^(?:async +)?with *\(",
         inside=r"\bas\b",
     ),
-    _Feature((3, 9), "`:=` without parentheses in a set", sign=":=", pattern=r"\{", inside=":="),
-    _Feature((3, 10), "`:=` without parentheses in an index", sign=":=", pattern=_SUBSCRIPT, inside=":="),
+    _Feature((3, 9), "`:=` without parentheses in a set", sign=r"\{\w+ ?:=", pattern=r"\{", inside=":="),
+    _Feature(
+        (3, 10), "`:=` without parentheses in an index", sign=r"\[\w+ ?:=", pattern=_SUBSCRIPT, inside=":="
+    ),
     _Feature(
         (3, 10), "a `match` statement", sign=r"^match\b(?! *[=.,:)])", pattern=r"^match\b[^\n]*:[ \t]*$"
     ),

@@ -98,7 +98,7 @@ class ModuleTree:
             module = self._at(f"{stem}/__init__", name, is_package=True) or self._at(
                 stem, name, is_package=False
             )
-            if module is None and stem in self._folders:
+            if module is None and stem in self.folders:
                 module = Module(name, "namespace", is_package=True)
             self._found[name] = module
         return self._found[name]
@@ -114,8 +114,26 @@ class ModuleTree:
         modules = map(self.find, lineage(name))
         return all(module is None or module.kind == "namespace" for module in modules)
 
+    @property
+    def has_extensions(self) -> bool:
+        return bool(self._extensions)
+
     @cached_property
-    def _folders(self) -> set[str]:
+    def has_pth_file(self) -> bool:
+        """Such a file can add folders to the search path, or run code, whenever Python starts."""
+        return any(path.endswith(".pth") and "/" not in path for path in self.files)
+
+    def has_anywhere(self, name: str) -> bool:
+        """Whether a module, a folder or an archive at any depth has this undotted name."""
+        return name in self._stems
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        paths = (*self.files, *self.folders)
+        return {base_name(path).partition(".")[0].partition("-")[0] for path in paths}
+
+    @cached_property
+    def folders(self) -> set[str]:
         folders = set(map(folder_of, self.files))
         for folder in list(folders):
             while (folder := folder_of(folder)) and folder not in folders:

@@ -14,13 +14,16 @@ class Reach(NamedTuple):
 
     module: Module
     importer: "Reach | None"
+    root: str  # The module that the chain of imports begins with.
     script: EntryPoint | None  # The script whose run reaches it, if no top-level package does.
 
-    def chain(self) -> list[str]:
-        """The modules that import one another, down to this one."""
-        names = []
+    def chain(self, at_most: int) -> list[str]:
+        """The modules that import one another, down to this one. A long chain loses its middle."""
+        names: list[str] = []
         reach: Reach | None = self
         while reach:
+            if len(names) == at_most:
+                return [self.root, "...", *reversed(names[:-2])]
             names.append(reach.module.name)
             reach = reach.importer
         return names[::-1]
@@ -69,7 +72,8 @@ class Walk:
     ) -> Iterator[Reach]:
         for module in modules:
             if module.name not in self.reached and module.kind != "namespace":
-                self.reached[module.name] = Reach(module, importer, script)
+                root = importer.root if importer else module.name
+                self.reached[module.name] = Reach(module, importer, root, script)
                 yield self.reached[module.name]
 
     def _run(self, reach: Reach) -> Iterator[Reach]:

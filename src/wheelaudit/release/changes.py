@@ -10,6 +10,7 @@ from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import NEWEST_KNOWN
 from wheelaudit.release.declarations import declaration_differences
 from wheelaudit.release.difference import Difference, Effect, set_differences
+from wheelaudit.release.file_changes import file_differences
 from wheelaudit.release.floor_changes import Floors, floor_differences
 from wheelaudit.release.gpu_changes import gpu_differences
 from wheelaudit.release.inspection import outside_libraries
@@ -205,6 +206,7 @@ def _content_differences(old: Distribution, new: Distribution, cpu: str) -> Iter
         after=_outside_libraries(new, compared_with=old),
         more_is_better=False,
     )
+    yield from file_differences(old, new)
     yield from declaration_differences(old, new)
     yield from _size_differences(old.contents.file.size, new.contents.file.size)
 

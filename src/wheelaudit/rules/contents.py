@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.names import base_name
+from wheelaudit.linking.placement import Loadable
+from wheelaudit.names import LIBRARY_NAME, base_name
+from wheelaudit.python.layout import STRAY_TOP_FOLDERS, is_development_only
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.problems import unreadable_binaries
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sources.model import Member
+from wheelaudit.words import join_words
 
 _VERSION_CONTROL_FOLDERS = frozenset({".git", ".hg", ".svn"})
-_COMMON_TOP_FOLDERS = frozenset({"test", "tests", "build"})
+# What a build back end may pack although it found no package.
+_PROJECT_FILES = frozenset(
+    {"py.typed", "pyproject.toml", "setup.cfg", "setup.py", "manifest.in", ".gitignore"}
+)
+_DOCUMENTS = ("readme", "license", "licence", "copying", "notice", "authors", "changelog")
 
 
 @wheel_rule("binary-unreadable", "error", installed=True, reports_unread=True)
@@ -40,16 +47,59 @@ def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
 def empty_wheel(wheel: Distribution) -> Iterator[Fault]:
     """The wheel installs nothing.
 
-    It has no file outside `.dist-info`, and no requirements that would make it a meta-package.
+    It has no module, binary, stub or data: nothing outside `.dist-info` but files such as `py.typed`,
+    `pyproject.toml` and a README. A meta-package, which has requirements and no trace of a package, is fine.
     """
     info = wheel.contents.info
-    if not info.metadata or wheel.fields.get("requires_dist"):
+    if not info.metadata:
         return
-    if all(member.name.startswith(f"{info.folder}/") for member in wheel.contents.members):
+    names = []
+    for member in wheel.contents.members:
+        if not member.name.startswith(f"{info.folder}/"):
+            if not _is_about_the_project(member):
+                return
+            names.append(member.name)
+
+    has_trace_of_package = any(base_name(name) == "py.typed" for name in names)
+    if wheel.fields.get("requires_dist") and not has_trace_of_package:
+        return
+    message = f"it has no module, only {join_words(names)}" if names else "it has nothing outside .dist-info"
+    yield Fault(message=message, remedy="check which packages the build back end finds")
+
+
+def _is_about_the_project(member: Member) -> bool:
+    file_name = base_name(member.name).lower()
+    if member.binary or (file_name.endswith(".py") and member.name != "setup.py"):
+        return False
+    return file_name in _PROJECT_FILES or file_name.startswith(_DOCUMENTS)
+
+
+@wheel_rule("not-executable", "warning", installed=True)
+def not_executable(wheel: Distribution) -> Iterator[Fault]:
+    """A program for the wheel's own Linux or macOS has no execute bit.
+
+    Installers keep the bit that the archive gives, so starting the program fails with "Permission denied". Some
+    artifact stores drop it. It is only noted where the wheel's own code calls `chmod`.
+    """
+    programs = {loadable.name: loadable for loadable in wheel.native if _needs_execute_bit(loadable)}
+    for name in programs:
         yield Fault(
-            message="it has nothing outside .dist-info",
-            remedy="check which packages the build back end finds",
+            message="has no execute bit, so it cannot be started",
+            plural="have no execute bit, so they cannot be started",
+            remedy="run `chmod +x` on it before the wheel is packed",
+            member=name,
+            noun="program",
+            severity="note" if wheel.modules.changes_file_modes else "warning",
         )
+
+
+def _needs_execute_bit(loadable: Loadable) -> bool:
+    image = loadable.image
+    if not image.is_program or image.format == "pe" or loadable.member.executable:
+        return False
+    # A library may have an interpreter entry, as libc and libcap do.
+    is_library = image.soname or LIBRARY_NAME.search(loadable.file_name)
+    return not is_library and not is_development_only(loadable.name)
 
 
 @wheel_rule("stray-file", "warning")
@@ -57,7 +107,7 @@ def stray_file(wheel: Distribution) -> Iterator[Fault]:
     """The wheel holds something that was probably packed by accident.
 
     Bytecode, version control data, `.env` and `.pypirc` files, a private key or another wheel at the top level,
-    or a top-level `tests` or `build` folder.
+    or a top-level folder such as `tests`, `docs`, `examples` or `build`.
     """
     for member in wheel.contents.members:
         if leftover := _leftover_kind(member, wheel.project):
@@ -75,7 +125,7 @@ def _leftover_kind(member: Member, project: str) -> str | None:
     """What a member is, if it is something that a wheel seldom holds on purpose."""
     *folders, file_name = member.name.split("/")
     top_folder = folders[0] if folders else None
-    if top_folder == project and project in _COMMON_TOP_FOLDERS:
+    if top_folder == project and project in STRAY_TOP_FOLDERS:
         return None
     if member.kind == "private-key" and not folders:
         return "a private key"
@@ -89,6 +139,6 @@ def _leftover_kind(member: Member, project: str) -> str | None:
         return "upload credentials"
     if file_name.endswith(".whl") and not folders:
         return "a wheel inside the wheel"
-    if top_folder in _COMMON_TOP_FOLDERS:
+    if top_folder in STRAY_TOP_FOLDERS:
         return "a top-level folder that other projects also install"
     return None

@@ -1,0 +1,163 @@
+"""The modules and data files that one wheel has and another lacks, by folder."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
+from wheelaudit.python.layout import is_development_only, is_private, is_vendored
+from wheelaudit.python.tree import EXTENSION_SUFFIXES, module_name
+from wheelaudit.release.difference import Difference
+from wheelaudit.sources.model import Member
+from wheelaudit.words import counted, join_words, natural_key, sorted_unique
+
+FILE_TOPICS = ("module", "data")
+
+# What a build leaves behind, or a reader may like. Nothing fails at run time without them.
+_DISPENSABLE_KINDS = frozenset({".pyc", ".pyo", ".md", ".rst", ".c", ".cc", ".cpp", ".pyx", ".orig", ".pdb"})
+_DISPENSABLE_NAMES = ("license", "licence", "copying", "notice", "readme", "authors", "change", ".")
+
+
+class _Files(NamedTuple):
+    """By path. A module's path is without its suffix, so that compiling it is no change."""
+
+    modules: dict[str, Member]
+    data: dict[str, Member]
+    folders: set[str]
+
+
+class _Group(NamedTuple):
+    """Files that are on one side only."""
+
+    folder: str
+    is_whole: bool  # Whether the other side has no such file in that folder.
+    paths: list[str]
+
+
+def file_differences(old: Distribution, new: Distribution) -> Iterator[Difference]:
+    """A loss is something that users are likely to miss. A file that only moved is a mere change."""
+    before, after = _files_of(old), _files_of(new)
+    yield from _module_differences(before, after)
+    yield from _data_differences(before, after)
+
+
+def _files_of(wheel: Distribution) -> _Files:
+    members = {member.name: member for member in wheel.contents.members}
+    files = _Files(modules={}, data={}, folders=wheel.modules.tree.folders)
+    for path, file in wheel.modules.tree.files.items():
+        member = members[file.member]
+        is_library = member.binary or LIBRARY_NAME.search(path)
+        if module_name(path) and (not is_library or _is_extension_module(path)):
+            files.modules[_without_suffix(path)] = member
+        elif not is_library and ".dist-info/" not in path:
+            files.data[path] = member
+    return files
+
+
+def _is_extension_module(path: str) -> bool:
+    file_name = base_name(path)
+    return file_name.endswith(EXTENSION_SUFFIXES) and not file_name.startswith("lib")
+
+
+def _without_suffix(path: str) -> str:
+    return path.removesuffix(base_name(path)) + base_name(path).partition(".")[0]
+
+
+def _module_differences(before: _Files, after: _Files) -> Iterator[Difference]:
+    moved = _moved(before.modules, after.modules)
+    for group in _groups(before.modules, after.modules, after.folders):
+        gone = [path for path in group.paths if path not in moved]
+        missed = [path for path in gone if _is_for_users(path)]
+        if group.is_whole and not _lives_on(group.folder, after.modules):
+            # Where most of a package's modules turn up elsewhere, it was renamed.
+            is_loss = bool(missed) and len(gone) > len(group.paths) / 2 and not is_private(group.folder)
+        else:
+            is_loss = any(_is_missed_alone(path, before.modules[path], after.modules) for path in missed)
+        text = _describe(group, "module", "dropped" if gone else "moved")
+        yield Difference("loss" if is_loss else "change", "module", text)
+    for group in _groups(after.modules, before.modules, before.folders):
+        yield Difference("gain", "module", _describe(group, "module", "added"))
+
+
+def _lives_on(folder: str, modules: Mapping[str, Member]) -> bool:
+    """Whether a package can still be imported: as one module, or for the packages in it."""
+    return not folder or folder in modules or any(path.startswith(f"{folder}/") for path in modules)
+
+
+def _is_missed_alone(path: str, member: Member, after: Mapping[str, Member]) -> bool:
+    """Single modules come and go, but for an extension that is no longer built and a top-level module."""
+    if f"{path}/__init__" in after:
+        return False
+    if member.binary:
+        return not any(module.binary for module in after.values())
+    return "/" not in path and not is_private(path)
+
+
+def _data_differences(before: _Files, after: _Files) -> Iterator[Difference]:
+    moved = _moved(before.data, after.data)
+    kinds_kept = {_kind(path) for path in after.data}
+    for group in _groups(before.data, after.data, after.folders):
+        gone = [path for path in group.paths if path not in moved]
+        missed = [path for path in gone if _is_needed_data(path)]
+        is_loss = group.is_whole and bool(missed) and len(gone) > len(group.paths) / 2
+        text = _describe(group, "data file", "dropped" if gone else "moved")
+        if lost_kinds := sorted_unique({_kind(path) for path in missed} - kinds_kept):
+            is_loss = True
+            text += f"; no {join_words(lost_kinds, last='or')} file is left"
+        yield Difference("loss" if is_loss else "change", "data", text)
+    for group in _groups(after.data, before.data, before.folders):
+        yield Difference("gain", "data", _describe(group, "data file", "added"))
+
+
+def _kind(path: str) -> str:
+    """Its suffix, or its whole name where that says more."""
+    name = base_name(path).lower()
+    stem, dot, suffix = name.rpartition(".")
+    return dot + suffix if stem and name != "py.typed" else name
+
+
+def _is_for_users(path: str) -> bool:
+    return not is_development_only(path) and not is_vendored(path)
+
+
+def _is_needed_data(path: str) -> bool:
+    if _kind(path) in _DISPENSABLE_KINDS or base_name(path).lower().startswith(_DISPENSABLE_NAMES):
+        return False
+    return "/" in path and _is_for_users(path)
+
+
+def _moved(before: Mapping[str, Member], after: Mapping[str, Member]) -> set[str]:
+    """The paths that went, where a new path has the same bytes or the same file name."""
+    added = after.keys() - before.keys()
+    digests = {after[path].sha256 for path in added if after[path].size}
+    names = {_telling_name(path) for path in added}
+    moved = set()
+    for path in before.keys() - after.keys():
+        if before[path].sha256 in digests or _telling_name(path) in names:
+            moved.add(path)
+    return moved
+
+
+def _telling_name(path: str) -> str:
+    """What stays the same when a file is moved, made private or converted to another format."""
+    return base_name(path.removesuffix("/__init__")).lstrip("_").partition(".")[0]
+
+
+def _groups(one: Mapping[str, Member], other: Mapping[str, Member], other_folders: set[str]) -> list[_Group]:
+    """What only `one` has: under the highest folder that the other side lacks, or else under its own."""
+    folders_in_use = set(map(folder_of, other))
+    groups: dict[str, _Group] = {}
+    for path in sorted(one.keys() - other.keys(), key=natural_key):
+        folder = folder_of(path)
+        while (parent := folder_of(folder)) and parent not in other_folders:
+            folder = parent
+        groups.setdefault(folder, _Group(folder, folder not in folders_in_use, paths=[])).paths.append(path)
+    return list(groups.values())
+
+
+def _describe(group: _Group, noun: str, verb: str) -> str:
+    count = counted(len(group.paths), noun)
+    if f"{group.folder}/__init__" in group.paths and group.is_whole:
+        return f"package {verb}: {group.folder} ({count})"
+    names = join_words(path.removeprefix(f"{group.folder}/") for path in group.paths)
+    return f"{count} {verb} in {group.folder or 'the top level'}: {names}"

@@ -1,0 +1,53 @@
+"""The rules on Python modules in `wheelaudit env`."""
+
+import zipfile
+
+import pytest
+
+from support.wheels import make_wheel
+
+INIT = "demo/__init__.py"
+
+
+@pytest.fixture
+def installed(wheelaudit, project):
+    """The rules that `env` reports for the project `demo` and its neighbours, given as members by name."""
+
+    def run(members, neighbours=None, **options):
+        wheels = [make_wheel(project / "dist", members, **options)]
+        wheels += [
+            make_wheel(project / "dist", files, name=name) for name, files in (neighbours or {}).items()
+        ]
+        for path in wheels:
+            with zipfile.ZipFile(path) as archive:
+                archive.extractall(project / "image/lib/python3.9/site-packages")
+        return wheelaudit("env", "image", "--format", "json").rules
+
+    return run
+
+
+def test_a_module_that_is_missing(installed):
+    assert installed({INIT: "import demo.parts\n"}) == {"module-missing": "error"}
+
+
+def test_a_module_that_a_neighbour_installs(installed):
+    assert installed({INIT: "import demo.parts\n"}, {"other": {"demo/parts.py": ""}}) == {}
+
+
+def test_syntax_is_judged_by_the_environments_python(installed):
+    assert installed({INIT: "(a := 1)\n", "demo/a.py": "type A = int\n"}, requires_python=">=3.7") == {}
+    assert installed({INIT: "type A = int\n"}) == {"syntax-too-new": "error"}
+
+
+def test_an_undeclared_import_is_fine_where_it_is_installed(installed):
+    assert installed({INIT: "import helper\n"}) == {"import-undeclared": "warning"}
+    assert installed({INIT: "import helper\n"}, {"other": {"helper.py": ""}}) == {}
+
+
+def test_a_requirement_that_is_absent_is_told_once(installed):
+    assert installed({INIT: "import yaml\n"}, requires=["PyYAML"]) == {"requirement-unmet": "error"}
+
+
+def test_a_script_whose_function_is_missing(installed):
+    rules = installed({INIT: ""}, entry_points="[console_scripts]\ndemo = demo:main\n")
+    assert rules == {"entry-point-broken": "error"}

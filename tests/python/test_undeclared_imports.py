@@ -1,0 +1,116 @@
+"""`import-undeclared`."""
+
+import pytest
+
+from support.host import verdicts, wheel
+from support.importing import run_installed
+from support.wheels import make_wheel
+
+INIT = "demo/__init__.py"
+
+
+def severities(run):
+    return [finding["severity"] for finding in run.findings("import-undeclared")]
+
+
+@pytest.mark.parametrize(
+    ("name", "requires", "expected"),
+    [
+        ("numpy", [], ["warning"]),
+        ("numpy", ["NumPy>=2"], []),
+        ("yaml", ["PyYAML"], []),
+        ("PIL.Image", ["pillow"], []),
+        ("cv2", ["opencv-python-headless"], []),
+        ("pkg_resources", ["setuptools"], []),
+        ("rare_thing", ["python-rare-thing"], []),
+        ("os.path, __main__, winreg", [], []),
+        ("typing_extensions", ["PyYAML"], ["warning"]),
+        ("numpy", ["requests"], ["warning"]),
+        ("urllib3", ["requests"], ["note"]),
+        ("socks", ["requests[socks]"], ["note"]),
+        ("numpy", ["unheard-of"], ["note"]),
+        ("numpy", ["unheard-of; extra == 'all'"], ["warning"]),
+        ("numpy", ["numpy; extra == 'all'"], ["warning"]),
+        ("numpy", ["numpy<2; python_version < '3.12'", "numpy>=2; python_version >= '3.12'"], []),
+    ],
+)
+def test_what_the_requirements_supply(check, name, requires, expected):
+    assert severities(check(wheel({INIT: f"import {name}\n"}, requires=requires))) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "requires_python", "requires", "where"),
+    [
+        ("tomllib", ">=3.9", [], "on Python 3.9 to 3.10"),
+        ("tomllib", ">=3.11", [], None),
+        ("imp", ">=3.9,<3.13", [], "on Python 3.12"),
+        ("imp", ">=3.9,<3.12", [], None),
+        ("distutils", ">=3.9", ["setuptools; python_version >= '3.12'"], None),
+        ("cgi", ">=3.9", ["legacy-cgi; python_version >= '3.13'"], None),
+        ("tomli", ">=3.9,<3.13", ["tomli; python_version < '3.11'"], "on Python 3.11 to 3.12"),
+        ("dataclasses", "", [], None),
+    ],
+)
+def test_each_admitted_python_counts(check, name, requires_python, requires, where):
+    run = check(wheel({INIT: f"import {name}\n"}, requires_python=requires_python, requires=requires))
+    messages = [finding["message"] for finding in run.findings("import-undeclared")]
+    assert [message[message.index("on Python") :] for message in messages] == ([where] if where else [])
+
+
+def test_the_finding_gives_the_import(check):
+    path = wheel({INIT: "from . import a\n", "demo/a.py": "import os\nfrom numpy.linalg import norm\n"})
+    assert "No module named 'numpy'" in run_installed(path)
+    finding = check(path).only("import-undeclared")
+    assert (finding["members"], finding["lines"]) == (["demo/a.py"], [2])
+    assert "imports numpy," in finding["message"]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {INIT: "import helper\n", "helper.py": ""},
+        {INIT: "try:\n    import numpy\nexcept ImportError:\n    pass\n"},
+        {INIT: "import sys\nsys.modules['other'] = sys\nimport other\n"},
+        {
+            INIT: "import sys\nsys.path.insert(0, __path__[0] + '/lib')\nimport other\n",
+            "demo/lib/other.py": "",
+        },
+        {INIT: "import other\n", "demo.pth": "demo/lib\n", "demo/lib/other.py": ""},
+        {"demo/plot.py": "import numpy\n", "conftest.py": "import numpy\n"},
+    ],
+)
+def test_look_alikes_that_import(check, members):
+    path = wheel(members)
+    assert run_installed(path) is None
+    assert check(path).findings("import-undeclared") == []
+
+
+def test_a_sibling_is_not_importable_by_its_bare_name(check):
+    path = wheel({INIT: "import other\n", "demo/other.py": ""})
+    assert "No module named 'other'" in run_installed(path)
+    assert verdicts(check(path), "import-undeclared") == [("warning", INIT)]
+
+
+def test_a_script_may_be_for_an_extra(check):
+    members = {"demo/cli.py": "import click\ndef main(): pass\n"}
+    scripts = "[console_scripts]\ndemo = demo.cli:main\n"
+    assert severities(check(wheel(members, entry_points=scripts))) == ["warning"]
+    assert severities(check(wheel(members, entry_points=scripts, requires=["click; extra == 'cli'"]))) == [
+        "note"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "base_requires", "expected"),
+    [
+        ("unlike", [], []),
+        ("base", [], ["warning"]),
+        ("numpy", [], ["warning"]),
+        ("numpy", ["numpy"], ["note"]),
+        ("numpy", ["unheard-of"], ["note"]),
+    ],
+)
+def test_a_given_requirement_settles_it(check, project, name, base_requires, expected):
+    base = make_wheel(project / "with", {"unlike/__init__.py": ""}, name="base", requires=base_requires)
+    path = wheel({INIT: f"import {name}\n"}, requires=["base"])
+    assert severities(check(path, "--with", base)) == expected
