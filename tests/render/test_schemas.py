@@ -15,6 +15,7 @@ from support.formats import (
     schema,
     schema_faults,
 )
+from support.wheels import FIXTURES
 from wheelaudit.config import keys as settings_keys
 
 REPORT, SETTINGS = schema("report"), schema("settings")
@@ -154,3 +155,12 @@ def test_every_example_in_the_docs_fits_and_is_accepted(wheelaudit, project, tex
     assert schema_faults(own_table(text), SETTINGS) == []
     (project / "wheelaudit.toml").write_text(text, encoding="utf-8")
     assert wheelaudit("check", GOOD).err == ""
+
+
+@pytest.mark.parametrize("folder", ["elf", "macho", "pe", "wasm"])
+def test_a_lone_binary_of_each_format_is_shown_and_fits(wheelaudit, folder):
+    path = min((FIXTURES / "bin" / folder).iterdir())
+    report = wheelaudit("show", path, "--format=json").json
+    assert schema_faults(report, closed_schema("show")) == []
+    (architecture, *_) = report["files"][0]["binaries"][0]["architectures"]
+    assert f" for {architecture}" in wheelaudit("show", path).out

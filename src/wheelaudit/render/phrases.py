@@ -32,7 +32,7 @@ _SIGNATURES = {
     "not checked": "signature NOT checked",
     "failed": "signature FAILED",
 }
-_FORMAT_NAMES = {"elf": "ELF", "macho": "Mach-O", "pe": "PE"}
+_FORMAT_NAMES = {"elf": "ELF", "macho": "Mach-O", "pe": "PE", "wasm": "WebAssembly"}
 _VARIANT_VERSION = re.compile(r"[\d_-].*")
 
 
