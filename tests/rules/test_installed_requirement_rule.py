@@ -66,6 +66,19 @@ def test_doubt_where_the_systems_packages_are_visible_but_unread(env):
     assert env("venv").rules == {"requirement-unmet": "warning"}
 
 
+@pytest.mark.parametrize(
+    ("line", "severity"),
+    [
+        ("/opt/shared/lib/python3.12/site-packages", "warning"),
+        ("import site; site.addsitedir('/usr/lib/python3/dist-packages')", "warning"),
+        ("/src/demo", "error"),
+    ],
+)
+def test_doubt_where_a_pth_file_adds_another_environment(env, line, severity):
+    write(plain_venv("venv", package("demo", requires=["gone"])) / "more.pth", f"{line}\n")
+    assert env("venv").rules == {"requirement-unmet": severity}
+
+
 def test_doubt_where_a_packager_chose_the_requirements(env):
     write("conda/conda-meta/history")
     unpack(f"conda/{SITE}", package("demo", requires=["gone"]), installer="conda")

@@ -33,8 +33,9 @@ def file_modified(release: Release) -> Iterator[Fault]:
 
     Bytecode, rows with no digest, the text of scripts and editable installs are not compared. A distribution with
     no RECORD gets a note, and so does one from conda or the system's package manager, which change files after
-    RECORD is written. So does a patch that came with the Python's own pip or setuptools. A missing script or data file outside site-packages is a warning, unless it belongs to a
-    virtual environment: images often copy site-packages alone.
+    RECORD is written. A patch that came with the Python's own pip or setuptools is a note too. A missing script or
+    data file outside site-packages is a warning, unless it belongs to a virtual environment: images often copy
+    site-packages alone.
     """
     for environment in release.environments:
         for claim in broken_claims(environment.distributions).modified:

@@ -22,6 +22,7 @@ _POSIX_SITE = re.compile(
 _WINDOWS_SITE = re.compile(r"(?P<prefix>.*)/lib/site-packages", re.IGNORECASE)
 _USER_BASE = re.compile(r"/(\.local|Library/Python/[\d.]+)$")
 _DEBIAN_SHARED = "python3"  # Its folder serves whichever Python 3 is the default.
+_PROJECT_MARKERS = ("pyproject.toml", "setup.py", ".git", ".venv")
 _DEEPEST_SEARCH = 12
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _HOLDS_NO_ENVIRONMENT = (".cache", ".git", "__pycache__", "node_modules")
@@ -72,8 +73,8 @@ def discover(path: Path) -> Discovery:
 
 
 def _is_site(folder: str, names: Sequence[str]) -> bool:
-    # A bare .egg-info beside pyproject.toml or setup.py is a build's leftover.
-    is_project = "pyproject.toml" in names or "setup.py" in names
+    # A bare .egg-info in a project's folder is a build's leftover.
+    is_project = any(name in _PROJECT_MARKERS for name in names)
     suffixes = (".dist-info",) if is_project else METADATA_SUFFIXES
     return base_name(folder) in _SITE_NAMES or any(name.endswith(suffixes) for name in names)
 
@@ -92,16 +93,22 @@ def _sites_of_prefix(tree: Tree, prefix: str) -> Iterator[str]:
 
 
 def _search(path: Path, names: Sequence[str]) -> Discovery:
-    """The folder is an image, unless it merely holds environments, as a project holds its `.venv`."""
     image = Tree(str(path.resolve()), is_image=True)
     sites, unsearched = _walk(image)
-    layouts = _layouts(image, sites, given="")
-    if "usr" not in names and all(layout.prefix.count("/") == 1 for layout in layouts):
+    if _merely_holds_environments(path, names):
         tree, top = Tree.around(path)
         layouts = _labelled(_layouts(tree, [top + site for site in sites], given=top), path, top)
     else:
+        layouts = _layouts(image, sites, given="")
         layouts = _labelled([_with_base(layout, layouts) for layout in layouts], path, "")
     return Discovery(layouts, [path / folder.lstrip("/") for folder in unsearched])
+
+
+def _merely_holds_environments(path: Path, names: Sequence[str]) -> bool:
+    """As a project or ~/.virtualenvs does. Any other folder is taken for an image, whose links stay inside it."""
+    if "usr" in names:
+        return False
+    return path.resolve().name.startswith(".") or any(name in _PROJECT_MARKERS for name in names)
 
 
 def _walk(tree: Tree) -> tuple[list[str], list[str]]:

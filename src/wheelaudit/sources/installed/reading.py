@@ -97,7 +97,7 @@ def _environment(
         inherited=inherited,
         shadowed=shadowed,
         leftovers=[name for site in own_sites for name in site.folder.leftovers],
-        may_see_more=layout.may_see_more,
+        may_see_more=layout.may_see_more or any(site.folder.adds_other_sites for site in own_sites),
         python=python_profile(layout, visible),
         platform=platform_profile(layout, visible, surroundings),
         surroundings=surroundings,

@@ -1,6 +1,7 @@
 """List the distributions in one site-packages folder."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from packaging.utils import canonicalize_name
@@ -10,6 +11,8 @@ from wheelaudit.problems import Problem
 from wheelaudit.sources.installed.discovery import Layout
 from wheelaudit.sources.installed.distribution_scan import DistributionScan
 from wheelaudit.sources.model import Contents
+
+_OTHER_SITE = re.compile(r"(site|dist)-packages[/\\]?([\"']|\s*$)", re.MULTILINE)
 
 
 class SiteFolder:
@@ -27,6 +30,14 @@ class SiteFolder:
     def leftovers(self) -> list[str]:
         """pip renames a distribution's folders with `~` while it removes them, and may be interrupted."""
         return [name for name in self._names if name.startswith("~") and name.endswith(".dist-info")]
+
+    @property
+    def adds_other_sites(self) -> bool:
+        """Whether a .pth file puts another environment's packages on the path, as pipx and `uv run --with` do."""
+        texts = (
+            self._layout.tree.text(f"{self._path}/{name}") for name in self._names if name.endswith(".pth")
+        )
+        return any(map(_OTHER_SITE.search, texts))
 
     def scans(self) -> Iterator[DistributionScan]:
         """Each with its members listed. Those with no RECORD come last, and get what no other claims."""
