@@ -11,7 +11,7 @@ from support.environments import api_provider, package, plain_venv, write
 from support.wheels import binary, make_sdist
 from wheelaudit.errors import AuditError
 from wheelaudit.sources import linking_pass
-from wheelaudit.sources.dependencies import find_dependencies, read_dependencies
+from wheelaudit.sources.dependencies import find_dependencies, read_libraries
 
 LIBRARY = binary("elf/libapi-new.so")
 NOISE = random.Random(0).randbytes(6 << 20)
@@ -25,6 +25,10 @@ class Counter:
 
     def advance(self, amount):
         self.bytes_read += amount
+
+
+def read_dependencies(paths, progress=None):
+    return read_libraries(find_dependencies(paths), progress=progress)
 
 
 def libraries(contents):

@@ -53,13 +53,6 @@ def read_libraries(
     return [dependency.scan.finish() for dependency in dependencies]
 
 
-def read_dependencies(
-    paths: Iterable[PathArgument], workers: int | None = None, progress: Progress | None = None
-) -> list[Contents]:
-    """Both steps."""
-    return read_libraries(find_dependencies(paths), workers, progress)
-
-
 def _dependencies_at(argument: PathArgument) -> Iterator[Dependency]:
     path = Path(argument)
     if not os.fspath(argument) or not path.is_dir():
