@@ -39,14 +39,38 @@ def test_another_module_may_load_it_first(check, init, imports, severity):
 @with_gcc
 @pytest.mark.parametrize(
     ("preload", "requires", "severity"),
-    [("", [], "error"), ("", ["numpy"], "error"), (PRELOAD, [], "warning"), ("", ["libdemo"], "warning")],
+    [
+        ("", [], "error"),
+        ("", ["numpy"], "error"),
+        (PRELOAD, [], "note"),
+        (PRELOAD.replace("libwork", "lib' + 'work"), [], "warning"),
+        ("", ["libdemo"], "warning"),
+    ],
 )
 def test_code_may_load_it_first(check, preload, requires, severity):
     members = two_modules(preload + "from . import user\n")
     del members["demo/finder.so"]
     wheel = make_wheel("dist", members, tag=HOST_TAG, requires=requires)
     assert (import_error("import demo", wheel) is None) == bool(preload)
-    assert check(wheel).rules == {"library-unreachable": severity}
+    assert check(wheel).only("library-unreachable")["severity"] == severity
+
+
+@with_gcc
+@pytest.mark.parametrize(("host", "severity"), [(True, "note"), (False, "warning")])
+def test_a_plugin_needs_what_its_host_has_loaded(check, host, severity):
+    members = two_modules("")
+    members["demo/plugin.so"] = library(calls=["work"], links={"libwork.so": members["demo/lib/libwork.so"]})
+    del members["demo/user.so"]
+    if not host:
+        del members["demo/finder.so"]
+    assert (
+        check(make_wheel("dist", members, tag=HOST_TAG)).only("library-unreachable")["severity"] == severity
+    )
+
+
+def test_an_absent_auxiliary_filter_is_no_fault(check):
+    members = {"demo/libapi.so": binary("elf/libapi-auxiliary.so")}
+    assert check(make_wheel("dist", members, tag="py3-none-manylinux_2_17_x86_64")).rules == {}
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,21 @@ def test_beside_a_torch_that_was_not_given(check, name, severities):
 
 
 @with_gcc
+@pytest.mark.parametrize(("name", "severity"), [("TA_ADD", "error"), ("frames_open", "warning")])
+def test_a_plugin_may_take_only_its_hosts_names_unlinked(check, name, severity):
+    wheel = package(module(calls=[name]), name="frames-talib", requires=["frames>=1"])
+    assert check(wheel).rules == {"symbol-undefined": severity}
+
+
+@with_gcc
+def test_a_false_tag_is_one_finding(check):
+    core = module("", "-nostdlib", calls=["_ZNSt12system_errorD1Ev"], links={"libstdc++.so.6": library()})
+    members = {"demo/new.so": binary("elf/x86_64-glibcxx3.4.30.so")}
+    tag = HOST_TAG.replace(compiler.GLIBC, "2_5")
+    assert check(package(core, members, tag=tag)).rules == {"symbol-version-too-new": "error"}
+
+
+@with_gcc
 def test_torch_may_load_a_library_globally(check):
     wheel = package(module(calls=["cblas_sgemm"]), init="import torch\n" + IMPORT, requires=["torch"])
     assert check(wheel).rules == {"symbol-undefined": "warning"}

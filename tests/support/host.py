@@ -19,7 +19,7 @@ def wheel(members=None, platform="any", python="py3-none", **options):
 
 def holding(fixture, platform, **options):
     """A wheel with one fixture in it, under the fixture's own file name."""
-    return wheel({member_of(fixture): binary(fixture)}, platform, **options)
+    return wheel({member_of(fixture): binary(fixture)}, platform, executable=[member_of(fixture)], **options)
 
 
 def member_of(fixture):

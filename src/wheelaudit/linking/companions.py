@@ -34,14 +34,22 @@ def is_companion(requirement: Requirement, project: str) -> bool:
     That takes a package made for it (libcudf-cu12), a part of the same project (PyQt6-Qt6), or a pin that fixes
     the ABI. A likeness of names is not enough: PyYAML has no libyaml to lend.
     """
-    is_pinned = any(specifier.operator in ("==", "~=") for specifier in requirement.specifier)
-    return is_pinned or requirement.name.startswith(("lib", project))
+    return _is_pinned(requirement) or requirement.name.startswith(("lib", project))
 
 
-def is_part_of(requirement: str, project: str) -> bool:
-    """Whether one is named for the other, as the wheels of a split project are: cudf and libcudf, PyQt6-Qt6."""
-    shorter, longer = sorted((_stem(_CUDA_SUFFIX.sub("", name)) for name in (requirement, project)), key=len)
-    return len(shorter) >= _SHORTEST_STEM and longer.startswith(shorter)
+def is_part_of(requirement: Requirement, project: str) -> bool:
+    """Whether the two are wheels of one split project: cudf and libcudf, or PySide6-Addons and a pinned PySide6.
+
+    A plugin that only has its host in its name, as polars-talib has, is none.
+    """
+    theirs, ours = (_stem(_CUDA_SUFFIX.sub("", name)) for name in (requirement.name, project))
+    if len(ours) >= _SHORTEST_STEM and theirs.startswith(ours):
+        return True
+    return requirement.name.partition("-")[0] == project.partition("-")[0] and _is_pinned(requirement)
+
+
+def _is_pinned(requirement: Requirement) -> bool:
+    return any(specifier.operator in ("==", "~=") for specifier in requirement.specifier)
 
 
 def _sharing_a_prefix(top: str, installation: Installation) -> str | None:

@@ -26,7 +26,7 @@ def may_preload(installation: Installation, binary: Loadable) -> bool:
     if code.preloads_libraries or (binary.image.format == "pe" and code.adds_dll_folders):
         return True
     # A project that is split into wheels often loads all their libraries from one of them.
-    return any(is_part_of(line.name, installation.project) for line in installation.requirements)
+    return any(is_part_of(line, installation.project) for line in installation.requirements)
 
 
 def frameworks(installation: Installation) -> list[str]:

@@ -7,13 +7,13 @@ from functools import cached_property
 
 from wheelaudit.linking.environment import Installation
 from wheelaudit.linking.failures import LoadFailure
+from wheelaudit.linking.failures.missing import MissingLibrary, missing_libraries
+from wheelaudit.linking.failures.module_init import missing_init_functions
+from wheelaudit.linking.failures.undefined import UndefinedSymbols
+from wheelaudit.linking.failures.unreachable import unreachable_libraries
 from wheelaudit.linking.linkage import Linkage
-from wheelaudit.linking.missing import MissingLibrary, missing_libraries
-from wheelaudit.linking.module_init import missing_init_functions
+from wheelaudit.linking.lookup.imports import undefined_symbols
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.linking.symbols import undefined_symbols
-from wheelaudit.linking.undefined import UndefinedSymbols
-from wheelaudit.linking.unreachable import unreachable_libraries
 
 _BUILD_WORDS = re.compile(r"\d+|cpu|cuda|cu(?=\d)|rocm|hip|xpu|[_.-]")
 

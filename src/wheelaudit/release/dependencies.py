@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.linking.failures.missing import MissingLibrary
+from wheelaudit.linking.failures.undefined import UndefinedSymbols
 from wheelaudit.linking.linkage import SYSTEMS, Link
-from wheelaudit.linking.missing import MissingLibrary
-from wheelaudit.linking.undefined import UndefinedSymbols
 from wheelaudit.report import LinkTrial
 from wheelaudit.words import join_words, sorted_unique
 

@@ -1,25 +1,21 @@
 """Whether each library that a binary needs will be there."""
 
-import re
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.linking.environment import release_name
+from wheelaudit.linking.failures.missing import MissingLibrary
+from wheelaudit.linking.failures.unreachable import UnreachableLibrary
 from wheelaudit.linking.linkage import Link
-from wheelaudit.linking.missing import MissingLibrary
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.linking.preloading import import_path, is_library_only
-from wheelaudit.linking.unreachable import UnreachableLibrary
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy import cuda, providers
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.rules.remedies import dependency_remedy
 
-_RELOCATABLE = ("$ORIGIN", "${ORIGIN}", "@loader_path", "@executable_path", "@rpath")
-_SYSTEM_FOLDER = re.compile(r"/(usr/)?lib(32|64)?(/.*)?|/System/Library/.*")
-_USUAL_PREFIX = re.compile(r"/(usr/local|opt/(rocm[^/]*|intel|cuda[^/]*|nvidia|homebrew|local))(/.*)?")
 _REACH = {
     "elf": "add a search path that starts with $ORIGIN, or load it first",
     "macho": "add a search path that starts with @loader_path, or load it first",
@@ -86,7 +82,7 @@ def _why_missing(failure: MissingLibrary) -> str:
     if failure.cause == "other-cuda-major":
         return f"but the requirement {failure.instead} is for another CUDA major"
     if failure.cause == "not-in-image":
-        return "which is not in the image"
+        return "which the image does not have"
     if failure.cause == "unconfirmed":
         return f"which nothing provides unless {failure.link.provider.name} does"
     return "which nothing provides"
@@ -117,24 +113,28 @@ def _missing_severity(failure: MissingLibrary) -> Severity | None:
 
 def _installed_severity(wheel: Distribution, failure: MissingLibrary) -> Severity:
     """An error only where an import fails. Optional plugins, and a system that was not read, leave doubt."""
-    link = failure.link
+    link, loadable = failure.link, failure.loadable
     if link.need.optional or failure.has_alternative:
         return "note"
     is_repaired = without_repair_hash(link.need.name) != link.need.name
-    is_surely_absent = failure.is_certain or is_repaired
-    if failure.cause == "other-cuda-major" or (failure.dependency and cuda.runtime_major(link.need.name)):
-        is_surely_absent = bool(wheel.host and wheel.host.is_complete)  # A system may have that toolkit.
-    if _is_always_loaded(wheel, failure.loadable):
+    is_in_image = bool(wheel.host and wheel.host.is_complete)
+    may_be_from_toolkit = cuda.runtime_major(link.need.name) is not None and not is_in_image
+    is_surely_absent = is_repaired or (failure.is_certain and not may_be_from_toolkit)
+    if _is_always_loaded(wheel, loadable):
+        is_portable = not any(tag == "any" or tag.startswith("linux_") for tag in wheel.parts.platforms)
         if is_surely_absent:
             return "error"
-        return "warning" if failure.is_certain or failure.loadable.image.format == "pe" else "note"
-    return "warning" if failure.dependency or is_repaired else "note"
+        return "warning" if failure.is_certain or is_portable else "note"
+    is_imported = bool(wheel.linkage.imports_of(loadable))
+    return "warning" if is_surely_absent and (is_imported or failure.dependency or is_repaired) else "note"
 
 
 def _is_always_loaded(wheel: Distribution, loadable: Loadable) -> bool:
-    """Whether importing one of the distribution's packages loads it."""
-    reached = wheel.modules.reached_extensions
-    return any(import_path(wheel, load.root) in reached for load in wheel.linkage.loads[loadable])
+    """Whether importing one of the distribution's packages loads it, or each of its extension modules does."""
+    roots = {load.root for load in wheel.linkage.imports_of(loadable)}
+    if any(import_path(wheel, root) in wheel.modules.reached_extensions for root in roots):
+        return True
+    return bool(roots) and all(module in roots for module in wheel.native if module.module)
 
 
 def _package_name(link: Link) -> str:
@@ -183,10 +183,9 @@ def library_unreachable(wheel: Distribution) -> Iterator[Fault]:
 
     The loader's real order is followed, with inherited search paths and libraries that are already loaded. It is
     an error where an extension module needs the library and nothing could have loaded it first. It is a warning
-    where the wheel's code preloads libraries or another module may load it, and for a library that is loaded in
-    some unknown way.
+    where the wheel's code or another module may load it, and for a library that is loaded in some unknown way. It
+    is only noted where the code preloads that very library, or where a plugin needs one that its host has loaded.
     """
-    doubt: Severity = "note" if wheel.host else "warning"
     text_links = {base_name(member.name) for member in wheel.contents.members if member.kind == "link-text"}
     for failure in wheel.failures(UnreachableLibrary):
         link = failure.link
@@ -198,8 +197,14 @@ def library_unreachable(wheel: Distribution) -> Iterator[Fault]:
             message=f"needs {NAMES}, in {home} but not on the loader's path",
             plural=f"need {NAMES}, in {home} but not on the loader's path",
             remedy=_REACH[link.importer.image.format] if link.target else _reach_package(link),
-            severity="error" if failure.is_certain else doubt,
+            severity=_unreachable_severity(wheel, failure),
         )
+
+
+def _unreachable_severity(wheel: Distribution, failure: UnreachableLibrary) -> Severity:
+    if failure.loaded_first == "never":
+        return "error"
+    return "note" if failure.loaded_first == "by-design" or wheel.host else "warning"
 
 
 def _reach_package(link: Link) -> str:
@@ -224,45 +229,6 @@ def absolute_library_path(wheel: Distribution) -> Iterator[Fault]:
                 remedy=f"bundle it with {_REPAIR_TOOLS[link.importer.image.format]}, or link it statically",
                 severity="warning" if link.need.optional else _capped(link.importer),
             )
-
-
-@wheel_rule("build-path-leak", "warning")
-def build_path_leak(wheel: Distribution) -> Iterator[Fault]:
-    """A search path points into the build machine, or is relative to the working folder.
-
-    Whoever can write to that folder on a user's machine decides which library is loaded. The usual places of
-    installed software, such as `/usr/local` and `/opt/rocm`, are only noted.
-    """
-    for loadable in wheel.loadables:
-        if not any(loadable.image.rpath):  # glibc ignores a search path that is wholly empty.
-            continue
-        for entry in loadable.image.rpath:
-            if not entry.startswith(_RELOCATABLE) and not _SYSTEM_FOLDER.fullmatch(entry):
-                yield from _search_path_faults(loadable, entry)
-
-
-def _search_path_faults(loadable: Loadable, entry: str) -> Iterator[Fault]:
-    image = loadable.image
-    tool = "patchelf" if image.format == "elf" else "install_name_tool"
-    # dyld consults its search path only for @rpath names.
-    is_consulted = image.format == "elf" or any(need.name.startswith("@rpath") for need in image.needs)
-    severity: Severity | None = None
-    if _USUAL_PREFIX.fullmatch(entry):
-        where, severity = "a fixed installation folder", "note"
-    elif entry.startswith("/"):
-        where = "a folder of the build machine"
-    elif is_consulted:
-        where = "relative to the working folder"
-    else:
-        return
-    yield binary_fault(
-        loadable,
-        message=f"searches {where}",
-        plural=f"search {where}",
-        remedy=f"set the search path at install time (CMake: INSTALL_RPATH), or remove it with {tool}",
-        detail=entry or "an empty entry",
-        severity=severity,
-    )
 
 
 @wheel_rule("driver-bundled", "error")

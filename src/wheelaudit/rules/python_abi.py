@@ -124,9 +124,10 @@ def abi3_violation(wheel: Distribution) -> Iterator[Fault]:
 
 
 def _python_names_defined(wheel: Distribution) -> set[str]:
-    """Names that look like Python's, and are the wheel's own."""
+    """Names that look like Python's, and are the wheel's own or a given dependency's."""
     names: set[str] = set()
-    for loadable in wheel.native:
+    supplied = {link.supplied for link in wheel.links if link.supplied}
+    for loadable in (*wheel.native, *supplied):
         for prefix in _PYTHON_PREFIXES:
             names.update(loadable.image.symbols.exports.starting_with(prefix))
     return names

@@ -25,7 +25,7 @@ _SECTIONS: dict[str, tuple[str, ...]] = {
     "Archive and contents": ("archive", "dist_info", "contents"),
     "Tags and Python ABI": ("tags", "python_abi"),
     "Python modules": (),
-    "Libraries": ("libraries",),
+    "Libraries": ("libraries", "search_paths"),
     "Linux": ("linux",),
     "macOS": ("macos",),
     "Windows": ("windows",),

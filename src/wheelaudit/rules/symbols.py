@@ -7,15 +7,17 @@ from wheelaudit.findings import Severity
 from wheelaudit.linking import mangling
 from wheelaudit.linking.environment import Installation, release_name
 from wheelaudit.linking.extensions import only_python
-from wheelaudit.linking.interpreter import is_python_name
-from wheelaudit.linking.module_init import NoInitFunction
-from wheelaudit.linking.undefined import Diagnosis, UndefinedSymbols
+from wheelaudit.linking.failures.linux import NewerSymbolVersions
+from wheelaudit.linking.failures.module_init import NoInitFunction
+from wheelaudit.linking.failures.undefined import Diagnosis, UndefinedSymbols
+from wheelaudit.linking.lookup.interpreter import is_python_name
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy.pythons import is_stable_abi
 from wheelaudit.release.dependencies import unchecked_links
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.rules.remedies import dependency_remedy
-from wheelaudit.words import counted, join_words
+from wheelaudit.words import counted, join_words, natural_key
 
 SECTION = "Libraries"
 
@@ -33,21 +35,25 @@ def symbol_undefined(wheel: Distribution) -> Iterator[Fault]:
     """
     by_cause: dict[Diagnosis, list[UndefinedSymbols]] = {}
     for failure in wheel.failures(UndefinedSymbols):
-        if not _is_abi3_violation(wheel, failure):
+        if not _is_abi3_violation(wheel, failure) and not _follows_from_false_tag(wheel, failure):
             by_cause.setdefault(_cause_of(failure), []).append(failure)
     for cause, failures in by_cause.items():
         names = {name for failure in failures for name in failure.names}
         what = _what_is_needed(cause, len(names))
         if cause.unless:
             what += f", unless {cause.unless}"
+        remedy = _remedy(wheel, cause, names)
+        by_binary: dict[Loadable, list[UndefinedSymbols]] = {}
         for failure in failures:
+            by_binary.setdefault(failure.loadable, []).append(failure)
+        for loadable, own in by_binary.items():
             yield binary_fault(
-                failure.loadable,
+                loadable,
                 message=f"needs {what}",
                 plural=f"need {what}",
-                remedy=_remedy(wheel, cause, names),
-                detail=_evidence(failure),
-                names=_subjects(failure.diagnosis),
+                remedy=remedy,
+                detail=_evidence(own),
+                names=tuple(name for failure in own for name in _subjects(failure.diagnosis)),
                 severity=_severity(wheel, cause),
             )
     for link in unchecked_links(wheel) if not wheel.host else ():
@@ -65,6 +71,21 @@ def _is_abi3_violation(wheel: Distribution, failure: UndefinedSymbols) -> bool:
     """That rule holds Python's names to the stable ABI, which is stricter."""
     is_held_to_it = any(map(is_stable_abi, wheel.parts.abis)) and not only_python(failure.loadable)
     return is_held_to_it and not wheel.host and all(map(is_python_name, failure.names))
+
+
+def _follows_from_false_tag(wheel: Distribution, failure: UndefinedSymbols) -> bool:
+    """symbol-version-too-new already says that the wheel needs at least that version."""
+    if failure.diagnosis.cause != "newer-system":
+        return False
+    family = failure.diagnosis.since.partition("_")[0]
+    reported = [
+        need.version
+        for other in wheel.failures(NewerSymbolVersions)
+        if other.platform
+        for need in other.needs
+    ]
+    same_family = [version for version in reported if version.partition("_")[0] == family]
+    return any(natural_key(version) >= natural_key(failure.diagnosis.since) for version in same_family)
 
 
 def _cause_of(failure: UndefinedSymbols) -> Diagnosis:
@@ -136,11 +157,15 @@ def _string_abi_remedy(names: set[str], dependency: Installation | None) -> str:
     return f"compile with -D_GLIBCXX_USE_CXX11_ABI={wanted}, as {other} was"
 
 
-def _evidence(failure: UndefinedSymbols) -> str:
-    since = f" (since {failure.diagnosis.since})" if failure.diagnosis.since else ""
-    shown = [mangling.demangle(name) + since for name in failure.names[:_NAMES_SHOWN]]
-    if len(failure.names) > len(shown):
-        shown.append(f"and {len(failure.names) - len(shown):,} more")
+def _evidence(failures: list[UndefinedSymbols]) -> str:
+    """The first names, demangled. C++ signatures have commas, so semicolons stand between them."""
+    since_by_name = {name: failure.diagnosis.since for failure in failures for name in failure.names}
+    shown = []
+    for name in sorted(since_by_name)[:_NAMES_SHOWN]:
+        since = since_by_name[name]
+        shown.append(f"{mangling.demangle(name)} (since {since})" if since else mangling.demangle(name))
+    if len(since_by_name) > len(shown):
+        shown.append(f"and {len(since_by_name) - len(shown):,} more")
     return "; ".join(shown)
 
 

@@ -3,9 +3,9 @@
 import functools
 
 from wheelaudit.linking.extensions import only_python
+from wheelaudit.linking.failures.undefined import Diagnosis
 from wheelaudit.linking.linkage import Linkage
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.linking.undefined import Diagnosis
 from wheelaudit.policy import python_symbols
 from wheelaudit.policy.pythons import Python
 from wheelaudit.words import format_version

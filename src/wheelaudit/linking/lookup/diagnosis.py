@@ -10,11 +10,11 @@ from functools import cached_property
 from wheelaudit.linking import mangling
 from wheelaudit.linking.companions import is_companion, is_part_of
 from wheelaudit.linking.environment import Installation
+from wheelaudit.linking.failures.undefined import Diagnosis
 from wheelaudit.linking.linkage import Linkage
+from wheelaudit.linking.lookup.scope import Scope
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.linking.preloading import frameworks
-from wheelaudit.linking.scope import Scope
-from wheelaudit.linking.undefined import Diagnosis
 from wheelaudit.names import base_name
 from wheelaudit.policy import linux, system_symbols
 from wheelaudit.policy.providers import Provider
@@ -186,6 +186,8 @@ class Diagnoser:
         return any(mangling.differs_by_string_abi(name, offered) for offered in self._overloads[key])
 
     def _nowhere(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
+        if package := self._package_named_in(importer, name, scope):
+            return Diagnosis("nowhere", unless=f"{package} loads a library that does")
         if importer.image.format == "macho" and not importer.image.flat_namespace:
             return self._left_to_flat_lookup(importer, name, scope)
         if scope.unread:
@@ -197,6 +199,19 @@ class Diagnoser:
         return Diagnosis(
             "nowhere", dependency=self._sole_dependency(importer), unless=self._other_supplier(importer)
         )
+
+    def _package_named_in(self, importer: Loadable, name: str, scope: Scope) -> str | None:
+        """A requirement that was not given, and that a plugin may take the symbol from without linking to it."""
+        if any(provider.kind != "system" for provider in scope.unread.values()):
+            return None
+        owner = (mangling.namespace_of(name) or name).lower().lstrip("_")
+        extended = self._installation.project.split("-")
+        for package in sorted(self._linkage.related.not_given):
+            if owner.startswith(package.replace("-", "_")):
+                return package
+            if package in extended and importer.image.format == "macho":  # There every module is global.
+                return package
+        return None
 
     def _left_to_flat_lookup(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
         """The linker found it in none of the linked libraries, so only a newer version of one could have it."""
@@ -247,9 +262,7 @@ class Diagnoser:
     @cached_property
     def _global_supplier(self) -> str:
         installation, given = self._installation, self._linkage.related.given
-        parts = [
-            line.name for line in installation.requirements if is_part_of(line.name, installation.project)
-        ]
+        parts = [line.name for line in installation.requirements if is_part_of(line, installation.project)]
         for package in (*frameworks(installation), *parts):
             if package not in given:
                 return f"{package} loads a library that does"

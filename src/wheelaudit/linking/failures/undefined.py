@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from wheelaudit.linking.environment import Installation, release_name
-from wheelaudit.linking.failures import LoadFailure
+from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.mangling import demangle
 from wheelaudit.policy import linux
 from wheelaudit.policy.platforms import Platform

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
-from wheelaudit.linking.failures import LoadFailure
+from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.loader import Load
 from wheelaudit.linking.placement import Loadable
@@ -15,7 +16,7 @@ from wheelaudit.linking.preloading import (
     is_library_only,
     may_preload,
 )
-from wheelaudit.linking.search import expand, rpath_folders
+from wheelaudit.linking.search import expand
 from wheelaudit.names import base_name
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
@@ -24,14 +25,14 @@ from wheelaudit.policy.pythons import Python
 @dataclass(frozen=True)
 class UnreachableLibrary(LoadFailure):
     link: Link
-    may_be_loaded_first: bool
+    loaded_first: Literal["never", "perhaps", "by-design"]
 
     @property
     def is_certain(self) -> bool:
-        return not self.may_be_loaded_first
+        return self.loaded_first == "never"
 
     def reason_on(self, python: Python, machine: Platform) -> str | None:
-        if self.may_be_loaded_first:
+        if not self.is_certain:
             return None
         return f"needs {base_name(self.link.need.name)}, which is not on the loader's path"
 
@@ -72,9 +73,11 @@ class _Reach:
         )
         if not is_certain and importer.image.format == "pe":
             return None  # Adding a folder from code is the usual way on Windows.
+        if self._is_loaded_by_design(link, failing):
+            return UnreachableLibrary(importer, link, "by-design")
         # Under a plain linux_* tag the user's system may have a copy.
         is_promised = importer.platform.family != "linux"
-        return UnreachableLibrary(importer, link, may_be_loaded_first=not (is_certain and is_promised))
+        return UnreachableLibrary(importer, link, "never" if is_certain and is_promised else "perhaps")
 
     def required_library(self, link: Link) -> UnreachableLibrary | None:
         importer, failing = link.importer, self._failing_imports(link)
@@ -90,7 +93,16 @@ class _Reach:
             return None
         if imported and frameworks(self._installation):
             return None
-        return UnreachableLibrary(importer, link, may_be_loaded_first=bool(imported))
+        return UnreachableLibrary(importer, link, "perhaps" if imported else "never")
+
+    def _is_loaded_by_design(self, link: Link, failing: list[Load]) -> bool:
+        """The code preloads this very library, or the importer is a plugin of a module that has loaded it."""
+        if link.importer.image.is_program or link.importer.libc == "musl":  # musl forgets a preloaded name.
+            return False
+        if not failing and self._other_imports_that_load(link):
+            return True
+        code = self._installation.modules
+        return code.preloads_libraries and code.mentions(base_name(link.need.name).partition(".")[0])
 
     def _failing_imports(self, link: Link) -> list[Load]:
         """The imports of extension modules that come to this need. How others are loaded is not known."""
@@ -123,15 +135,13 @@ class _Reach:
 
     def _searches_outside(self, load: Load) -> bool:
         """Whether some file of this load searches, or names, a folder that another package could fill."""
-        installation = self._installation
         for loadable in load.resolved:
-            named = [expand(need.name, loadable) for need in loadable.image.needs]
-            for path in (*rpath_folders(loadable), *named):
-                is_in_prefix = path and path.startswith(installation.site_packages.partition("/lib/")[0])
-                is_own = path in installation.folders or self._linkage.environment.library_at(
-                    path or "", loadable
-                )
-                if is_in_prefix and not is_own:
+            entries = (*loadable.image.rpath, *(need.name for need in loadable.image.needs))
+            for entry in entries:
+                path = None if entry.startswith("/") else expand(entry, loadable)
+                if not path or path in self._installation.folders:
+                    continue
+                if not self._linkage.environment.library_at(path, loadable):
                     return True
         return False
 

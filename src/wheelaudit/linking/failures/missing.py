@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from wheelaudit.linking.companions import is_companion
 from wheelaudit.linking.environment import Installation, release_name
-from wheelaudit.linking.failures import LoadFailure
+from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.linkage import SYSTEMS, Link, Linkage
 from wheelaudit.metadata.requirements import extras_named
 from wheelaudit.names import base_name, without_repair_hash
@@ -68,8 +68,36 @@ class MissingLibrary(LoadFailure):
 def missing_libraries(linkage: Linkage) -> Iterator[MissingLibrary]:
     finder = _Finder(linkage)
     for link in linkage.links:
-        if not link.library and (failure := finder.failure_of(link)):
+        # An auxiliary filter is a hint, and often a stray -f option that the linker took for one.
+        is_hint = link.need.optional and link.importer.image.format == "elf"
+        if not link.library and not is_hint and (failure := finder.failure_of(link)):
             yield failure
+    if linkage.environment.host and linkage.environment.host.is_complete:
+        yield from _missing_from_image(linkage)
+
+
+def _missing_from_image(linkage: Linkage) -> Iterator[MissingLibrary]:
+    """What the image's own libraries need in turn, where a module of this distribution loads them."""
+    environment = linkage.environment
+    for module in linkage.native:
+        if not module.module or module.image.format != "elf":
+            continue
+        for library, resolved in linkage.loads[module][0].resolved.items():
+            for need in () if environment.owner(library) else library.image.needs:
+                provider = linkage.outside.provider_of(need.name, library.platform).provider
+                if (
+                    need not in resolved
+                    and not need.optional
+                    and _must_be_in_image(provider.kind, need.name, linkage)
+                ):
+                    yield MissingLibrary(module, Link(library, need, provider), "not-in-image")
+
+
+def _must_be_in_image(kind: str, name: str, linkage: Linkage) -> bool:
+    """The GPU driver is mounted when an image runs."""
+    libraries = linkage.environment.host.libraries if linkage.environment.host else ()
+    is_there_unread = any(not member.binary and base_name(member.name) == name for member in libraries)
+    return kind not in ("driver", "external") and not is_there_unread
 
 
 class _Finder:
@@ -83,14 +111,9 @@ class _Finder:
         if kind == "package" and (failure := self._other_cuda_major(link)):
             return failure
         host = self._linkage.environment.host
-        # An image's GPU driver is mounted when it runs, and macOS and Windows keep no libraries in a tree.
-        if (
-            host
-            and host.is_complete
-            and importer.image.format == "elf"
-            and kind not in ("driver", "external")
-        ):
-            return MissingLibrary(importer, link, "not-in-image")
+        if host and host.is_complete and importer.image.format == "elf":  # Only Linux has images.
+            is_absent = _must_be_in_image(kind, link.need.name, self._linkage)
+            return MissingLibrary(importer, link, "not-in-image") if is_absent else None
         if kind == "absolute":
             return MissingLibrary(importer, link, "absolute-path")
         if kind == "missing":

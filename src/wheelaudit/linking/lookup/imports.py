@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 
 from wheelaudit.binary.symbols import MAIN_PROGRAM, Import
-from wheelaudit.linking.diagnosis import Diagnoser
-from wheelaudit.linking.interpreter import Interpreters, is_python_name
+from wheelaudit.linking.failures.undefined import Diagnosis, UndefinedSymbols
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.loader import Load
+from wheelaudit.linking.lookup.diagnosis import Diagnoser
+from wheelaudit.linking.lookup.interpreter import Interpreters, is_python_name
+from wheelaudit.linking.lookup.scope import Scopes
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.linking.scope import Scopes
-from wheelaudit.linking.undefined import Diagnosis, UndefinedSymbols
 
 _MOST_FORWARDS = 32  # Forwarders and re-exports may form a loop.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wheelaudit.linking.extensions import suffix_of
-from wheelaudit.linking.failures import LoadFailure
+from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.linkage import Linkage
 from wheelaudit.linking.placement import Loadable, init_functions
 from wheelaudit.linking.preloading import import_path

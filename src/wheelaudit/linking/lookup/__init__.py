@@ -1,0 +1,1 @@
+"""Looking symbols up, and telling a fault from doubt where one is not found."""
