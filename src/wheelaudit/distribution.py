@@ -61,7 +61,7 @@ class Distribution:
     def pythons(self) -> list[Python]:
         """The CPython builds that may install it, far into the future if nothing bounds them."""
         if self.host:
-            return [self.host.python]
+            return [self.host.python] if self.host.is_cpython else []
         return admitted_pythons(self.parts, self.fields.get("requires_python", ""))
 
     def allows_python(self, version: VersionTuple) -> bool:

@@ -146,7 +146,7 @@ def test_glibc_version_without_a_minor(check):
 def test_program_may_have_an_executable_stack(check):
     data = binary("elf/x86_64-program-dynamic")
     data = patched(data, program_header(data, PT_GNU_STACK) + 4, "<I", 7)
-    assert check(wheel({"demo/tool": data}, LINUX)).rules == {}
+    assert check(wheel({"demo/tool": data}, LINUX, executable=["demo/tool"])).rules == {}
 
 
 @pytest.mark.parametrize(("cpu", "rules"), [("x86_64", {"executable-stack": "error"}), ("aarch64", {})])

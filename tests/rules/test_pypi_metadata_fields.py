@@ -205,7 +205,9 @@ def test_where_an_sdist_keeps_its_licences(check, folder, status):
 )
 def test_entry_points(check, text, refused):
     name = "demo-1.0.dist-info/entry_points.txt"
-    findings = check(make_wheel("dist", CODE | {name: text})).json["findings"]
+    findings = check(make_wheel("dist", CODE | {name: text}), "--ignore", "entry-point-broken").json[
+        "findings"
+    ]
     assert [(finding["rule"], finding["members"]) for finding in findings] == [
         ("pypi-metadata", [name])
     ] * refused

@@ -59,6 +59,7 @@ def test_links_to_a_library(env, image):
 
 def test_what_a_system_library_needs_in_turn(env, image):
     write(image / "usr/lib/libapi.so", renamed(NEW_API, "libc.so.6", "libx.so.1"))
+    assert "libx.so.1" in env(image).only("library-missing")["message"]
     write(image / "usr/lib/libx.so.1", STAND_IN)
     assert env(image).json["findings"] == []
 

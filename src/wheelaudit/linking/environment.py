@@ -55,6 +55,7 @@ class Host(NamedTuple):
     library_folders: Sequence[str] = ()  # Where the loader looks after a binary's own search path.
     libraries: Sequence[Member] = ()  # Those outside any distribution, named by absolute path.
     is_complete: bool = False  # True for an image, where a library that is not found is really absent.
+    is_cpython: bool = True
 
 
 class LookupKey(NamedTuple):

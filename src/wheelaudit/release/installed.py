@@ -32,6 +32,7 @@ class InstalledEnvironment:
             library_folders=surroundings.library_folders,
             libraries=surroundings.libraries,
             is_complete=bool(surroundings.c_libraries),
+            is_cpython=contents.python.implementation == "cpython",
         )
         link_installed(self.visible, self.host)
 

@@ -83,6 +83,8 @@ def _why_missing(failure: MissingLibrary) -> str:
         return f"but the requirement {failure.instead} is for another CUDA major"
     if failure.cause == "not-in-image":
         return "which the image does not have"
+    if failure.cause == "unreadable-in-image":
+        return "which the image has, but which cannot be read"
     if failure.cause == "unconfirmed":
         return f"which nothing provides unless {failure.link.provider.name} does"
     return "which nothing provides"
@@ -116,6 +118,8 @@ def _installed_severity(wheel: Distribution, failure: MissingLibrary) -> Severit
     link, loadable = failure.link, failure.loadable
     if link.need.optional or failure.has_alternative:
         return "note"
+    if failure.cause == "unreadable-in-image":
+        return "warning"
     is_repaired = without_repair_hash(link.need.name) != link.need.name
     is_in_image = bool(wheel.host and wheel.host.is_complete)
     may_be_from_toolkit = cuda.runtime_major(link.need.name) is not None and not is_in_image

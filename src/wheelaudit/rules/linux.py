@@ -15,6 +15,7 @@ from wheelaudit.linking.failures.linux import (
     NewerSymbolVersions,
     WrongLibc,
 )
+from wheelaudit.linking.mangling import demangle
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy import linux
 from wheelaudit.policy.platforms import Platform
@@ -74,7 +75,9 @@ def _headline(failure: NewerSymbolVersions) -> tuple[str, ...]:
 
 
 def _with_symbols(version: str, needs: Sequence[VersionNeed]) -> str:
-    symbols = sorted_unique(name for need in needs if need.version == version for name in need.symbols)
+    symbols = sorted_unique(
+        demangle(name) for need in needs if need.version == version for name in need.symbols
+    )
     return f"{version} ({join_words(symbols)})" if symbols else version
 
 

@@ -8,6 +8,7 @@ from wheelaudit.findings import Severity
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import GlobSet
 from wheelaudit.release.declarations import declarations
+from wheelaudit.release.file_changes import FILE_TOPICS
 from wheelaudit.release.model import Release
 from wheelaudit.report import stack_words
 from wheelaudit.rules.faults import NAMES, Fault
@@ -16,7 +17,6 @@ from wheelaudit.words import join_words, sorted_unique
 
 _EMPTY_THE_FOLDER = "empty the folder before building"
 _COMPARED_FIELDS = ("requires_dist", "provides_extra", "requires_python")
-_WORDED_BY_FILES_DROPPED = ("module", "data")
 _TARGET_SEVERITIES: dict[str, Severity] = {
     "no": "error",
     "partial": "warning",
@@ -160,7 +160,7 @@ def release_regression(release: Release) -> Iterator[Fault]:
     needed, or the size moves by more than 25%. It needs `--baseline`.
     """
     for change in release.changes or ():
-        if change.effect != "loss" or change.topic in _WORDED_BY_FILES_DROPPED:
+        if change.effect != "loss" or change.topic in FILE_TOPICS:
             continue
         where = f" on {change.platform}" if change.topic == "python" else ""
         yield Fault(

@@ -9,7 +9,7 @@ from typing import Literal
 from packaging.requirements import Requirement
 
 from wheelaudit.linking.companions import is_companion
-from wheelaudit.linking.environment import Installation, release_name
+from wheelaudit.linking.environment import Host, Installation, release_name
 from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.linkage import SYSTEMS, Link, Linkage
 from wheelaudit.metadata.requirements import extras_named
@@ -25,6 +25,7 @@ Cause = Literal[
     "other-soname",  # A given package has it under another version.
     "other-cuda-major",  # The required package is for another CUDA.
     "not-in-image",
+    "unreadable-in-image",
     "absolute-path",  # It is named by a path of the build machine.
 ]
 
@@ -72,32 +73,31 @@ def missing_libraries(linkage: Linkage) -> Iterator[MissingLibrary]:
         is_hint = link.need.optional and link.importer.image.format == "elf"
         if not link.library and not is_hint and (failure := finder.failure_of(link)):
             yield failure
-    if linkage.environment.host and linkage.environment.host.is_complete:
-        yield from _missing_from_image(linkage)
+    host = linkage.environment.host
+    if host and host.is_complete:
+        yield from _missing_from_image(linkage, host)
 
 
-def _missing_from_image(linkage: Linkage) -> Iterator[MissingLibrary]:
+def _missing_from_image(linkage: Linkage, host: Host) -> Iterator[MissingLibrary]:
     """What the image's own libraries need in turn, where a module of this distribution loads them."""
-    environment = linkage.environment
-    for module in linkage.native:
-        if not module.module or module.image.format != "elf":
-            continue
+    modules = [loadable for loadable in linkage.native if loadable.module and loadable.image.format == "elf"]
+    for module in modules:
         for library, resolved in linkage.loads[module][0].resolved.items():
-            for need in () if environment.owner(library) else library.image.needs:
-                provider = linkage.outside.provider_of(need.name, library.platform).provider
-                if (
-                    need not in resolved
-                    and not need.optional
-                    and _must_be_in_image(provider.kind, need.name, linkage)
-                ):
-                    yield MissingLibrary(module, Link(library, need, provider), "not-in-image")
+            if linkage.environment.owner(library):
+                continue
+            for need in library.image.needs:
+                link = Link(library, need, linkage.outside.provider_of(need.name, library.platform).provider)
+                if need not in resolved and not need.optional and (cause := _absence_from_image(link, host)):
+                    yield MissingLibrary(module, link, cause)
 
 
-def _must_be_in_image(kind: str, name: str, linkage: Linkage) -> bool:
-    """The GPU driver is mounted when an image runs."""
-    libraries = linkage.environment.host.libraries if linkage.environment.host else ()
-    is_there_unread = any(not member.binary and base_name(member.name) == name for member in libraries)
-    return kind not in ("driver", "external") and not is_there_unread
+def _absence_from_image(link: Link, host: Host) -> Cause | None:
+    """None for the GPU driver, which is mounted when an image runs, and for what the settings excuse."""
+    if link.provider.kind in ("driver", "external"):
+        return None
+    name = base_name(link.need.name)
+    is_unreadable = any(not member.binary and base_name(member.name) == name for member in host.libraries)
+    return "unreadable-in-image" if is_unreadable else "not-in-image"
 
 
 class _Finder:
@@ -112,8 +112,8 @@ class _Finder:
             return failure
         host = self._linkage.environment.host
         if host and host.is_complete and importer.image.format == "elf":  # Only Linux has images.
-            is_absent = _must_be_in_image(kind, link.need.name, self._linkage)
-            return MissingLibrary(importer, link, "not-in-image") if is_absent else None
+            cause = _absence_from_image(link, host)
+            return MissingLibrary(importer, link, cause) if cause else None
         if kind == "absolute":
             return MissingLibrary(importer, link, "absolute-path")
         if kind == "missing":
