@@ -144,9 +144,10 @@ class PeFile:
         offset = self.offset_of(address)
         count = 0
         while True:
-            limits.HEADER_ENTRIES.enforce(count)
             require_inside(self.view, offset, row_size)
             batch = min(_ROWS_AT_ONCE, (self.view.size - offset) // row_size)
-            yield from struct.iter_unpack(layout, self.view.read(offset, batch * row_size))
+            for row in struct.iter_unpack(layout, self.view.read(offset, batch * row_size)):
+                limits.HEADER_ENTRIES.enforce(count)
+                yield row
+                count += 1
             offset += batch * row_size
-            count += batch
