@@ -80,6 +80,7 @@ def test_a_change_that_is_listed_but_is_no_loss(compare, before, after):
     [
         ({"demo.libs/libz-0a1b2c3d.so.1": EXTENSION}, {"demo.libs/libz-4e5f6a7b.so.1": EXTENSION}),
         ({"demo/_a.cpython-311-x86_64-linux-gnu.so": EXTENSION}, {"demo/_a.abi3.so": EXTENSION}),
+        ({"1f3a__mypyc.so": EXTENSION}, {"9c2e__mypyc.so": EXTENSION}),
         ({"demo/a.py": ""}, {"demo-2.0.data/purelib/demo/a.py": ""}),
     ],
 )

@@ -34,6 +34,10 @@ FAILING = {
         {INIT: "import logging\nlogging.getLogger(__name__).info('')\nfrom .a import b\n"},
         "demo.a",
     ),
+    "before the path changes": (
+        {INIT: "from . import a\n__path__.append('')\n", "demo/a.py": "\n\n\nimport demo.b\n"},
+        "demo.b",
+    ),
     "another alias": ({INIT: "import sys\nsys.modules['demo.b'] = sys\nimport demo.a\n"}, "demo.a"),
     "byte order mark": ({INIT: b"\xef\xbb\xbfimport demo.a\n"}, "demo.a"),
     "CRLF": ({INIT: b"import os\r\nfrom . import \\\r\n  a\r\n"}, "demo.a"),
@@ -87,6 +91,11 @@ WORKING = {
         "demo/compat.py": "import sys\nfor name in 'ab':\n    sys.modules.setdefault(f'demo.{name}', sys)\n",
     },
     "changed path": {INIT: "__path__.append(__path__[0] + '/real')\nimport demo.a\n", "demo/real/a.py": ""},
+    "path changed earlier": {
+        INIT: "\n__path__ += [__path__[0] + '/real']\nfrom . import a\n",
+        "demo/a.py": "import demo.b\n",
+        "demo/real/b.py": "",
+    },
     "import hook": {INIT: "from . import finder\nimport demo.made\n", "demo/finder.py": FINDER},
     "moves, as in six": {
         INIT: "from .six.moves import argv\n",
@@ -154,7 +163,9 @@ def test_packages_in_the_data_folder(check, project):
 
 def test_a_namespace_is_shared_but_its_packages_are_not(check, project):
     members = {"space/demo/__init__.py": "import space.other\nfrom . import gone\n"}
-    finding = check(make_wheel(project, members, name="space-demo")).only("module-missing")
+    path = make_wheel(project, members, name="space-demo", requires=["space-other"])
+    finding = check(path).only("module-missing")
+    assert finding["severity"] == "error"
     assert "imports space.demo.gone," in finding["message"]
 
 

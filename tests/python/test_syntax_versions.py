@@ -11,7 +11,7 @@ from support.host import LINUX, verdicts, wheel
 from support.importing import interpreters, run_installed
 from wheelaudit import limits
 from wheelaudit.python.imports import all_imports, apparent_imports
-from wheelaudit.python.namespace import hooks, namespace
+from wheelaudit.python.namespace import first_own_hook, hooks, namespace
 from wheelaudit.python.survey import invalid_syntax, survey
 
 INIT = "demo/__init__.py"
@@ -247,5 +247,5 @@ def test_any_text_gets_an_answer(text):
     found = survey(data, (3, 4))
     assert all(1 <= fact.line <= lines for fact in (*found.imports, found.too_new, found.invalid) if fact)
     assert set(found.imports) <= set(all_imports(data))
-    for analyse in (invalid_syntax, namespace, hooks, apparent_imports):
+    for analyse in (invalid_syntax, namespace, hooks, first_own_hook, apparent_imports):
         analyse(data)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from wheelaudit.python.graph import ModuleGraph, modules_run_by
 from wheelaudit.python.imports import Import, all_imports, apparent_imports
-from wheelaudit.python.namespace import apparent_names, hooks, hooks_own_name, namespace
+from wheelaudit.python.namespace import apparent_names, first_own_hook, hooks, namespace
 from wheelaudit.python.tree import Module, lineage, parent_of, top_of
 from wheelaudit.python.walk import Unresolved
 
@@ -97,9 +97,9 @@ def absent_imports(graph: ModuleGraph) -> Iterator[Absent]:
             continue
         if found.may_be_attribute and _plainly_defines(graph, parent, last_part):
             continue
-        if found.may_be_attribute and may_define(graph, parent, last_part):
+        if found.may_be_attribute and _may_define(graph, parent, last_part):
             continue
-        if may_make_submodules(graph, parent_name):
+        if _may_make_submodules(graph, parent_name, found):
             continue
 
         earlier = effects.after(found.modules_before)
@@ -122,7 +122,7 @@ def absent_target(
         parent = module
     if parent is None or attribute is None or graph.tree.find(f"{name}.{attribute}"):
         return None
-    if graph.tree.is_shared_namespace(name) or may_define(graph, parent, attribute):
+    if graph.tree.is_shared_namespace(name) or _may_define(graph, parent, attribute):
         return None
     return "attribute"
 
@@ -137,10 +137,10 @@ def optional_and_absent(graph: ModuleGraph, module: Module) -> Iterator[tuple[st
             parent = graph.tree.find(parent_of(name)) if "." in name else None
             if graph.tree.find(name) or parent is None or not parent.is_package:
                 continue
-            if graph.tree.is_shared_namespace(parent.name) or may_make_submodules(graph, parent.name):
+            if graph.tree.is_shared_namespace(parent.name) or _may_make_submodules(graph, parent.name):
                 continue
             # An `__init__` binds the name in its fallback too, so only a plain definition counts there.
-            defines = _plainly_defines if parent == module else may_define
+            defines = _plainly_defines if parent == module else _may_define
             if parent.name != base or not defines(graph, parent, name.rpartition(".")[2]):
                 yield name, statement.line
 
@@ -148,29 +148,30 @@ def optional_and_absent(graph: ModuleGraph, module: Module) -> Iterator[tuple[st
 def _may_make(graph: ModuleGraph, name: str, effects: Effects) -> bool:
     """Whether a module with no file may be there once its parents have run."""
     parent = parent_of(name)
-    if may_make_submodules(graph, parent):
+    if _may_make_submodules(graph, parent):
         return True
     earlier = effects.after(len(graph.reached))
     return name in earlier.aliases or _doubt(graph, name, earlier) is not None
 
 
-def may_make_submodules(graph: ModuleGraph, name: str) -> bool:
-    """Whether this module or a parent may supply submodules that have no file."""
+def _may_make_submodules(graph: ModuleGraph, name: str, found: Unresolved | None = None) -> bool:
+    """Whether this module or a parent may supply submodules that have no file, by the time of that import."""
     for module in filter(None, map(graph.tree.find, lineage(name))):
         if module.kind == "namespace":
             continue
         if module.source is None:
             return True
-        found = module.source.fact(hooks)
-        if found.replaces_itself or module.source.fact(hooks_own_name):
-            return True
+        if hook_line := module.source.fact(first_own_hook):
+            running_line = found.line_running_in(module) if found else None
+            if running_line is None or hook_line <= running_line:
+                return True
         # As six.py does. A package's hooks are weighed with those of every other module.
-        if found.hooks_any_name and not module.is_package:
+        if not module.is_package and module.source.fact(hooks).hooks_any_name:
             return True
     return False
 
 
-def may_define(graph: ModuleGraph, module: Module, name: str) -> bool:
+def _may_define(graph: ModuleGraph, module: Module, name: str) -> bool:
     """Whether `from module import name` may find an attribute. Star imports are followed."""
     if name in _GIVEN_TO_EVERY_MODULE:
         return True

@@ -35,7 +35,7 @@ class _Usage(NamedTuple):
 _PRELOADING = _Usage(
     words=(b"DLL", b"ibrar", b"dlopen", b"load_", b"_file_location", b"FileLoader", b"register_plugin"),
     pattern=(
-        r"(?:CDLL|WinDLL|PyDLL|OleDLL|LoadLibrary\w*|dlopen|load_(?:\w+_)?librar(?:y|ies)|load_dynamic"
+        r"(?:CDLL|WinDLL|PyDLL|OleDLL|LoadLibrary\w*|dlopen|load_(?:[a-z]+_)?librar(?:y|ies)|load_dynamic"
         r"|load_extension|spec_from_file_location|ExtensionFileLoader|register_plugin(?:_function)?)\b"
     ),
 )

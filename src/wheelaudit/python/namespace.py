@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wheelaudit.python.code import Code
 from wheelaudit.python.imports import Import
-from wheelaudit.python.lexer import UnknownEncoding, Unreadable, decode, decode_leniently, mask
+from wheelaudit.python.lexer import UnknownEncoding, Unreadable, decode, decode_leniently, line_at, mask
 
 # Few distributions need these, so they are compiled on first use.
 _PLAIN_DEFINITION = r"\n(?:(?:async def|def|class) (\w+)|(\w++) ?(?::[^\n=]*)?=)"
@@ -20,19 +20,26 @@ _HANDS_OVER_NAME = (
     r"(?<![\w.])(?![\w.]*(?i:logg|version|distribution|require|print|format|resource|files|data|warn|error))"
     r"[\w.]+\(\s*(?:\w+ *= *)?__(?:name|package|spec)__\s*[,)]"
 )
-_OWN_PATH = r"\b(?:__path__|submodule_search_locations) *(?:[:+]?=[^=]|: |\.(?:append|extend|insert)|\[[^\]]*\] *=[^=])"
+_OWN_PATH = (
+    r"\b(?:__path__|submodule_search_locations) *"
+    r"(?:[:+]?=[^=]|: |\.(?:append|extend|insert)|\[[^\]]{0,80}\] *=[^=])"
+)
+_OWN_ENTRY = r"modules *\[ *__name__ *\] *=[^=]"
 _REGISTRATION = (
     r"modules(?:(?<=sys\.modules)|(?<![\w.]modules)) *"
-    r"(?:\[(?P<key>[^\n=]*)\] *=[^=]|\.(?:setdefault|update)\(|\|=)"
+    r"(?:\[(?P<key>[^\n=]{0,200})\] *=[^=]|\.(?:setdefault|update)\(|\|=)"
 )
 _LITERAL = r"""\s*(["'])([\w.]+)\1\s*"""
 _IMPORT_HOOK = (
-    r"meta_path|path_hooks|declare_namespace|load_(?:module|dynamic|source)\("
+    r"(?:meta_path|path_hooks) *(?:\.(?:append|extend|insert)|\[[^\]]{0,80}\] *=[^=]|\+?=[^=])"
+    r"|declare_namespace|load_(?:dynamic|source)\("
     r"|\.__(?:path|import)__ *(?:\+?=[^=]|\.(?:append|extend|insert))"
 )
-_SEARCH_PATH = r"path *(?:\.(?:append|extend|insert)\b|\[[^\]\n]*\] *=[^=])|sys\.path *\+?=[^=]|addsitedir"
+_SEARCH_PATH = (
+    r"path *(?:\.(?:append|extend|insert)\b|\[[^\]\n]{0,80}\] *=[^=])|sys\.path *\+?=[^=]|addsitedir"
+)
 _HOOK_WORDS = (
-    *("modules[", "modules.", "modules |", "meta_path", "path_hooks", "declare_namespace", "load_module"),
+    *("modules[", "modules.", "modules |", "meta_path", "path_hooks", "declare_namespace"),
     *("load_dynamic", "load_source", ".__path__", ".__import__", "sys.path", "path.insert", "addsitedir"),
 )
 _SET_ATTRIBUTE = r"\.(\w++) *=[^=]"
@@ -53,7 +60,6 @@ class Hooks(NamedTuple):
 
     aliases: frozenset[str]  # The names that it puts in `sys.modules`, where it spells them out.
     hooks_any_name: bool  # It adds a finder, or puts computed names in `sys.modules`.
-    replaces_itself: bool
     changes_search_path: bool
     attributes_set: frozenset[str]  # On any object.
     objects_filled: frozenset[str]  # Those on which it sets computed attributes.
@@ -100,29 +106,28 @@ def hooks(data: bytes) -> Hooks:
     # Few modules have any of these words, and masking takes far longer than looking for them.
     code = mask(text).code if any(word in text for word in _HOOK_WORDS) else ""
     aliases = set()
-    replaces_itself = registers_computed_names = False
+    registers_computed_names = False
     for registration in re.finditer(_REGISTRATION, code):
         key = text[registration.start("key") : registration.end("key")]
         if literal := re.fullmatch(_LITERAL, key):
             aliases.add(literal[2])
-        elif key.strip() == "__name__":
-            replaces_itself = True
-        else:
+        elif key.strip() != "__name__":
             registers_computed_names = True
     return Hooks(
         aliases=frozenset(aliases),
         hooks_any_name=registers_computed_names or bool(re.search(_IMPORT_HOOK, code)),
-        replaces_itself=replaces_itself,
         changes_search_path=bool(re.search(_SEARCH_PATH, code)),
         attributes_set=frozenset(re.findall(_SET_ATTRIBUTE, text)),
         objects_filled=frozenset(re.findall(_SETATTR, text)),
     )
 
 
-def hooks_own_name(data: bytes) -> bool:
-    """Whether it changes its `__path__`, or hands its name to something that may."""
-    code = mask(decode_leniently(data)).code
-    return bool(re.search(_OWN_PATH, code) or re.search(_HANDS_OVER_NAME, code))
+def first_own_hook(data: bytes) -> int | None:
+    """The first line where it changes its `__path__`, replaces itself, or hands its name to something that may."""
+    text = decode_leniently(data)
+    code = mask(text).code
+    matches = (re.search(pattern, code) for pattern in (_OWN_PATH, _OWN_ENTRY, _HANDS_OVER_NAME))
+    return min((line_at(text, match.start()) for match in matches if match), default=None)
 
 
 def _calls_for_effect(node: ast.AST) -> bool:
@@ -131,7 +136,7 @@ def _calls_for_effect(node: ast.AST) -> bool:
     callee: ast.AST = node.value
     while isinstance(callee, ast.Call | ast.Attribute):
         callee = callee.func if isinstance(callee, ast.Call) else callee.value
-    return not (isinstance(callee, ast.Name) and callee.id.strip("_") in _HARMLESS_CALLEES)
+    return not (isinstance(callee, ast.Name) and callee.id.strip("_").lower() in _HARMLESS_CALLEES)
 
 
 def _module_scope(tree: ast.Module) -> Iterator[ast.AST]:

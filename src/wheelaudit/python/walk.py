@@ -14,6 +14,7 @@ class Reach(NamedTuple):
 
     module: Module
     importer: "Reach | None"
+    line: int  # Of the import in `importer`.
     root: str  # The module that the chain of imports begins with.
     script: EntryPoint | None  # The script whose run reaches it, if no top-level package does.
 
@@ -38,6 +39,15 @@ class Unresolved(NamedTuple):
     may_be_attribute: bool  # It is a name after `from package import`.
     modules_before: int  # How many of the reached modules had begun to run.
 
+    def line_running_in(self, module: Module) -> int | None:
+        """The line at which that module waits for this import. None if it has finished."""
+        reach: Reach | None = self.importer
+        line = self.line
+        while reach and reach.module.name != module.name:
+            line = reach.line
+            reach = reach.importer
+        return line if reach else None
+
 
 class Walk:
     def __init__(self, tree: ModuleTree, oldest_python: VersionTuple | None) -> None:
@@ -49,7 +59,7 @@ class Walk:
 
     def start_at(self, name: str, script: EntryPoint | None) -> None:
         """Depth first, as Python imports. Each generator pauses while a module that it imports is run."""
-        running = [iter(self._newly_reached(self._existing(name), None, script))]
+        running = [self._newly_reached(self._existing(name), importer=None, line=0, script=script)]
         while running:
             reach = next(running[-1], None)
             if reach is None:
@@ -68,12 +78,12 @@ class Walk:
                 return
 
     def _newly_reached(
-        self, modules: Iterable[Module], importer: Reach | None, script: EntryPoint | None
+        self, modules: Iterable[Module], importer: Reach | None, line: int, script: EntryPoint | None
     ) -> Iterator[Reach]:
         for module in modules:
             if module.name not in self.reached and module.kind != "namespace":
                 root = importer.root if importer else module.name
-                self.reached[module.name] = Reach(module, importer, root, script)
+                self.reached[module.name] = Reach(module, importer, line, root, script)
                 yield self.reached[module.name]
 
     def _run(self, reach: Reach) -> Iterator[Reach]:
@@ -94,7 +104,7 @@ class Walk:
         self, name: str, importer: Reach, statement: Import, *, may_be_attribute: bool = False
     ) -> Iterator[Reach]:
         modules = list(self._existing(name))
-        yield from self._newly_reached(modules, importer, importer.script)
+        yield from self._newly_reached(modules, importer, statement.line, importer.script)
         if modules and modules[-1].name == name:
             return
         if all(module.kind == "namespace" for module in modules):

@@ -14,7 +14,9 @@ from wheelaudit.words import counted, join_words, natural_key, sorted_unique
 FILE_TOPICS = ("module", "data")
 
 # What a build leaves behind, or a reader may like. Nothing fails at run time without them.
-_DISPENSABLE_KINDS = frozenset({".pyc", ".pyo", ".md", ".rst", ".c", ".cc", ".cpp", ".pyx", ".orig", ".pdb"})
+_DISPENSABLE_KINDS = frozenset(
+    {".pyc", ".pyo", ".md", ".rst", ".c", ".cc", ".cpp", ".f", ".pyx", ".orig", ".pdb"}
+)
 _DISPENSABLE_NAMES = ("license", "licence", "copying", "notice", "readme", "authors", "change", ".")
 
 
@@ -56,7 +58,12 @@ def _files_of(wheel: Distribution) -> _Files:
 
 def _is_extension_module(path: str) -> bool:
     file_name = base_name(path)
-    return file_name.endswith(EXTENSION_SUFFIXES) and not file_name.startswith("lib")
+    # mypyc's shared library has a hash in its name.
+    return (
+        file_name.endswith(EXTENSION_SUFFIXES)
+        and not file_name.startswith("lib")
+        and "__mypyc" not in file_name
+    )
 
 
 def _without_suffix(path: str) -> str:
@@ -99,7 +106,9 @@ def _data_differences(before: _Files, after: _Files) -> Iterator[Difference]:
     for group in _groups(before.data, after.data, after.folders):
         gone = [path for path in group.paths if path not in moved]
         missed = [path for path in gone if _is_needed_data(path)]
-        is_loss = group.is_whole and bool(missed) and len(gone) > len(group.paths) / 2
+        # Stubs go folder by folder, as their types move into the code.
+        is_missed = any(_kind(path) != ".pyi" for path in missed)
+        is_loss = group.is_whole and is_missed and len(gone) > len(group.paths) / 2
         text = _describe(group, "data file", "dropped" if gone else "moved")
         if lost_kinds := sorted_unique({_kind(path) for path in missed} - kinds_kept):
             is_loss = True

@@ -18,7 +18,7 @@ from wheelaudit.policy import stdlib
 from wheelaudit.policy.packages import ANY_NAME, Package, known_package
 from wheelaudit.policy.platforms import parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
-from wheelaudit.python.tree import top_of
+from wheelaudit.python.tree import lineage, top_of
 from wheelaudit.words import VersionTuple
 
 _OLDEST_JUDGED = (3, 6)  # Wheels that admit anything older do so by neglect.
@@ -71,20 +71,28 @@ class Supply:
         holders = (given for given in self._given.values() if top_of(module) in given.top_level)
         return any(given.modules.tree.find(module) for given in holders)
 
-    def may_share_folder(self, top: str) -> str | None:
-        """A requirement that was not given, and may install into this top-level package too."""
-        family = self._wheel.project.partition("-")[0]
+    def may_share_folder(self, module: str) -> str | None:
+        """A requirement that was not given, and may install into the package that this module would be in."""
+        tree = self._wheel.modules.tree
+        package = next(
+            (name for name in lineage(module) if not tree.is_shared_namespace(name)), top_of(module)
+        )
         for requirement in self.requirements:
             if requirement.name in self._given or extras_named(requirement):
                 continue
-            if package := known_package(requirement.name):
-                may_share = top in package.import_names
-            else:
-                is_relative = requirement.name.partition("-")[0] == family or _alike(requirement.name, top)
-                may_share = is_relative or not self._wheel.modules.is_named_for_project(top)
-            if may_share:
+            if self._may_install_into(requirement.name, package):
                 return requirement.name
         return None
+
+    def _may_install_into(self, project: str, package: str) -> bool:
+        if "." in package:
+            return _alike(project, package.rpartition(".")[2])
+        if known := known_package(project):
+            return package in known.import_names
+        is_relative = project.partition("-")[0] == self._wheel.project.partition("-")[0]
+        return (
+            is_relative or _alike(project, package) or not self._wheel.modules.is_named_for_project(package)
+        )
 
     @cached_property
     def _pythons(self) -> list[Python]:

@@ -96,6 +96,6 @@ def _flaw_of_target(
         return None
     if absent == "attribute":
         return _Flaw(f"needs {attribute}, which {module} does not define", "correct the entry point")
-    if supply.may_share_folder(top):
+    if supply.may_share_folder(module):
         return None
     return _Flaw(f"needs the module {module}, which the wheel lacks", remedy)

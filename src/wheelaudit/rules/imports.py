@@ -52,7 +52,7 @@ def _missing_module(absent: Absent, supply: Supply) -> _BadImport:
     if found.name.startswith("."):
         clause = "which leads out of the top-level package"
         remedy = "import it by its full name, or pack the package that should be above it"
-    elif requirement := supply.may_share_folder(top_of(found.name)):
+    elif requirement := supply.may_share_folder(found.name):
         severity = "note"
         clause += f", though {requirement} may install it"
         remedy = f"to settle it, pass --with a wheel of {requirement}"
