@@ -224,4 +224,4 @@ def test_a_folder_that_cannot_be_searched_is_named(env, monkeypatch):
     plain_venv("image/opt/venv", package("demo"))
     write("image/private/file")
     monkeypatch.setattr(os, "scandir", refusing_scandir)
-    assert env("image").json["left_out"] == [f"1 folder could not be searched: {Path('image/private')}."]
+    assert verdicts(env("image"), "file-unreadable") == [("warning", str(Path("image/private")))]

@@ -20,21 +20,21 @@ from wheelaudit.settings import Target
 from wheelaudit.sources.inputs import PathArgument
 from wheelaudit.sources.installed.model import EnvironmentContents, PlatformProfile, PythonProfile
 from wheelaudit.sources.installed.reading import read_environments
-from wheelaudit.words import counted, join_words
+from wheelaudit.words import join_words
 
 
 def env(
     paths: Sequence[PathArgument], target: Target, context: Context, library_path: Sequence[str] = ()
 ) -> Outcome:
     """Of `target`, the GPUs and drivers count. `library_path` stands for LD_LIBRARY_PATH."""
-    read = read_environments(
+    found = read_environments(
         _folders(paths),
         library_path=library_path,
         workers=context.workers,
         progress=context.progress,
         meanwhile=lambda: engine.require_known_rules(context.settings),
     )
-    environments = [InstalledEnvironment(contents, context.settings) for contents in _named_apart(read.found)]
+    environments = [InstalledEnvironment(contents, context.settings) for contents in _named_apart(found)]
     distributions = [
         distribution for environment in environments for distribution in environment.distributions
     ]
@@ -46,7 +46,7 @@ def env(
         installed=True,
         environments=environments,
     )
-    outcome = outcome_of("env", release, _left_out(read.found, read.unsearched))
+    outcome = outcome_of("env", release, _left_out(found))
     return dataclasses.replace(
         outcome,
         environments=tuple(map(_describe, environments)),
@@ -100,7 +100,7 @@ def _gpu_rows(environments: Sequence[InstalledEnvironment], target: Target) -> l
     return rows
 
 
-def _left_out(environments: Sequence[EnvironmentContents], unsearched: Sequence[Path]) -> Iterator[str]:
+def _left_out(environments: Sequence[EnvironmentContents]) -> Iterator[str]:
     distributions = [
         contents for found in environments for contents in found.distributions if contents.opened
     ]
@@ -118,8 +118,6 @@ def _left_out(environments: Sequence[EnvironmentContents], unsearched: Sequence[
         yield f"Passed over, since another copy comes first on the path: {join_words(shadowed)}."
     if leftovers := [name for found in environments for name in found.leftovers]:
         yield f"Passed over, as left by an interrupted uninstall: {join_words(leftovers)}."
-    if unsearched:
-        yield f"{counted(len(unsearched), 'folder')} could not be searched: {join_words(map(str, unsearched))}."
 
 
 def _describe(environment: InstalledEnvironment) -> EnvironmentInfo:

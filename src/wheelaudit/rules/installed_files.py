@@ -1,5 +1,6 @@
 """Whether an installed environment's files are the ones that were installed."""
 
+import dataclasses
 import re
 from collections.abc import Iterator
 
@@ -11,7 +12,7 @@ from wheelaudit.release.model import Release
 from wheelaudit.rules.dist_info import difference_from_row
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.problems import problem_faults, problems_in
-from wheelaudit.rules.registry import file_rule, release_rule
+from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import KIB
 from wheelaudit.words import join_words
 
@@ -150,13 +151,30 @@ def _only_marks_package(code: bytes) -> bool:
     return any(call in code for call in _NAMESPACE_CALLS) or not _COMMENT_OR_DOCSTRING.sub(b"", code).strip()
 
 
-@file_rule("file-unreadable", "error", installed="only", reports_unread=True)
-def file_unreadable(distribution: Distribution) -> Iterator[Fault]:
+@release_rule("file-unreadable", "error", installed="only", reports_unread=True)
+def file_unreadable(release: Release) -> Iterator[Fault]:
     """An installed file, or a distribution's metadata, cannot be read.
 
     The finding gives the cause: no permission, links that form a loop, a folder or a pipe in a file's place, a row
-    of RECORD that leads out of the environment, or metadata that is absent or damaged.
+    of RECORD that leads out of the environment, or metadata that is absent or damaged. A folder of an
+    image that could not be searched for environments is a warning.
     """
+    for environment in release.environments:
+        for distribution in environment.distributions:
+            for fault in _unreadable_files(distribution):
+                yield dataclasses.replace(fault, file=distribution.name)
+        for folder in environment.contents.unsearched:
+            yield Fault(
+                message="could not be searched for environments",
+                plural="could not be searched for environments",
+                remedy="run as a user who may read it, or give each environment's own path",
+                member=folder,
+                noun="folder",
+                severity="warning",
+            )
+
+
+def _unreadable_files(distribution: Distribution) -> Iterator[Fault]:
     remedy = "correct its permissions or links, or reinstall the distribution"
     yield from problem_faults(problems_in(distribution, "bytes"), "cannot be read", remedy, noun="file")
     remedy = "reinstall the distribution, or delete the folder if it is left over from an old one"

@@ -82,7 +82,7 @@ def _wheel(path: Path) -> Dependency:
 
 
 def _installed(path: Path) -> Iterator[Dependency]:
-    for layout in discover(path).layouts:
+    for layout in discover(path):
         for site in layout.sites:
             folder = SiteFolder(layout, site)
             if folder.failure:

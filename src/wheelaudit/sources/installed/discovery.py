@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.names import base_name, folder_of
@@ -47,14 +46,10 @@ class Layout:
         str
     ] = ()  # Those of another environment in the tree, which it imports from too.
     may_see_more: bool = False  # Whether it may also import from folders that are not read.
+    unsearched: Sequence[str] = ()  # The folders that could not be listed in the search that found it.
 
 
-class Discovery(NamedTuple):
-    layouts: list[Layout]
-    unsearched: list[Path]  # Folders that could not be listed.
-
-
-def discover(path: Path) -> Discovery:
+def discover(path: Path) -> list[Layout]:
     """`path` is a site-packages or `--target` folder, an environment's top, or a folder to search."""
     tree, top = Tree.around(path)
     try:
@@ -65,10 +60,10 @@ def discover(path: Path) -> Discovery:
     is_prefix = "pyvenv.cfg" in names or "conda-meta" in names
     if not is_prefix and _is_site(top, names):
         layouts = _layouts(tree, [top], given=top)
-        return Discovery([dataclasses.replace(layout, label=str(path)) for layout in layouts], [])
+        return [dataclasses.replace(layout, label=str(path)) for layout in layouts]
     sites = list(_sites_of_prefix(tree, top)) if is_prefix or "usr" not in names else []
     if sites or is_prefix:
-        return Discovery(_labelled(_layouts(tree, sites, given=top), path, top), [])
+        return _labelled(_layouts(tree, sites, given=top), path, top)
     return _search(path, names)
 
 
@@ -92,7 +87,7 @@ def _sites_of_prefix(tree: Tree, prefix: str) -> Iterator[str]:
                     yield from (f"{folder}/{name}" for name in tree.names(folder) if name in _SITE_NAMES)
 
 
-def _search(path: Path, names: Sequence[str]) -> Discovery:
+def _search(path: Path, names: Sequence[str]) -> list[Layout]:
     image = Tree(str(path.resolve()), is_image=True)
     sites, unsearched = _walk(image)
     if _merely_holds_environments(path, names):
@@ -101,7 +96,8 @@ def _search(path: Path, names: Sequence[str]) -> Discovery:
     else:
         layouts = _layouts(image, sites, given="")
         layouts = _labelled([_with_base(layout, layouts) for layout in layouts], path, "")
-    return Discovery(layouts, [path / folder.lstrip("/") for folder in unsearched])
+    shown = [str(path / folder.lstrip("/")) for folder in unsearched]
+    return [dataclasses.replace(layout, unsearched=shown) for layout in layouts]
 
 
 def _merely_holds_environments(path: Path, names: Sequence[str]) -> bool:

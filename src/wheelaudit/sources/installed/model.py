@@ -43,6 +43,7 @@ class EnvironmentContents(NamedTuple):
     inherited: Sequence[Contents]  # Those of its base Python, which are judged with that.
     shadowed: Sequence[Contents]  # Those that another of the same project hides, earlier on `sys.path`.
     leftovers: Sequence[str]  # The folders of half-removed distributions.
+    unsearched: Sequence[str]  # Folders of the searched path that could not be listed, and may hide more.
     may_see_more: bool  # Whether it may also import from folders that were not read.
     python: PythonProfile
     platform: PlatformProfile

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
@@ -17,11 +16,6 @@ from wheelaudit.sources.installed.surroundings import read_surroundings
 from wheelaudit.sources.member import FullPass
 from wheelaudit.sources.model import Contents
 from wheelaudit.sources.pool import Pool, Progress
-
-
-class Environments(NamedTuple):
-    found: list[EnvironmentContents]
-    unsearched: list[Path]  # Folders that could not be listed, and so may hold more.
 
 
 class _Site:
@@ -45,12 +39,12 @@ def read_environments(
     workers: int | None = None,
     progress: Progress | None = None,
     meanwhile: Callable[[], object] = lambda: None,
-) -> Environments:
+) -> list[EnvironmentContents]:
     """Those with nothing installed are left out, but each path must give one. `meanwhile` runs as the pool works."""
     discoveries = {path: discover(path) for path in paths}
     layouts: dict[Path, Layout] = {}  # Two paths may lead to one environment.
     for discovery in discoveries.values():
-        for layout in discovery.layouts:
+        for layout in discovery:
             layouts.setdefault(_identity(layout), layout)
 
     sites: dict[Path, _Site] = {}
@@ -67,10 +61,9 @@ def read_environments(
         if (environment := _environment(layout, sites, library_path, workers))
     }
     for path, discovery in discoveries.items():
-        if not any(_identity(layout) in found for layout in discovery.layouts):
+        if not any(_identity(layout) in found for layout in discovery):
             raise AuditError(f"nothing to check: no distribution is installed in {path}")
-    unsearched = [folder for discovery in discoveries.values() for folder in discovery.unsearched]
-    return Environments(list(found.values()), unsearched)
+    return list(found.values())
 
 
 def _identity(layout: Layout) -> Path:
@@ -97,6 +90,7 @@ def _environment(
         inherited=inherited,
         shadowed=shadowed,
         leftovers=[name for site in own_sites for name in site.folder.leftovers],
+        unsearched=layout.unsearched,
         may_see_more=layout.may_see_more or any(site.folder.adds_other_sites for site in own_sites),
         python=python_profile(layout, visible),
         platform=platform_profile(layout, visible, surroundings),
