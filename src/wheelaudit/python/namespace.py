@@ -11,6 +11,7 @@ from wheelaudit.python.lexer import UnknownEncoding, Unreadable, decode, decode_
 
 # Few distributions need these, so they are compiled on first use.
 _PLAIN_DEFINITION = r"\n(?:(?:async def|def|class) (\w+)|(\w++) ?(?::[^\n=]*)?=)"
+_MODULE_GETATTR = r"def __getattr__\(\w+(?:: \w+)?\)"  # With one parameter, it is no method.
 _COMPUTED_NAMES = (
     r"\b(?:globals|locals|vars) *\( *\)|(?<![\w.])exec *\(|\bmodules *(?:\[|\.get\() *__(?:name|package)__"
     r"|\b(?:global_enum|_convert_|f_globals)\b"
@@ -68,7 +69,10 @@ class Hooks(NamedTuple):
 def apparent_names(data: bytes) -> frozenset[str]:
     """The names that it plainly seems to define. Quick, but neither complete nor sure."""
     text = "\n" + decode_leniently(data)
-    return frozenset(defined or assigned for defined, assigned in re.findall(_PLAIN_DEFINITION, text))
+    names = {defined or assigned for defined, assigned in re.findall(_PLAIN_DEFINITION, text)}
+    if re.search(_MODULE_GETATTR, text):
+        names.add("__getattr__")
+    return frozenset(names)
 
 
 def namespace(data: bytes) -> Namespace | None:

@@ -31,6 +31,8 @@ class _Feature(NamedTuple):
 
 
 _DEFINITION = r"(?:(?:async +)?def|class|type) +\w+ *\["
+# Flat, because `re` skips at once an alternative whose first character is wrong.
+_DEFINITION_SIGN = r"^def \w++ ?\[|class \w++ ?\[|async def \w++ ?\[|type \w++ ?\["
 _SUBSCRIPT = r"(?:\b(?!(?:and|await|case|else|if|in|is|match|not|or|return|yield)\b)\w+|[\])])\["
 _NO_LAMBDA = r"(?![^\n]*\blambda\b)"
 _NOT_A_BLOCK = r"(?!(?:else|except|finally|lambda|try)\b)"
@@ -57,7 +59,7 @@ _FEATURES = (
     _Feature(
         (3, 8),
         "unpacking without parentheses after `return` or `yield`",
-        sign=r"^(?:return|yield) (?:[^\n(]*, ?)?\*",
+        sign=r"^return (?:[^\n(]*, ?)?\*|yield (?:[^\n(]*, ?)?\*",
         pattern=rf"^(?:return|yield)\b{_NO_LAMBDA}(?:[^\n]*,)? *\*",
     ),
     _Feature(
@@ -82,7 +84,7 @@ _FEATURES = (
     _Feature(
         (3, 9),
         "parentheses around context managers",
-        sign=r"^(?:async +)?with *\(",
+        sign=r"^with ?\(|async with ?\(",
         pattern=r"^(?:async +)?with *\(",
         inside=r"\bas\b",
     ),
@@ -111,13 +113,13 @@ _FEATURES = (
     _Feature(
         (3, 12),
         "a type parameter list",
-        sign=rf"^{_DEFINITION}",
+        sign=_DEFINITION_SIGN,
         pattern=r"^(?:(?:async +)?def|class) +\w+ *\[",
     ),
     _Feature(
         (3, 13),
         "a default for a type parameter",
-        sign=rf"^{_DEFINITION}",
+        sign=_DEFINITION_SIGN,
         pattern=rf"^{_DEFINITION}",
         inside=r"(?<![=!<>])=[^=]",
     ),
@@ -183,7 +185,7 @@ def _signs(oldest: VersionTuple) -> list[re.Pattern[str]]:
     signs = dict.fromkeys(feature.sign for feature in _FEATURES if feature.needs > oldest)
     patterns = [sign for sign in signs if not sign.startswith("^")]
     if statements := [sign[1:] for sign in signs if sign.startswith("^")]:
-        patterns.append(rf"\n[ \t]*+(?:{'|'.join(statements)})")
+        patterns.append(rf"\n\t*+ *+(?:{'|'.join(statements)})")
     if oldest < _STRING_FEATURES["t-string"][0]:
         patterns += [_string_sign(quote, oldest) for quote in "\"'"]
     return [re.compile(pattern) for pattern in patterns]

@@ -12,6 +12,7 @@ from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sources.model import Member
 from wheelaudit.words import join_words
 
+_BYTECODE = (".pyc", ".pyo")
 _VERSION_CONTROL_FOLDERS = frozenset({".git", ".hg", ".svn"})
 # What a build back end may pack although it found no package.
 _PROJECT_FILES = frozenset(
@@ -110,7 +111,7 @@ def stray_file(wheel: Distribution) -> Iterator[Fault]:
     or a top-level folder such as `tests`, `docs`, `examples` or `build`.
     """
     for member in wheel.contents.members:
-        if leftover := _leftover_kind(member, wheel.project):
+        if _may_be_leftover(member) and (leftover := _leftover_kind(member, wheel.project)):
             yield Fault(
                 message="looks packed by accident",
                 plural="look packed by accident",
@@ -121,6 +122,13 @@ def stray_file(wheel: Distribution) -> Iterator[Fault]:
             )
 
 
+def _may_be_leftover(member: Member) -> bool:
+    """A quick test that clears nearly every member."""
+    name = member.name
+    top, slash, _ = name.partition("/")
+    return not slash or top in STRAY_TOP_FOLDERS or top[:1] == "." or "/." in name or name.endswith(_BYTECODE)
+
+
 def _leftover_kind(member: Member, project: str) -> str | None:
     """What a member is, if it is something that a wheel seldom holds on purpose."""
     *folders, file_name = member.name.split("/")
@@ -129,7 +137,7 @@ def _leftover_kind(member: Member, project: str) -> str | None:
         return None
     if member.kind == "private-key" and not folders:
         return "a private key"
-    if file_name.endswith((".pyc", ".pyo")):
+    if file_name.endswith(_BYTECODE):
         return "bytecode"
     if file_name == ".git" or not _VERSION_CONTROL_FOLDERS.isdisjoint(folders):
         return "version control data"
