@@ -44,6 +44,11 @@ def test_an_undeclared_import_is_fine_where_it_is_installed(installed):
     assert installed({INIT: "import helper\n"}, {"other": {"helper.py": ""}}) == {}
 
 
+def test_what_only_a_script_imports_is_no_warning(installed):
+    members = {INIT: "", "demo/cli.py": "import helper\ndef main(): pass\n"}
+    assert installed(members, entry_points="[console_scripts]\ndemo = demo.cli:main\n") == {}
+
+
 def test_a_requirement_that_is_absent_is_told_once(installed):
     assert installed({INIT: "import yaml\n"}, requires=["PyYAML"]) == {"requirement-unmet": "error"}
 

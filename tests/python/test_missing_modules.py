@@ -179,6 +179,14 @@ def test_a_folder_that_a_requirement_shares(check, project):
     assert verdicts(check(path, "--with", lacks_it), "module-missing") == [("error", INIT)]
 
 
+def test_another_wheel_of_the_project_supplies_nothing(check):
+    whole, lacking = (
+        wheel({INIT: "import demo.a\n", "demo/a.py": ""}),
+        wheel({INIT: "import demo.a\n"}, LINUX),
+    )
+    assert check(whole, lacking).only("module-missing")["file"] == lacking.name
+
+
 @pytest.mark.parametrize("requirement", ["requests", "unheard-of"])
 def test_other_requirements_share_no_folder(check, requirement):
     path = wheel({INIT: "import demo.base\n"}, requires=[requirement])

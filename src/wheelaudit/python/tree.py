@@ -1,6 +1,6 @@
 """Find a distribution's modules among its files, as Python's path finder does."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -79,6 +79,14 @@ def module_name(path: str) -> str | None:
     return stem.removesuffix("/__init__").replace("/", ".")
 
 
+def folders_above(paths: Iterable[str]) -> set[str]:
+    folders = set(map(folder_of, paths))
+    for folder in list(folders):
+        while (folder := folder_of(folder)) and folder not in folders:
+            folders.add(folder)
+    return folders
+
+
 class ModuleTree:
     """`files` are by their paths from site-packages."""
 
@@ -134,11 +142,7 @@ class ModuleTree:
 
     @cached_property
     def folders(self) -> set[str]:
-        folders = set(map(folder_of, self.files))
-        for folder in list(folders):
-            while (folder := folder_of(folder)) and folder not in folders:
-                folders.add(folder)
-        return folders
+        return folders_above(self.files)
 
     def _at(self, stem: str, name: str, *, is_package: bool) -> Module | None:
         if paths := self._extensions.get(stem):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wheelaudit.distribution import Distribution
 from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
 from wheelaudit.python.layout import is_development_only, is_private, is_vendored
-from wheelaudit.python.tree import EXTENSION_SUFFIXES, module_name
+from wheelaudit.python.tree import EXTENSION_SUFFIXES, folders_above, module_name
 from wheelaudit.release.difference import Difference
 from wheelaudit.sources.model import Member
 from wheelaudit.words import counted, join_words, natural_key, sorted_unique
@@ -44,16 +44,25 @@ def file_differences(old: Distribution, new: Distribution) -> Iterator[Differenc
 
 
 def _files_of(wheel: Distribution) -> _Files:
-    members = {member.name: member for member in wheel.contents.members}
-    files = _Files(modules={}, data={}, folders=wheel.modules.tree.folders)
-    for path, file in wheel.modules.tree.files.items():
-        member = members[file.member]
-        is_library = member.binary or LIBRARY_NAME.search(path)
+    import_paths = {file.member: path for path, file in wheel.modules.tree.files.items()}
+    modules, data = {}, {}
+    for member in wheel.contents.members:
+        top, _, rest = member.name.partition("/")
+        if top.endswith(".dist-info"):
+            continue
+        path = import_paths.get(member.name, f".data/{rest}")
+        is_library = _is_library(member)
         if module_name(path) and (not is_library or _is_extension_module(path)):
-            files.modules[_without_suffix(path)] = member
-        elif not is_library and ".dist-info/" not in path:
-            files.data[path] = member
-    return files
+            modules[_without_suffix(path)] = member
+        elif not is_library:
+            data[path] = member
+    return _Files(modules, data, folders=folders_above([*modules, *data]))
+
+
+def _is_library(member: Member) -> bool:
+    if LIBRARY_NAME.search(member.name):
+        return True
+    return member.binary is not None and not any(image.is_program for image in member.binary.images)
 
 
 def _is_extension_module(path: str) -> bool:
@@ -72,23 +81,22 @@ def _without_suffix(path: str) -> str:
 
 def _module_differences(before: _Files, after: _Files) -> Iterator[Difference]:
     moved = _moved(before.modules, after.modules)
+    # A package lives on as one module of its name, or as the folder of other packages.
+    importable = {"", *after.modules, *folders_above(after.modules)}
     for group in _groups(before.modules, after.modules, after.folders):
         gone = [path for path in group.paths if path not in moved]
         missed = [path for path in gone if _is_for_users(path)]
-        if group.is_whole and not _lives_on(group.folder, after.modules):
+        if group.folder not in importable:
             # Where most of a package's modules turn up elsewhere, it was renamed.
-            is_loss = bool(missed) and len(gone) > len(group.paths) / 2 and not is_private(group.folder)
+            is_renamed = len(gone) <= len(group.paths) / 2
+            is_single_private = len(group.paths) == 1 and is_private(group.folder)
+            is_loss = bool(missed) and not is_renamed and not is_single_private
         else:
             is_loss = any(_is_missed_alone(path, before.modules[path], after.modules) for path in missed)
         text = _describe(group, "module", "dropped" if gone else "moved")
         yield Difference("loss" if is_loss else "change", "module", text)
     for group in _groups(after.modules, before.modules, before.folders):
         yield Difference("gain", "module", _describe(group, "module", "added"))
-
-
-def _lives_on(folder: str, modules: Mapping[str, Member]) -> bool:
-    """Whether a package can still be imported: as one module, or for the packages in it."""
-    return not folder or folder in modules or any(path.startswith(f"{folder}/") for path in modules)
 
 
 def _is_missed_alone(path: str, member: Member, after: Mapping[str, Member]) -> bool:

@@ -43,9 +43,6 @@ class Supply:
         self._platforms = wheel.platforms or (parse_platform("any"),)
         requirements = parse_requirements(wheel.fields.get("requires_dist", ()))
         self.requirements = [requirement for requirement in requirements if requirement.name != wheel.project]
-        self._given = {
-            dependency.project: dependency for dependency in wheel.dependencies if dependency is not wheel
-        }
 
     def shortfall(self, import_name: str) -> Shortfall | None:
         """None if every admitted Python has this top-level name, by itself or from a direct requirement."""
@@ -93,6 +90,12 @@ class Supply:
         return (
             is_relative or _alike(project, package) or not self._wheel.modules.is_named_for_project(package)
         )
+
+    @cached_property
+    def _given(self) -> dict[str, Distribution]:
+        """The dependencies at hand, by project. Another wheel of its own project is never installed beside it."""
+        dependencies = self._wheel.dependencies
+        return {given.project: given for given in dependencies if given.project != self._wheel.project}
 
     @cached_property
     def _pythons(self) -> list[Python]:

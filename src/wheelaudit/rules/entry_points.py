@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.metadata.entry_points import EntryPoint
-from wheelaudit.python.absence import Effects, absent_target
+from wheelaudit.python.absence import absent_target
+from wheelaudit.python.effects import Effects
 from wheelaudit.python.layout import is_development_only
 from wheelaudit.python.tree import top_of
 from wheelaudit.release.supply import Supply

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.python.absence import Absent, Effects, absent_imports, optional_and_absent
+from wheelaudit.python.absence import Absent, absent_imports, optional_and_absent
+from wheelaudit.python.effects import Effects
 from wheelaudit.python.graph import ModuleGraph
 from wheelaudit.python.tree import top_of
 from wheelaudit.python.walk import Unresolved
@@ -108,7 +109,10 @@ def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
             continue
         if shortfall.kind == "absent" and _may_be_supplied_by_hand(graph, effects, name, found):
             continue
-        undeclared.append(_undeclared_import(graph, name, found, shortfall))
+        bad = _undeclared_import(graph, name, found, shortfall)
+        if wheel.contents.kind == "installed" and found.importer.script:
+            bad = bad._replace(severity="note")  # Most of an environment's scripts are never run.
+        undeclared.append(bad)
     return _faults(undeclared)
 
 
