@@ -112,6 +112,10 @@ def test_each_sample_against_each_floor(needs, text):
         assert (found and found.needs) == ((3, needs) if needs > oldest else None), f"on 3.{oldest}"
 
 
+def test_the_line_is_that_of_the_syntax_itself():
+    assert survey(b"'''\n'''\ndef f(\n  a,\n  /,\n): pass\n", (3, 7)).too_new.line == 5
+
+
 def test_the_finding_gives_the_line_and_the_bound_to_write(check):
     members = {INIT: "from . import a\n", "demo/a.py": f"(b := 1)\n\n{MATCH}"}
     run = check(wheel(members, requires_python=">=3.7"))

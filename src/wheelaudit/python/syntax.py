@@ -54,7 +54,7 @@ _FEATURES = (
     ),
     _Feature((3, 8), "an assignment expression (`:=`)", sign=":=", pattern=":="),
     _Feature(
-        (3, 8), "a positional-only parameter (`/`)", sign=r"/(?<=[\s,]/) *[,):\n]", pattern=r",\s*/\s*[,):]"
+        (3, 8), "a positional-only parameter (`/`)", sign=r"/(?<=[\s,]/) *[,):\n]", pattern=r"/\s*[,):]"
     ),
     _Feature(
         (3, 8),
@@ -103,7 +103,7 @@ _FEATURES = (
         pattern=_SUBSCRIPT,
         inside=r"(?s)\A(?!.*\blambda\b)(?:.*,)?\s*\*[^*]",
     ),
-    _Feature((3, 11), "unpacking in an annotation", sign=r"\*\w+: ?\*", pattern=r"[(,]\s*\*\w+ *: *\*"),
+    _Feature((3, 11), "unpacking in an annotation", sign=r"\*\w+: ?\*", pattern=r"\*\w+ *: *\*"),
     _Feature(
         (3, 12),
         "a `type` statement",
