@@ -32,6 +32,10 @@ class Run:
         (finding,) = self.findings(rule)
         return finding
 
+    def verdicts(self, rule):
+        """The severity and the members of each finding of this rule."""
+        return [(finding["severity"], *finding["members"]) for finding in self.findings(rule)]
+
     @property
     def rules(self):
         """Each rule that reported more than a note, with its worst severity."""

@@ -4,15 +4,15 @@ from importlib.resources import files
 import pytest
 
 import wheelaudit as api
-from support.host import LINUX, holding, wheel
-from support.wheels import FIXTURES
+from support.platforms import LINUX
+from support.wheels import FIXTURES, make_wheel
 
 
 @pytest.mark.parametrize(
     "given", [str, lambda path: path, lambda path: [path], lambda path: path.parent.glob("*.whl")]
 )
 def test_check_agrees_with_the_command(check, given):
-    path = holding("elf/x86_64-execstack.so", LINUX)
+    path = make_wheel(fixture="elf/x86_64-execstack.so", platform=LINUX)
     report, expected = api.check(given(path)), check(path).json
     assert isinstance(report, api.Report)
     assert not report.passed
@@ -23,7 +23,7 @@ def test_check_agrees_with_the_command(check, given):
 
 
 def test_check_takes_settings_and_options(configure, project, capsys):
-    path = holding("elf/x86_64-fast-math.so", LINUX)
+    path = make_wheel(fixture="elf/x86_64-fast-math.so", platform=LINUX)
     configure("tool.wheelaudit.strict = true")
     (project / "lax.toml").touch()
     assert not api.check(path).passed
@@ -39,7 +39,7 @@ def test_check_takes_settings_and_options(configure, project, capsys):
     [
         (lambda: api.check("absent.whl"), "no such file"),
         (lambda: api.check([]), "nothing to check"),
-        (lambda: api.check(wheel(), ignore=["fastmath"]), "unknown rule"),
+        (lambda: api.check(make_wheel(), ignore=["fastmath"]), "unknown rule"),
         (lambda: api.inspect("absent.whl"), "no such file"),
         (lambda: api.inspect("."), "not a file"),
     ],
@@ -50,7 +50,7 @@ def test_what_cannot_run_raises(call, words):
 
 
 def test_inspect():
-    found = api.inspect(holding("elf/x86_64-glibc2.34.so", LINUX))
+    found = api.inspect(make_wheel(fixture="elf/x86_64-glibc2.34.so", platform=LINUX))
     assert isinstance(found, api.Inspection)
     assert (found.platforms, found.oldest_tags, found.problems) == ((LINUX,), ("manylinux_2_34_x86_64",), ())
     assert [(each.member, each.architectures) for each in found.binaries] == [
@@ -59,7 +59,7 @@ def test_inspect():
 
 
 def test_damaged_file_raises_nothing():
-    path = wheel()
+    path = make_wheel()
     path.write_bytes(b"")
     assert [each.rule for each in api.check(path).findings] == ["archive-corrupt"]
     assert "empty" in api.inspect(path).problems[0]
@@ -77,7 +77,7 @@ def test_inspect_takes_a_lone_library():
 
 
 def test_check_environment_agrees_with_the_command(wheelaudit, project):
-    shutil.unpack_archive(wheel(), "site", format="zip")
+    shutil.unpack_archive(make_wheel(), "site", format="zip")
     assert api.check_environment("site").passed
     (project / "site/demo/__init__.py").write_text("CHANGED = True\n")
     report, expected = api.check_environment("site"), wheelaudit("env", "site", "--format", "json").json

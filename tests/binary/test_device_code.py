@@ -1,20 +1,12 @@
 """What `show` reads from CUDA, ROCm and SYCL libraries."""
 
-import struct
-
 import pytest
 
 from support import gpu
-from support.gpu_wheels import (
-    PLAIN_ELF,
-    PLAIN_PE,
-    cuda_library,
-    gpu_wheel,
-    rocm_library,
-    with_cuda,
-    with_rocm,
-)
-from support.wheels import FIXTURES, binary
+from support.damage import patched
+from support.gpu_libraries import PLAIN_ELF, PLAIN_PE, cuda_library, rocm_library, with_cuda, with_rocm
+from support.platforms import LINUX_2_28
+from support.wheels import FIXTURES, binary, make_wheel
 
 SM90 = {"toolkits": ["13.0"], "sass": ["sm_90"], "ptx": ["compute_90"], "partial": []}
 NVCC = {
@@ -41,7 +33,11 @@ HOSTS = pytest.mark.parametrize("host", [PLAIN_ELF, PLAIN_PE])
 
 
 def wheel_of(library):
-    return gpu_wheel(library, platform="win_amd64") if library.startswith(b"MZ") else gpu_wheel(library)
+    return (
+        make_wheel(libraries=library, platform="win_amd64")
+        if library.startswith(b"MZ")
+        else make_wheel(libraries=library, platform=LINUX_2_28)
+    )
 
 
 @pytest.fixture
@@ -150,12 +146,6 @@ def test_sycl_in_a_dll(read):
 @pytest.mark.parametrize("name", [PLAIN_ELF, PLAIN_PE, "elf/needs-cudart12.so"])
 def test_a_host_library_has_no_device_code(read, name):
     assert read(binary(name)) is None
-
-
-def patched(data, offset, layout, value):
-    changed = bytearray(data)
-    struct.pack_into(layout, changed, offset, value)
-    return bytes(changed)
 
 
 FATBIN, BUNDLE = gpu.fatbin("sm_80"), gpu.offload_bundle("gfx942")

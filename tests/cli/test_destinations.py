@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support.formats import BROKEN, GOOD, LINUX_WHEEL, too_new_wheel, warning_wheel
+from support.platforms import LINUX, WINDOWS
+from support.samples import BROKEN, GOOD, LINUX_WHEEL, WARNED_OF, too_new
+from support.wheels import make_wheel
 
 FORMATS = ["text", "json", "markdown", "github", "sarif", "html"]
 
@@ -27,7 +29,7 @@ def closed_pipe():
 
 @pytest.mark.parametrize("format_", FORMATS)
 def test_the_exit_code_does_not_depend_on_the_format(wheelaudit, project, format_):
-    doubtful = warning_wheel(project)
+    doubtful = make_wheel(project, WARNED_OF, platform=WINDOWS)
     (project / "empty.whl").touch()
     runs = [
         (0, "check", GOOD, "--write-manifest", "sums"),
@@ -91,7 +93,9 @@ def test_a_bad_destination_is_refused_and_nothing_is_written(wheelaudit, project
 
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
 def test_text_fits_a_narrow_console(project, encoding):
-    done = run_process("check", too_new_wheel(project, ["demo/模块é.so"]), encoding=encoding)
+    done = run_process(
+        "check", make_wheel(project, too_new(["demo/模块é.so"]), platform=LINUX), encoding=encoding
+    )
     assert (done.returncode, done.stderr) == (1, b"")
     assert "demo/\\u6a21\\u5757" in done.stdout.decode(encoding)
     assert done.stdout.rstrip().endswith(b"Not ready to publish.")
@@ -106,7 +110,11 @@ def test_a_grid_has_plain_marks_on_a_narrow_console():
 @pytest.mark.parametrize("format_", ["markdown", "github"])
 def test_documents_are_utf8_on_any_console(project, format_):
     done = run_process(
-        "check", too_new_wheel(project, ["demo/模块.so"]), "--format", format_, encoding="cp1252"
+        "check",
+        make_wheel(project, too_new(["demo/模块.so"]), platform=LINUX),
+        "--format",
+        format_,
+        encoding="cp1252",
     )
     assert done.returncode == 1
     assert "demo/模块.so" in done.stdout.decode("utf-8")

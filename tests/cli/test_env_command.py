@@ -3,7 +3,7 @@
 import pytest
 
 from support.environments import api_provider, api_user, package, plain_venv, write
-from support.host import LINUX
+from support.platforms import LINUX
 from support.wheels import binary
 
 

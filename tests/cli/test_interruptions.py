@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.host import LINUX, holding
+from support.platforms import LINUX
 from support.process import posix_only, run_process
 from support.wheels import make_wheel
 
@@ -14,7 +14,7 @@ CTRL_C = "os.kill(os.getpid(), signal.SIGINT)\nthreading.Event().wait()"
 
 @pytest.fixture
 def good():
-    return holding("elf/x86_64-plain.so", LINUX)
+    return make_wheel(fixture="elf/x86_64-plain.so", platform=LINUX)
 
 
 @pytest.fixture

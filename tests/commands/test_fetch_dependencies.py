@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from support.index import fake_index, pypiserver
+from support.platforms import LINUX
 from support.wheels import binary, make_sdist, make_wheel
 
-LINUX = "manylinux_2_17_x86_64"
 NEEDS_OUTSIDE = {
     LINUX: ("demo/libdemo.so", "elf/top-no-path.so"),
     "linux_x86_64": ("demo/libdemo.so", "elf/top-no-path.so"),

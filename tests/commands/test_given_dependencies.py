@@ -3,7 +3,7 @@
 import pytest
 
 import wheelaudit as api
-from support.host import LINUX
+from support.platforms import LINUX
 from support.wheels import binary, make_wheel
 
 TAG = f"py3-none-{LINUX}"

@@ -5,16 +5,9 @@ import tomllib
 
 import pytest
 
-from support.gpu_wheels import (
-    LINUX,
-    PLAIN_ELF,
-    PLAIN_PE,
-    cuda_library,
-    cuda_variants,
-    gpu_wheel,
-    rocm_library,
-)
-from support.wheels import FIXTURES, binary, make_sdist
+from support.gpu_libraries import PLAIN_ELF, PLAIN_PE, cuda_library, cuda_variants, rocm_library
+from support.platforms import LINUX_2_28
+from support.wheels import FIXTURES, binary, make_sdist, make_wheel
 
 OLD, NEW = ("sm_70", "sm_80", "sm_86", "compute_86"), ("sm_80", "sm_90a", "sm_100f")
 VARIANTS = (
@@ -26,9 +19,11 @@ DLL = {"kernels.dll": cuda_library(*OLD, host=PLAIN_PE)}
 
 
 def release(folder, linux=VARIANTS, windows=DLL, version="1.0"):
-    gpu_wheel(linux, folder=folder, version=version)
+    make_wheel(libraries=linux, platform=LINUX_2_28, folder=folder, version=version)
     for python in ("cp312-cp312", "cp313-cp313") if windows else ("cp312-cp312",):
-        gpu_wheel(windows or DLL, folder=folder, version=version, platform="win_amd64", python=python)
+        make_wheel(
+            libraries=windows or DLL, folder=folder, version=version, platform="win_amd64", python=python
+        )
     make_sdist(folder, version=version)
     return folder
 
@@ -93,27 +88,40 @@ def test_taking_one_thing_away_fails(initialised, check, loss):
 
 def test_each_of_several_alike_libraries_is_held(initialised, check):
     libraries = {"libfirst.so": cuda_library("sm_80"), "libsecond.so": cuda_library("sm_80")}
-    initialised(gpu_wheel(libraries))
-    wheel = gpu_wheel(libraries | {"libsecond.so": cuda_library("sm_90")}, folder="next")
+    initialised(make_wheel("dist", libraries=libraries, platform=LINUX_2_28))
+    wheel = make_wheel(
+        libraries=libraries | {"libsecond.so": cuda_library("sm_90")}, platform=LINUX_2_28, folder="next"
+    )
     assert check(wheel).only("gpu-not-covered")["members"] == ["demo/libsecond.so"]
 
 
 def test_libraries_that_agree_need_one_block(initialised):
-    text = initialised(gpu_wheel(cuda_variants("11.8", "12.6")))
+    text = initialised(make_wheel("dist", libraries=cuda_variants("11.8", "12.6"), platform=LINUX_2_28))
     whole, libraries = tomllib.loads(text)["tool"]["wheelaudit"]["expect"]
-    assert (whole["wheel"], whole["variants"]) == (f"*-{LINUX}.whl", ["cpu", "cuda118", "cuda126"])
+    assert (whole["wheel"], whole["variants"]) == (f"*-{LINUX_2_28}.whl", ["cpu", "cuda118", "cuda126"])
     assert (libraries["member"], libraries["architectures"]) == (["*cuda118.*", "*cuda126.*"], ["sm_80"])
 
 
 def test_one_of_two_like_libraries_is_missed_when_it_goes(initialised, check):
     library = cuda_library("sm_80", toolkit="12.6")
-    initialised(gpu_wheel({"liba_cuda126.so": library, "libb_cuda126.so": library}))
-    assert check(gpu_wheel({"liba_cuda126.so": library})).rules == {"variant-missing": "error"}
+    initialised(
+        make_wheel(
+            "dist", libraries={"liba_cuda126.so": library, "libb_cuda126.so": library}, platform=LINUX_2_28
+        )
+    )
+    assert check(make_wheel("dist", libraries={"liba_cuda126.so": library}, platform=LINUX_2_28)).rules == {
+        "variant-missing": "error"
+    }
 
 
 def test_builds_with_local_versions_are_told_apart(initialised, check):
     for toolkit, label in (("11.8", "cu118"), ("12.6", "cu126")):
-        last = gpu_wheel(cuda_library("sm_80", toolkit=toolkit), version=f"1.0+{label}")
+        last = make_wheel(
+            "dist",
+            libraries=cuda_library("sm_80", toolkit=toolkit),
+            platform=LINUX_2_28,
+            version=f"1.0+{label}",
+        )
     initialised("dist")
     assert check("dist").status == 0
     assert check(last).rules == {"release-incomplete": "error"}
@@ -121,7 +129,11 @@ def test_builds_with_local_versions_are_told_apart(initialised, check):
 
 @pytest.mark.parametrize("name", ["lib[a].so", 'libé "b".so', "libdemo-0a1b2c3d.so.1", "lib😀\u200d😀.so"])
 def test_awkward_member_names(initialised, check, name):
-    wheel = gpu_wheel({name: cuda_library("sm_80"), "libother.so": cuda_library("sm_90")})
+    wheel = make_wheel(
+        "dist",
+        libraries={name: cuda_library("sm_80"), "libother.so": cuda_library("sm_90")},
+        platform=LINUX_2_28,
+    )
     initialised(wheel)
     assert check(wheel).status == 0
 
@@ -132,7 +144,7 @@ def test_it_can_be_saved_as_a_file_of_its_own(wheelaudit, check):
 
 
 def test_a_damaged_release_is_refused(wheelaudit):
-    wheel = gpu_wheel(VARIANTS)
+    wheel = make_wheel("dist", libraries=VARIANTS, platform=LINUX_2_28)
     wheel.write_bytes(wheel.read_bytes()[:500])
     run = wheelaudit("init", wheel)
     assert (run.status, run.out, wheel.name in run.err) == (2, "", True)
@@ -154,6 +166,11 @@ def test_no_version_is_pinned(initialised, check, builds):
         names = [f"libdemo-{version}.so", f"a/libk-{repair_hash}.so", f"b/libk-{repair_hash}.so"]
         for build, target in zip(builds, ("sm_80", "sm_90"), strict=True):
             options = build | {"version": build.get("version", "{}").format(version, repair_hash)}
-            gpu_wheel(dict.fromkeys(names, cuda_library(target)), folder=version, **options)
+            make_wheel(
+                libraries=dict.fromkeys(names, cuda_library(target)),
+                platform=LINUX_2_28,
+                folder=version,
+                **options,
+            )
     initialised("1.0")
     assert check("1.0").status == check("1.1").status == 0

@@ -6,7 +6,7 @@ import pytest
 
 import wheelaudit as api
 from support.digests import sha256
-from support.host import LINUX
+from support.platforms import LINUX
 from support.wheels import binary, make_sdist, make_wheel
 
 CODE = {"demo/__init__.py": "X = 1\n"}

@@ -1,7 +1,7 @@
 import pytest
 
-from support.host import LINUX, holding, verdicts, wheel
-from support.wheels import FIXTURES, binary
+from support.platforms import LINUX
+from support.wheels import FIXTURES, binary, make_wheel
 
 ERROR, WARNING = "executable-stack", "fast-math"
 BOTH = {ERROR: "error", WARNING: "warning"}
@@ -11,8 +11,9 @@ IGNORING = f'ignore = ["{ERROR}"]\n'
 @pytest.fixture
 def faulty():
     stack = binary("elf/x86_64-execstack.so")
-    return wheel(
-        {"demo/a.so": stack, "demo/b.so": stack, "demo/c.so": binary("elf/x86_64-fast-math.so")}, LINUX
+    return make_wheel(
+        adding={"demo/a.so": stack, "demo/b.so": stack, "demo/c.so": binary("elf/x86_64-fast-math.so")},
+        platform=LINUX,
     )
 
 
@@ -163,7 +164,7 @@ def test_selection(check, faulty, settle, text, options, reported):
 
 
 def test_selection_does_not_pass_an_unreadable_file(check):
-    path = wheel()
+    path = make_wheel()
     path.write_bytes(b"")
     assert check(path, "--select", WARNING).rules == {"archive-corrupt": "error"}
 
@@ -185,7 +186,7 @@ def test_selection_does_not_pass_an_unreadable_file(check):
 )
 def test_what_fails_a_warning(check, settle, text, options, status):
     settle(text)
-    assert check(holding("elf/x86_64-fast-math.so", LINUX), *options).status == status
+    assert check(make_wheel(fixture="elf/x86_64-fast-math.so", platform=LINUX), *options).status == status
 
 
 def test_severity_lowers_an_error(check, faulty, settle):
@@ -196,7 +197,7 @@ def test_severity_lowers_an_error(check, faulty, settle):
 
 def test_raising_a_rule_leaves_its_notes(check, settle):
     settle('severity = { library-undeclared = "error" }')
-    assert check(holding("elf/needs-libcuda.so", LINUX)).rules == {}
+    assert check(make_wheel(fixture="elf/needs-libcuda.so", platform=LINUX)).rules == {}
 
 
 @pytest.mark.parametrize("member", ["demo/a.so", "a.so", "*/a.*"])
@@ -204,14 +205,14 @@ def test_waiver_takes_only_matching_members(check, faulty, settle, member):
     settle(waiver(member=member))
     run = check(faulty)
     assert run.rules == BOTH
-    assert verdicts(run, ERROR) == [("error", "demo/b.so")]
+    assert run.verdicts(ERROR) == [("error", "demo/b.so")]
     assert run.only(ERROR)["message"].startswith("1 library asks")
     (waived,) = run.json["waived"]
     assert (waived["rule"], waived["members"], waived["reason"]) == (ERROR, ["demo/a.so"], "a JIT needs it")
 
 
 def test_waiver_takes_only_matching_wheels(check, faulty, settle):
-    other = holding("elf/x86_64-execstack.so", "manylinux_2_28_x86_64")
+    other = make_wheel(fixture="elf/x86_64-execstack.so", platform="manylinux_2_28_x86_64")
     settle(waiver(wheel="*2_17*"))
     run = check(faulty, other)
     assert run.only(ERROR)["file"] == other.name

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.gpu_wheels import cuda_library
+from support.gpu_libraries import cuda_library
 from support.wheels import FIXTURES, make_wheel
 
 STORED = FIXTURES.parent / "tests/stored/v1"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.host import LINUX
+from support.platforms import LINUX
 from support.wheels import binary, make_wheel
 
 CODE = {"demo/__init__.py": ""}

@@ -3,18 +3,10 @@
 import pytest
 
 from support import gpu
-from support.gpu_wheels import (
-    LINUX,
-    PLAIN_ELF,
-    PLAIN_PE,
-    ask,
-    cuda_library,
-    cuda_variants,
-    gpu_wheel,
-    rocm_library,
-    with_cuda,
-)
-from support.wheels import binary
+from support.gpu_libraries import PLAIN_ELF, PLAIN_PE, cuda_library, cuda_variants, rocm_library, with_cuda
+from support.matrix import ask
+from support.platforms import LINUX_2_28
+from support.wheels import binary, make_wheel
 
 COMPATIBILITY = {
     "sm_80": {"8.0": "yes", "8.6": "yes", "8.9": "yes", "8.7": "no", "7.5": "no", "9.0": "no"},
@@ -41,7 +33,10 @@ COMPATIBILITY = {
 
 @pytest.mark.parametrize("target", COMPATIBILITY)
 def test_compatibility(wheelaudit, target):
-    wheel = gpu_wheel(cuda_library(target, toolkit="13.0") if "_" in target else rocm_library(target))
+    wheel = make_wheel(
+        libraries=cuda_library(target, toolkit="13.0") if "_" in target else rocm_library(target),
+        platform=LINUX_2_28,
+    )
     assert {
         name: ask(wheelaudit, wheel, gpu=name)["answer"] for name in COMPATIBILITY[target]
     } == COMPATIBILITY[target]
@@ -71,12 +66,15 @@ def test_compatibility(wheelaudit, target):
     ],
 )
 def test_nvcc_fixtures(wheelaudit, fixture, name, answer):
-    wheel = gpu_wheel(binary(f"cuda/{fixture}"), platform="manylinux_2_36_x86_64")
+    wheel = make_wheel(libraries=binary(f"cuda/{fixture}"), platform="manylinux_2_36_x86_64")
     assert ask(wheelaudit, wheel, platform="manylinux_2_36_x86_64", gpu=name)["answer"] == answer
 
 
 def relinkable(loadable, relocatable):
-    return gpu_wheel(gpu.with_section(with_cuda(*loadable), "__nv_relfatbin", b"".join(relocatable)))
+    return make_wheel(
+        libraries=gpu.with_section(with_cuda(*loadable), "__nv_relfatbin", b"".join(relocatable)),
+        platform=LINUX_2_28,
+    )
 
 
 def test_relocatable_code_stands_in_only_for_the_linked_container(wheelaudit):
@@ -145,7 +143,7 @@ GENERAL = "sm_75 sm_80 sm_90 sm_100"
     ],
 )
 def test_choosing_at_run_time_is_told_from_a_missed_architecture(wheelaudit, counts, name, answer):
-    row = ask(wheelaudit, gpu_wheel(containers(counts)), gpu=name)
+    row = ask(wheelaudit, make_wheel(libraries=containers(counts), platform=LINUX_2_28), gpu=name)
     assert (row["answer"], "at run time" in row["reason"]) == (answer, answer == "yes")
 
 
@@ -158,33 +156,42 @@ def test_choosing_at_run_time_is_told_from_a_missed_architecture(wheelaudit, cou
     ],
 )
 def test_nvidias_libraries_are_known_to_choose(wheelaudit, name, answer):
-    wheel = gpu_wheel({name: containers({GENERAL: 7, "sm_75": 2, "sm_120": 1})})
+    wheel = make_wheel(
+        libraries={name: containers({GENERAL: 7, "sm_75": 2, "sm_120": 1})}, platform=LINUX_2_28
+    )
     assert ask(wheelaudit, wheel, gpu="H100")["answer"] == answer
     assert ask(wheelaudit, wheel, gpu="RTX 5090")["answer"] == "partial"
     assert ask(wheelaudit, wheel, gpu="V100")["answer"] == "no"
 
 
 def test_a_library_that_chooses_loses_no_gpu_by_growing(wheelaudit):
-    gpu_wheel(containers({"sm_80 sm_90": 1}), folder="old")
-    gpu_wheel(containers({"sm_80": 40, "sm_90": 40}), folder="new")
+    make_wheel(libraries=containers({"sm_80 sm_90": 1}), platform=LINUX_2_28, folder="old")
+    make_wheel(libraries=containers({"sm_80": 40, "sm_90": 40}), platform=LINUX_2_28, folder="new")
     changes = wheelaudit("diff", "old", "new", "--format", "json").json["changes"]
     assert [change for change in changes if change["topic"] == "gpu"] == []
 
 
 def test_nvidias_libraries_are_known_on_windows(wheelaudit):
     library = with_cuda(gpu.fatbin("sm_80", "sm_90") * 3, gpu.fatbin("sm_80"), host=PLAIN_PE)
-    wheel = gpu_wheel({"cublasLt64_13.dll": library}, platform="win_amd64")
+    wheel = make_wheel(libraries={"cublasLt64_13.dll": library}, platform="win_amd64")
     assert ask(wheelaudit, wheel, platform="win_amd64", gpu="H100")["answer"] == "yes"
 
 
 @pytest.mark.parametrize(("modes", "conditional"), [(["xnack+"], True), (["xnack+", "xnack-"], False)])
 def test_an_amd_feature_is_a_condition(wheelaudit, modes, conditional):
-    row = ask(wheelaudit, gpu_wheel(rocm_library(*(f"gfx90a:{mode}" for mode in modes))), gpu="MI250X")
+    row = ask(
+        wheelaudit,
+        make_wheel(libraries=rocm_library(*(f"gfx90a:{mode}" for mode in modes)), platform=LINUX_2_28),
+        gpu="MI250X",
+    )
     assert (row["answer"], "xnack" in row["reason"]) == ("yes", conditional)
 
 
 def test_external_code_is_unknown(wheelaudit):
-    wheel = gpu_wheel(gpu.with_section(binary(PLAIN_ELF), ".hip_fatbin", bytes(64), elf_type=gpu.SHT_NOBITS))
+    wheel = make_wheel(
+        libraries=gpu.with_section(binary(PLAIN_ELF), ".hip_fatbin", bytes(64), elf_type=gpu.SHT_NOBITS),
+        platform=LINUX_2_28,
+    )
     assert ask(wheelaudit, wheel, gpu="MI300X")["answer"] == "unknown"
 
 
@@ -207,8 +214,8 @@ def test_external_code_is_unknown(wheelaudit):
     ],
 )
 def test_driver_floors(wheelaudit, target, options, name, too_old, enough, answer):
-    platform = "win_amd64" if "host" in options else LINUX
-    wheel = gpu_wheel(cuda_library(target, **options), platform=platform)
+    platform = "win_amd64" if "host" in options else LINUX_2_28
+    wheel = make_wheel(libraries=cuda_library(target, **options), platform=platform)
     refused = ask(wheelaudit, wheel, platform=platform, gpu=name, driver=too_old)
     assert refused["answer"] == "no"
     assert f"driver {enough[:2]}" in refused["reason"]
@@ -216,14 +223,15 @@ def test_driver_floors(wheelaudit, target, options, name, too_old, enough, answe
 
 
 def test_unused_ptx_asks_nothing_of_the_driver(wheelaudit):
-    wheel = gpu_wheel(cuda_library("sm_80", "compute_80", toolkit="12.8"))
+    wheel = make_wheel(libraries=cuda_library("sm_80", "compute_80", toolkit="12.8"), platform=LINUX_2_28)
     answers = [ask(wheelaudit, wheel, gpu=name, driver="535")["answer"] for name in ("A100", "H100")]
     assert answers == ["yes", "no"]
 
 
 def test_a_driver_too_old_for_some_ptx_still_runs_the_machine_code(wheelaudit):
-    wheel = gpu_wheel(
-        with_cuda(gpu.fatbin("sm_90", toolkit="12.8"), gpu.fatbin("compute_80", toolkit="12.8"))
+    wheel = make_wheel(
+        libraries=with_cuda(gpu.fatbin("sm_90", toolkit="12.8"), gpu.fatbin("compute_80", toolkit="12.8")),
+        platform=LINUX_2_28,
     )
     rows = [ask(wheelaudit, wheel, gpu="H100", driver=driver) for driver in ("520", "550", "570")]
     assert [row["answer"] for row in rows] == ["no", "partial", "jit"]
@@ -234,7 +242,11 @@ def test_a_driver_too_old_for_some_ptx_still_runs_the_machine_code(wheelaudit):
 def test_without_a_driver_the_reason_names_the_floor(wheelaudit):
     assert (
         "driver 580"
-        in ask(wheelaudit, gpu_wheel(cuda_library("sm_80", toolkit="13.0")), gpu="A100")["reason"]
+        in ask(
+            wheelaudit,
+            make_wheel(libraries=cuda_library("sm_80", toolkit="13.0"), platform=LINUX_2_28),
+            gpu="A100",
+        )["reason"]
     )
 
 
@@ -243,7 +255,7 @@ def test_without_a_driver_the_reason_names_the_floor(wheelaudit):
     [("compute_80", "13.9", "A100"), ("sm_80", "15.0", "A100"), ("compute_80", "12.8", "sm_150")],
 )
 def test_floors_beyond_the_tables_are_unknown(wheelaudit, target, toolkit, name):
-    wheel = gpu_wheel(cuda_library(target, toolkit=toolkit))
+    wheel = make_wheel(libraries=cuda_library(target, toolkit=toolkit), platform=LINUX_2_28)
     assert ask(wheelaudit, wheel, gpu=name, driver="700")["answer"] == "unknown"
     assert "a driver new enough" in ask(wheelaudit, wheel, gpu=name)["reason"]
 
@@ -253,7 +265,7 @@ def expecting(check, configure):
     def run(libraries, **keys):
         lines = "".join(f"{key} = {value!r}\n" for key, value in keys.items())
         configure(f'[[tool.wheelaudit.expect]]\nwheel = "*"\n{lines}')
-        return check(gpu_wheel(libraries))
+        return check(make_wheel(libraries=libraries, platform=LINUX_2_28))
 
     return run
 
@@ -329,8 +341,12 @@ def test_each_member_pattern_needs_device_code(expecting):
 
 
 def test_a_long_list_of_changes_still_names_the_common_gpus(wheelaudit):
-    gpu_wheel(rocm_library("gfx9-generic", "gfx10-3-generic", "gfx11-generic", "gfx12-generic"), folder="old")
-    gpu_wheel(rocm_library("gfx942"), folder="new")
+    make_wheel(
+        libraries=rocm_library("gfx9-generic", "gfx10-3-generic", "gfx11-generic", "gfx12-generic"),
+        platform=LINUX_2_28,
+        folder="old",
+    )
+    make_wheel(libraries=rocm_library("gfx942"), platform=LINUX_2_28, folder="new")
     changes = wheelaudit("diff", "old", "new", "--format", "json").json["changes"]
     (loss,) = [
         change["text"] for change in changes if change["effect"] == "loss" and change["topic"] == "gpu"

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 from support import compiler
+from support.importing import import_error
 from support.wheels import make_wheel
 
 FOLDERS = ("demo", "demo.libs", "demo/lib")
@@ -61,7 +62,7 @@ def test_glibc(check):
         check,
         compiler.HOST_TAG,
         compiler.init_source("_core"),
-        lambda wheel: compiler.import_error("import demo", wheel) is not None,
+        lambda wheel: import_error("import demo", wheel) is not None,
     )
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from support.platforms import LINUX
 from support.wheels import binary, make_wheel
 
-LINUX = "py3-none-manylinux_2_17_x86_64"
 MACOS = "py3-none-macosx_14_0_arm64"
 
 
@@ -18,7 +18,7 @@ def test_search_path_into_a_folder_that_a_sister_wheel_fills(check, project, req
 @pytest.mark.parametrize(("requirement", "severity"), [("libmid-cu12", "warning"), ("pyramid", "error")])
 def test_requirement_that_is_named_like_the_library(check, project, requirement, severity):
     members = {"demo/top.so": binary("elf/top-no-path.so")}
-    wheel = make_wheel(project, members, tag=LINUX, requires=[requirement])
+    wheel = make_wheel(project, members, platform=LINUX, requires=[requirement])
     assert check(wheel).rules == {"library-missing": severity}
 
 
@@ -28,7 +28,7 @@ def test_renamed_copy_does_not_stand_in_for_a_declared_provider(check, project, 
         "demo/core.so": binary("elf/needs-cudart12.so"),
         "demo.libs/libcudart.1a2b3c4d.so.12": binary("elf/soname-libcudart12.so"),
     }
-    assert check(make_wheel(project, members, tag=LINUX, requires=requires)).rules == rules
+    assert check(make_wheel(project, members, platform=LINUX, requires=requires)).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_renamed_copy_does_not_stand_in_for_a_declared_provider(check, project, 
 )
 def test_sister_wheel_or_pinned_package_may_hold_the_library(check, project, requirement, severity):
     members = {"pymid/top.so": binary("elf/top-no-path.so")}
-    wheel = make_wheel(project, members, name="pymid", tag=LINUX, requires=[requirement])
+    wheel = make_wheel(project, members, name="pymid", platform=LINUX, requires=[requirement])
     assert check(wheel).rules == {"library-missing": severity}
 
 
@@ -69,5 +69,5 @@ def test_module_with_a_flavour_in_its_name_is_judged_by_its_last_suffix(check, p
 )
 def test_provider_that_is_split_into_two_wheels(check, project, requires, rules):
     members = {"nvidia/binding.so": binary("elf/needs-cudart12.so")}
-    wheel = make_wheel(project, members, name="nvidia-cuda-runtime-cu12", tag=LINUX, requires=requires)
+    wheel = make_wheel(project, members, name="nvidia-cuda-runtime-cu12", platform=LINUX, requires=requires)
     assert check(wheel).rules == rules

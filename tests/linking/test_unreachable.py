@@ -3,7 +3,8 @@
 import pytest
 
 from support import compiler
-from support.compiler import HOST_TAG, import_error, library, module
+from support.compiler import HOST_TAG, library, module
+from support.importing import import_error
 from support.wheels import binary, make_wheel
 
 with_gcc = compiler.needs("gcc")

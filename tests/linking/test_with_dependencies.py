@@ -4,7 +4,8 @@ import pytest
 
 import wheelaudit as api
 from support import compiler
-from support.compiler import HOST_TAG, import_error, library, module
+from support.compiler import HOST_TAG, library, module
+from support.importing import import_error
 from support.wheels import binary, make_wheel
 
 with_gcc = compiler.needs("gcc")

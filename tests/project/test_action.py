@@ -11,8 +11,10 @@ from typing import NamedTuple
 import pytest
 import yaml
 
-from support.formats import BROKEN, GOOD, LINUX_WHEEL, ROOT, code_blocks, warning_wheel
 from support.index import pypiserver
+from support.markdown import code_blocks
+from support.platforms import WINDOWS
+from support.samples import BROKEN, GOOD, LINUX_WHEEL, ROOT, WARNED_OF
 from support.wheels import binary, make_wheel
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
@@ -135,7 +137,7 @@ def test_a_failure_is_annotated_and_approves_nothing(action, project):
 
 def test_paths_and_options_are_never_read_by_a_shell(action, project):
     first, second = "my wheels é", "-$(touch ran); `touch ran`"
-    warning_wheel(project / first)
+    make_wheel(project / first, WARNED_OF, platform=WINDOWS)
     shutil.copytree(GOOD, project / second)
     run = action(
         paths=f"{first}/*.whl\r\n\n  {second}\n",
@@ -179,7 +181,7 @@ def test_a_failed_installation_stops_the_action(action):
 
 def test_the_five_lines_pass_after_a_first_adoption(action, wheelaudit, project):
     """One error is waived, and a warning is left standing."""
-    warning_wheel(project / "dist")
+    make_wheel(project / "dist", WARNED_OF, platform=WINDOWS)
     library = {"demo/libnew.so": binary("elf/x86_64-glibc2.34.so")}
     make_wheel("dist", library, tag="py3-none-manylinux_2_28_x86_64")
     (step,) = recipe_steps("name: Audit the release")

@@ -13,8 +13,8 @@ from delocate.delocating import _calculate_minimum_wheel_name
 from packaging import tags
 
 import wheelaudit as api
-from support.host import LINUX, MAC, WINDOWS, holding, wheel
-from support.wheels import binary
+from support.platforms import LINUX, MAC, WINDOWS
+from support.wheels import binary, make_wheel
 
 needs_auditwheel = pytest.mark.skipif(
     sys.platform != "linux" or platform.libc_ver()[0] != "glibc", reason="auditwheel runs on Linux only"
@@ -36,9 +36,11 @@ def auditwheel_show(path):
 )
 def test_oldest_manylinux_tag_is_auditwheels(check, fixture):
     cpu = fixture.partition("-")[0]
-    path = holding(f"elf/{fixture}.so", f"manylinux_2_39_{cpu}")
+    path = make_wheel(fixture=f"elf/{fixture}.so", platform=f"manylinux_2_39_{cpu}")
     theirs = auditwheel_show(path)["sym_tag"]
-    assert not check(holding(f"elf/{fixture}.so", theirs)).findings("symbol-version-too-new")
+    assert not check(make_wheel(fixture=f"elf/{fixture}.so", platform=theirs)).findings(
+        "symbol-version-too-new"
+    )
     assert api.inspect(path).oldest_tags == (theirs,)
 
 
@@ -48,7 +50,7 @@ def test_oldest_manylinux_tag_is_auditwheels(check, fixture):
     ["x86_64-zlib-allowed", "x86_64-zlib-blacklisted", "x86_64-pyfpe-weak", "top-no-path", "needs-absolute"],
 )
 def test_manylinux_verdict_is_auditwheels(check, fixture):
-    path = holding(f"elf/{fixture}.so", LINUX)
+    path = make_wheel(fixture=f"elf/{fixture}.so", platform=LINUX)
     oldest = auditwheel_show(path)["overall_tag"]
     assert check(path).json["passed"] == (oldest in ("manylinux_2_5_x86_64", "manylinux_2_12_x86_64", LINUX))
 
@@ -57,7 +59,7 @@ def test_manylinux_verdict_is_auditwheels(check, fixture):
 @pytest.mark.parametrize("bundled", [["libmid.so.1"], ["libmid.so.1", "libleaf.so.1"]])
 def test_outside_libraries_are_auditwheels(bundled):
     members = {f"demo.libs/{name}": binary(f"elf/{name}") for name in bundled}
-    path = wheel({"demo/top.so": binary("elf/top-rpath.so"), **members}, LINUX)
+    path = make_wheel(adding={"demo/top.so": binary("elf/top-rpath.so"), **members}, platform=LINUX)
     ours = [
         name
         for each in api.inspect(path).outside_libraries
@@ -79,13 +81,13 @@ def test_outside_libraries_are_auditwheels(bundled):
     ],
 )
 def test_oldest_macos_tag_is_delocates(check, project, fixture, cpu):
-    path = holding(f"macho/{fixture}.dylib", f"macosx_15_0_{cpu}")
+    path = make_wheel(fixture=f"macho/{fixture}.dylib", platform=f"macosx_15_0_{cpu}")
     with zipfile.ZipFile(path) as archive:
         archive.extractall(project / "unpacked")
     name, _ = _calculate_minimum_wheel_name(path.name, project / "unpacked", None)
     theirs = name.removesuffix(".whl").rpartition("-")[2]
     assert api.inspect(path).oldest_tags == (theirs,)
-    assert check(holding(f"macho/{fixture}.dylib", theirs)).rules == {}
+    assert check(make_wheel(fixture=f"macho/{fixture}.dylib", platform=theirs)).rules == {}
 
 
 @pytest.mark.parametrize("python", ["cp39", "cp310"])
@@ -103,7 +105,7 @@ def test_oldest_macos_tag_is_delocates(check, project, fixture, cpu):
 )
 def test_abi3_verdict_is_abi3audits(check, fixture, tag, python):
     member = "demo/demo.pyd" if tag == WINDOWS else "demo/demo.abi3.so"
-    path = wheel({member: binary(fixture)}, tag, f"{python}-abi3")
+    path = make_wheel(adding={member: binary(fixture)}, platform=tag, python=f"{python}-abi3")
     (spec,) = make_specs(str(path))
     (result,) = map(audit, spec._extractor())
     assert bool(check(path).findings("abi3-violation")) == bool(
@@ -122,7 +124,10 @@ def test_live_macos_tags_are_packagings(check, cpu):
     }
     versions = ["9_0", "10_9", "10_16", "10_17", "11_0", "11_1", "14_0", "14_2", "26_0"]
     tried = {f"macosx_{version}_{cpu}" for version in versions}
-    assert tried - dead_among(check, {tag: wheel({}, tag) for tag in tried}) == tried & picked
+    assert (
+        tried - dead_among(check, {tag: make_wheel(adding={}, platform=tag) for tag in tried})
+        == tried & picked
+    )
 
 
 def test_live_python_tags_are_packagings(check):
@@ -134,7 +139,7 @@ def test_live_python_tags_are_packagings(check):
     pythons = ["py3", "py312", "cp3", "cp37", "cp312", "cp313"]
     abis = ["none", "abi3", "cp37m", "cp312", "cp312m", "cp312t", "cp313t"]
     tried = {
-        tags.Tag(python, abi, where): wheel({}, where, f"{python}-{abi}")
+        tags.Tag(python, abi, where): make_wheel(adding={}, platform=where, python=f"{python}-{abi}")
         for python in pythons
         for abi in abis
         for where in (WINDOWS, "any")

@@ -3,7 +3,8 @@
 import json
 import tomllib
 
-from support.formats import ROOT, schema, schema_faults
+from support.samples import ROOT
+from support.schemas import schema, schema_faults
 
 STORED = ROOT / "tests" / "stored" / "v1"
 WHEELS, SETTINGS = STORED / "dist", STORED / "wheelaudit.toml"

@@ -10,7 +10,8 @@ import sysconfig
 import pytest
 import yaml
 
-from support.formats import BROKEN, GOOD, LINUX_WHEEL, ROOT, code_blocks
+from support.markdown import code_blocks
+from support.samples import BROKEN, GOOD, LINUX_WHEEL, ROOT
 from wheelaudit.cli import cli
 
 PAGE = ROOT / "docs" / "ci.md"

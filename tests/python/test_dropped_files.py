@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.host import LINUX
+from support.platforms import LINUX
 from support.wheels import binary, make_sdist, make_wheel
 
 BASE = {"demo/__init__.py": "", "demo/core.py": "A = 1\n", "demo/other.json": "[]"}

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from support.host import wheel
-from support.importing import run_installed
+from support.importing import import_error
+from support.wheels import make_wheel
 
 MEMBERS = {
     "demo/cli.py": "import os\ndef main(): pass\nclass App:\n    def run(self): pass\n'''\ndef quoted(): pass\n'''\n",
@@ -18,13 +18,13 @@ MEMBERS = {
 
 
 def with_script(target, group="console_scripts", **options):
-    return wheel(MEMBERS, entry_points=f"[{group}]\ntool = {target}\n", **options)
+    return make_wheel(adding=MEMBERS, entry_points=f"[{group}]\ntool = {target}\n", **options)
 
 
 def starts(path, target):
     """Runs the import that installers write into a script."""
     module, _, attribute = target.partition(" [")[0].partition(":")
-    return run_installed(path, f"from {module} import {attribute.partition('.')[0]}") is None
+    return import_error(f"from {module} import {attribute.partition('.')[0]}", path) is None
 
 
 def pip_installs(path):
@@ -78,7 +78,7 @@ def test_a_script_that_cannot_start(check, group, target, words):
 
 @pytest.mark.parametrize("line", ["tool = demo.c-li:main", "tool = demo.cli", "tool demo.cli:main"])
 def test_a_line_that_pip_refuses(check, line):
-    path = wheel(MEMBERS, entry_points=f"[console_scripts]\n{line}\n")
+    path = make_wheel(adding=MEMBERS, entry_points=f"[console_scripts]\n{line}\n")
     assert not pip_installs(path)
     assert check(path, "--ignore", "pypi-*").rules == {"entry-point-broken": "error"}
 

@@ -3,8 +3,8 @@
 import pytest
 
 from support.compiler import library, needs
-from support.host import LINUX, verdicts, wheel
-from support.importing import run_installed
+from support.importing import import_error
+from support.platforms import LINUX
 from support.wheels import binary, make_wheel
 from wheelaudit import limits
 
@@ -112,8 +112,8 @@ WORKING = {
 @pytest.mark.parametrize("case", FAILING)
 def test_an_import_that_fails(check, case):
     members, name = FAILING[case]
-    path = wheel(members)
-    assert "Error" in run_installed(path)
+    path = make_wheel(adding=members)
+    assert "Error" in import_error("import demo", path)
     finding = check(path).only("module-missing")
     assert finding["severity"] == "error"
     assert f"imports {name}," in finding["message"]
@@ -121,14 +121,14 @@ def test_an_import_that_fails(check, case):
 
 @pytest.mark.parametrize("case", WORKING)
 def test_a_look_alike_that_imports(check, case):
-    path = wheel(WORKING[case])
-    assert run_installed(path) is None
+    path = make_wheel(adding=WORKING[case])
+    assert import_error("import demo", path) is None
     assert check(path).rules == {}
 
 
 def test_the_chain_and_the_line_are_given(check, wheelaudit):
-    path = wheel(
-        {INIT: "from .core import run\n", "demo/core.py": '"""A\nB"""\nfrom demo.parts import run\n'}
+    path = make_wheel(
+        adding={INIT: "from .core import run\n", "demo/core.py": '"""A\nB"""\nfrom demo.parts import run\n'}
     )
     finding = check(path).only("module-missing")
     assert (finding["members"], finding["lines"]) == (["demo/core.py"], [3])
@@ -137,21 +137,23 @@ def test_the_chain_and_the_line_are_given(check, wheelaudit):
 
 def test_a_long_chain_is_followed_and_shortened(wheelaudit):
     members = {f"demo/m{number}.py": f"from .m{number + 1} import a\n" for number in range(3000)}
-    run = wheelaudit("check", wheel({INIT: "import demo.m0\n", **members}))
+    run = wheelaudit("check", make_wheel(adding={INIT: "import demo.m0\n", **members}))
     assert "demo -> ... -> demo.m2996" in run.out
     assert "demo.m3000" in run.out
 
 
 def test_a_script_reaches_modules_too(check):
     members = {"demo/cli.py": "from .gone import a\ndef main(): pass\n"}
-    run = check(wheel(members, entry_points="[console_scripts]\ntool = demo.cli:main\n"))
-    assert verdicts(run, "module-missing") == [("error", "demo/cli.py")]
+    run = check(make_wheel(adding=members, entry_points="[console_scripts]\ntool = demo.cli:main\n"))
+    assert run.verdicts("module-missing") == [("error", "demo/cli.py")]
     assert "the script tool -> demo.cli -> demo.gone" in run.out
 
 
 def test_newer_syntax_than_the_hosts_hides_no_import(check):
     text = 'type A[T = int] = list[T]\ns = f"{d["a"]:{"#"}}" + t"{1}"\nfrom .gone import a\n'
-    assert check(wheel({INIT: text}, requires_python=">=3.14")).rules == {"module-missing": "error"}
+    assert check(make_wheel(adding={INIT: text}, requires_python=">=3.14")).rules == {
+        "module-missing": "error"
+    }
 
 
 def test_packages_in_the_data_folder(check, project):
@@ -170,27 +172,27 @@ def test_a_namespace_is_shared_but_its_packages_are_not(check, project):
 
 
 def test_a_folder_that_a_requirement_shares(check, project):
-    path = wheel({INIT: "import demo.base\n"}, requires=["demo-base"])
+    path = make_wheel(adding={INIT: "import demo.base\n"}, requires=["demo-base"])
     has_it = make_wheel(project / "has", {"demo/base.py": ""}, name="demo-base")
     lacks_it = make_wheel(project / "lacks", {"demo_base.py": ""}, name="demo-base")
-    assert run_installed(path, beside=[has_it]) is None
-    assert verdicts(check(path), "module-missing") == [("note", INIT)]
-    assert verdicts(check(path, "--with", has_it), "module-missing") == []
-    assert verdicts(check(path, "--with", lacks_it), "module-missing") == [("error", INIT)]
+    assert import_error("import demo", path, has_it) is None
+    assert check(path).verdicts("module-missing") == [("note", INIT)]
+    assert check(path, "--with", has_it).verdicts("module-missing") == []
+    assert check(path, "--with", lacks_it).verdicts("module-missing") == [("error", INIT)]
 
 
 def test_another_wheel_of_the_project_supplies_nothing(check):
     whole, lacking = (
-        wheel({INIT: "import demo.a\n", "demo/a.py": ""}),
-        wheel({INIT: "import demo.a\n"}, LINUX),
+        make_wheel(adding={INIT: "import demo.a\n", "demo/a.py": ""}),
+        make_wheel(adding={INIT: "import demo.a\n"}, platform=LINUX),
     )
     assert check(whole, lacking).only("module-missing")["file"] == lacking.name
 
 
 @pytest.mark.parametrize("requirement", ["requests", "unheard-of"])
 def test_other_requirements_share_no_folder(check, requirement):
-    path = wheel({INIT: "import demo.base\n"}, requires=[requirement])
-    assert verdicts(check(path), "module-missing") == [("error", INIT)]
+    path = make_wheel(adding={INIT: "import demo.base\n"}, requires=[requirement])
+    assert check(path).verdicts("module-missing") == [("error", INIT)]
 
 
 REGISTERS_MODULES = """
@@ -215,8 +217,8 @@ void *PyInit__core(void) {
     ],
 )
 def test_what_an_extension_module_may_register(check, members, works, severities):
-    path = wheel({"demo/_core.so": library(REGISTERS_MODULES)} | members, LINUX)
-    assert (run_installed(path) is None) == works
+    path = make_wheel(adding={"demo/_core.so": library(REGISTERS_MODULES)} | members, platform=LINUX)
+    assert (import_error("import demo", path) is None) == works
     assert [finding["severity"] for finding in check(path).findings("module-missing")] == severities
 
 
@@ -224,35 +226,46 @@ OPTIONAL_EXTENSION = {INIT: "try:\n    from . import _speedups\nexcept ImportErr
 
 
 def test_an_optional_extension_that_was_not_built(check):
-    run = check(wheel(OPTIONAL_EXTENSION, LINUX))
+    run = check(make_wheel(adding=OPTIONAL_EXTENSION, platform=LINUX))
     assert run.rules == {"extension-missing": "warning"}
     assert "demo._speedups" in run.only("extension-missing")["message"]
 
 
 def test_a_fallback_that_binds_the_name_does_not_hide_it(check):
     text = "try:\n    from . import _speedups\nexcept ImportError:\n    _speedups = None\n"
-    assert check(wheel({INIT: text}, LINUX)).rules == {"extension-missing": "warning"}
+    assert check(make_wheel(adding={INIT: text}, platform=LINUX)).rules == {"extension-missing": "warning"}
 
 
 def test_optional_imports_that_are_no_failed_build(check):
-    assert check(wheel(OPTIONAL_EXTENSION)).rules == {}
+    assert check(make_wheel(adding=OPTIONAL_EXTENSION)).rules == {}
     assert (
-        check(wheel(OPTIONAL_EXTENSION | {"demo/libdemo.so": binary("elf/x86_64-plain.so")}, LINUX)).rules
+        check(
+            make_wheel(
+                adding=OPTIONAL_EXTENSION | {"demo/libdemo.so": binary("elf/x86_64-plain.so")}, platform=LINUX
+            )
+        ).rules
         == {}
     )
-    assert check(wheel({INIT: "def f():\n    from . import a, f\n", "demo/a.py": ""}, LINUX)).rules == {}
+    assert (
+        check(
+            make_wheel(adding={INIT: "def f():\n    from . import a, f\n", "demo/a.py": ""}, platform=LINUX)
+        ).rules
+        == {}
+    )
 
 
 @pytest.mark.parametrize(
     "text", ["#" * limits.SOURCE_SIZE.maximum + "\n", "# coding: other\n", "# coding: hex\n"], ids=len
 )
 def test_a_reached_module_that_is_not_read(check, text):
-    reached = check(wheel({INIT: "from .big import a\n", "demo/big.py": text}), "--select", "stray-file")
-    assert verdicts(reached, "module-unread") == [("warning", "demo/big.py")]
-    assert check(wheel({"demo/big.py": text})).rules == {}
+    reached = check(
+        make_wheel(adding={INIT: "from .big import a\n", "demo/big.py": text}), "--select", "stray-file"
+    )
+    assert reached.verdicts("module-unread") == [("warning", "demo/big.py")]
+    assert check(make_wheel(adding={"demo/big.py": text})).rules == {}
 
 
 def test_the_files_nearest_the_top_are_read_first(check, monkeypatch):
     monkeypatch.setattr(limits, "SOURCES_SIZE", limits.SOURCES_SIZE._replace(maximum=100))
     members = {"demo/a/deep.py": "#" * 50, INIT: "import demo.a.deep, demo.near\n", "demo/near.py": "#" * 50}
-    assert verdicts(check(wheel(members)), "module-unread") == [("warning", "demo/a/deep.py")]
+    assert check(make_wheel(adding=members)).verdicts("module-unread") == [("warning", "demo/a/deep.py")]

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.host import LINUX, verdicts, wheel
-from support.importing import interpreters, run_installed
+from support.importing import import_error, interpreters
+from support.platforms import LINUX
+from support.wheels import make_wheel
 from wheelaudit import limits
 from wheelaudit.python.imports import all_imports, apparent_imports
 from wheelaudit.python.namespace import first_own_hook, hooks, namespace
@@ -118,7 +119,7 @@ def test_the_line_is_that_of_the_syntax_itself():
 
 def test_the_finding_gives_the_line_and_the_bound_to_write(check):
     members = {INIT: "from . import a\n", "demo/a.py": f"(b := 1)\n\n{MATCH}"}
-    run = check(wheel(members, requires_python=">=3.7"))
+    run = check(make_wheel(adding=members, requires_python=">=3.7"))
     finding = run.only("syntax-too-new")
     assert (finding["severity"], finding["members"], finding["lines"]) == ("error", ["demo/a.py"], [3])
     assert "Python 3.7 refuses" in finding["message"]
@@ -141,18 +142,22 @@ def test_the_finding_gives_the_line_and_the_bound_to_write(check):
     ],
 )
 def test_the_floor_comes_from_the_tags_and_requires_python(check, python, requires_python, fails):
-    run = check(wheel({INIT: MATCH}, LINUX, python, requires_python=requires_python))
-    assert verdicts(run, "syntax-too-new") == ([("error", INIT)] if fails else [])
+    run = check(
+        make_wheel(adding={INIT: MATCH}, platform=LINUX, python=python, requires_python=requires_python)
+    )
+    assert run.verdicts("syntax-too-new") == ([("error", INIT)] if fails else [])
 
 
 def test_a_python_that_is_long_out_of_use_gets_a_warning(check):
-    assert check(wheel({INIT: "a = f'{1}'\n"}, requires_python=">=3")).rules == {"syntax-too-new": "warning"}
+    assert check(make_wheel(adding={INIT: "a = f'{1}'\n"}, requires_python=">=3")).rules == {
+        "syntax-too-new": "warning"
+    }
 
 
 def test_an_unreached_module_gets_a_warning(check):
     members = {INIT: "def f():\n    from . import lazy\n", "demo/lazy.py": MATCH, "demo/other.py": MATCH}
-    run = check(wheel(members, requires_python=">=3.9"))
-    assert verdicts(run, "syntax-too-new") == [("warning", "demo/lazy.py", "demo/other.py")]
+    run = check(make_wheel(adding=members, requires_python=">=3.9"))
+    assert run.verdicts("syntax-too-new") == [("warning", "demo/lazy.py", "demo/other.py")]
 
 
 GUARD = "import sys\nif sys.version_info >= (3, 10):\n    from . import new\n"
@@ -174,13 +179,13 @@ GUARD = "import sys\nif sys.version_info >= (3, 10):\n    from . import new\n"
     ],
 )
 def test_newer_syntax_that_is_meant(check, members):
-    assert check(wheel(members, requires_python=">=3.9")).findings("syntax-too-new") == []
+    assert check(make_wheel(adding=members, requires_python=">=3.9")).findings("syntax-too-new") == []
 
 
 def test_the_search_of_unreached_modules_says_where_it_stopped(check, monkeypatch):
     monkeypatch.setattr(limits, "UNREACHED_SOURCES_SIZE", limits.UNREACHED_SOURCES_SIZE._replace(maximum=50))
-    run = check(wheel({"demo/a.py": MATCH, "demo/b.py": MATCH}, requires_python=">=3.9"))
-    assert verdicts(run, "syntax-too-new") == [("warning", "demo/a.py"), ("note",)]
+    run = check(make_wheel(adding={"demo/a.py": MATCH, "demo/b.py": MATCH}, requires_python=">=3.9"))
+    assert run.verdicts("syntax-too-new") == [("warning", "demo/a.py"), ("note",)]
     assert "left out 1 module" in run.out
 
 
@@ -202,21 +207,21 @@ def test_the_search_of_unreached_modules_says_where_it_stopped(check, monkeypatc
     ids=lambda value: str(value)[:20],
 )
 def test_a_module_that_no_python_compiles(check, content, line, reason):
-    path = wheel({INIT: content})
-    assert "Error" in run_installed(path)
+    path = make_wheel(adding={INIT: content})
+    assert "Error" in import_error("import demo", path)
     run = check(path)
     assert (run.rules, run.only("syntax-invalid")["lines"]) == ({"syntax-invalid": "error"}, [line])
     assert reason in run.out
-    assert check(wheel({"demo/unreached.py": content})).rules == {}
+    assert check(make_wheel(adding={"demo/unreached.py": content})).rules == {}
 
 
 def test_a_wheel_for_python_2_is_not_parsed(check):
-    assert check(wheel({INIT: "print 'a'\n"}, python="py2-none")).findings("syntax-invalid") == []
+    assert check(make_wheel(adding={INIT: "print 'a'\n"}, python="py2-none")).findings("syntax-invalid") == []
 
 
 def test_an_expression_too_deep_for_the_parser_is_no_crash(check):
     text = "a = " + "+".join("1" * 50_000) + "\nb = " + "-" * 50_000 + "1\nfrom . import a\n"
-    assert check(wheel({INIT: text}, requires_python=">=3.8")).status == 0
+    assert check(make_wheel(adding={INIT: text}, requires_python=">=3.8")).status == 0
 
 
 PIECES = [

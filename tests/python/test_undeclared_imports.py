@@ -2,8 +2,7 @@
 
 import pytest
 
-from support.host import verdicts, wheel
-from support.importing import run_installed
+from support.importing import import_error
 from support.wheels import make_wheel
 
 INIT = "demo/__init__.py"
@@ -35,7 +34,7 @@ def severities(run):
     ],
 )
 def test_what_the_requirements_supply(check, name, requires, expected):
-    assert severities(check(wheel({INIT: f"import {name}\n"}, requires=requires))) == expected
+    assert severities(check(make_wheel(adding={INIT: f"import {name}\n"}, requires=requires))) == expected
 
 
 @pytest.mark.parametrize(
@@ -52,14 +51,18 @@ def test_what_the_requirements_supply(check, name, requires, expected):
     ],
 )
 def test_each_admitted_python_counts(check, name, requires_python, requires, where):
-    run = check(wheel({INIT: f"import {name}\n"}, requires_python=requires_python, requires=requires))
+    run = check(
+        make_wheel(adding={INIT: f"import {name}\n"}, requires_python=requires_python, requires=requires)
+    )
     messages = [finding["message"] for finding in run.findings("import-undeclared")]
     assert [message[message.index("on Python") :] for message in messages] == ([where] if where else [])
 
 
 def test_the_finding_gives_the_import(check):
-    path = wheel({INIT: "from . import a\n", "demo/a.py": "import os\nfrom numpy.linalg import norm\n"})
-    assert "No module named 'numpy'" in run_installed(path)
+    path = make_wheel(
+        adding={INIT: "from . import a\n", "demo/a.py": "import os\nfrom numpy.linalg import norm\n"}
+    )
+    assert "No module named 'numpy'" in import_error("import demo", path)
     finding = check(path).only("import-undeclared")
     assert (finding["members"], finding["lines"]) == (["demo/a.py"], [2])
     assert "imports numpy," in finding["message"]
@@ -80,24 +83,24 @@ def test_the_finding_gives_the_import(check):
     ],
 )
 def test_look_alikes_that_import(check, members):
-    path = wheel(members)
-    assert run_installed(path) is None
+    path = make_wheel(adding=members)
+    assert import_error("import demo", path) is None
     assert check(path).findings("import-undeclared") == []
 
 
 def test_a_sibling_is_not_importable_by_its_bare_name(check):
-    path = wheel({INIT: "import other\n", "demo/other.py": ""})
-    assert "No module named 'other'" in run_installed(path)
-    assert verdicts(check(path), "import-undeclared") == [("warning", INIT)]
+    path = make_wheel(adding={INIT: "import other\n", "demo/other.py": ""})
+    assert "No module named 'other'" in import_error("import demo", path)
+    assert check(path).verdicts("import-undeclared") == [("warning", INIT)]
 
 
 def test_a_script_may_be_for_an_extra(check):
     members = {"demo/cli.py": "import click\ndef main(): pass\n"}
     scripts = "[console_scripts]\ndemo = demo.cli:main\n"
-    assert severities(check(wheel(members, entry_points=scripts))) == ["warning"]
-    assert severities(check(wheel(members, entry_points=scripts, requires=["click; extra == 'cli'"]))) == [
-        "note"
-    ]
+    assert severities(check(make_wheel(adding=members, entry_points=scripts))) == ["warning"]
+    assert severities(
+        check(make_wheel(adding=members, entry_points=scripts, requires=["click; extra == 'cli'"]))
+    ) == ["note"]
 
 
 @pytest.mark.parametrize(
@@ -112,5 +115,5 @@ def test_a_script_may_be_for_an_extra(check):
 )
 def test_a_given_requirement_settles_it(check, project, name, base_requires, expected):
     base = make_wheel(project / "with", {"unlike/__init__.py": ""}, name="base", requires=base_requires)
-    path = wheel({INIT: f"import {name}\n"}, requires=["base"])
+    path = make_wheel(adding={INIT: f"import {name}\n"}, requires=["base"])
     assert severities(check(path, "--with", base)) == expected

@@ -2,7 +2,9 @@
 
 import pytest
 
-from support.gpu_wheels import LINUX, PLAIN_ELF, ask, cuda_library, cuda_variants, gpu_wheel, rocm_library
+from support.gpu_libraries import PLAIN_ELF, cuda_library, cuda_variants, rocm_library
+from support.matrix import ask
+from support.platforms import LINUX_2_28
 from support.wheels import FIXTURES, binary, make_sdist, make_wheel
 
 RELEASE = FIXTURES / "dist"
@@ -27,7 +29,12 @@ def rows(wheelaudit, *arguments):
     ],
 )
 def test_the_exact_variant_else_the_nearest_lower_first(wheelaudit, cuda, variant, exact):
-    row = ask(wheelaudit, gpu_wheel(cuda_variants("11.8", "12.4", "12.8")), gpu="A100", cuda=cuda)
+    row = ask(
+        wheelaudit,
+        make_wheel("dist", libraries=cuda_variants("11.8", "12.4", "12.8"), platform=LINUX_2_28),
+        gpu="A100",
+        cuda=cuda,
+    )
     assert (row["answer"], row["variant"], "nearest" not in row["reason"]) == ("yes", variant, exact)
 
 
@@ -44,21 +51,27 @@ def test_the_exact_variant_else_the_nearest_lower_first(wheelaudit, cuda, varian
     ids=["newer", "older", "linked runtime", "static runtime", "ROCm variant", "ROCm library"],
 )
 def test_a_major_is_never_crossed(wheelaudit, libraries, machine):
-    wheel = gpu_wheel(libraries)
+    wheel = make_wheel("dist", libraries=libraries, platform=LINUX_2_28)
     assert ask(wheelaudit, wheel, gpu=machine["gpu"])["answer"] == "yes"
     assert ask(wheelaudit, wheel, **machine)["answer"] == "no"
 
 
 @pytest.mark.parametrize(("rocm", "variant"), [("7.2", "rocm72"), ("7.14", "rocm714"), ("7.3", "rocm72")])
 def test_rocm_variants(wheelaudit, rocm, variant):
-    wheel = gpu_wheel({f"libdemo_rocm{digits}.so": rocm_library("gfx942") for digits in (64, 72, 714)})
+    wheel = make_wheel(
+        "dist",
+        libraries={f"libdemo_rocm{digits}.so": rocm_library("gfx942") for digits in (64, 72, 714)},
+        platform=LINUX_2_28,
+    )
     assert ask(wheelaudit, wheel, gpu="MI300X", rocm=rocm)["variant"] == variant
 
 
 def test_real_needs_decide_and_siblings_do_not_count(wheelaudit):
     too_new = cuda_library("sm_80", toolkit="12.6", host="elf/x86_64-glibc2.34.so")
-    wheel = gpu_wheel(
-        cuda_variants("12.4") | {"libdemo_cuda126.so": too_new}, platform="manylinux_2_24_x86_64"
+    wheel = make_wheel(
+        "dist",
+        libraries=cuda_variants("12.4") | {"libdemo_cuda126.so": too_new},
+        platform="manylinux_2_24_x86_64",
     )
     refused = ask(wheelaudit, wheel, gpu="A100", cuda="12.6")
     assert (refused["answer"], refused["variant"]) == ("no", "cuda126")
@@ -84,21 +97,28 @@ def test_real_needs_decide_and_siblings_do_not_count(wheelaudit):
     ids=["glibc", "musl", "CPU", "missing library", "other GPU", "PTX"],
 )
 def test_the_other_libraries_count(wheelaudit, other, answer):
-    row = ask(wheelaudit, gpu_wheel(cuda_variants("12.6") | {"libother.so": other}), gpu="A100", cuda="12.6")
+    row = ask(
+        wheelaudit,
+        make_wheel("dist", libraries=cuda_variants("12.6") | {"libother.so": other}, platform=LINUX_2_28),
+        gpu="A100",
+        cuda="12.6",
+    )
     assert row["answer"] == answer
     assert "libother.so" in row["reason"]
 
 
 @pytest.mark.parametrize(("machine", "answer"), [("macosx_12_0_arm64", "no"), ("macosx_14_0_arm64", "yes")])
 def test_the_real_macos_need(wheelaudit, machine, answer):
-    wheel = gpu_wheel({"libdemo.dylib": binary("macho/arm64-min14.0.dylib")}, platform="macosx_11_0_arm64")
+    wheel = make_wheel(
+        "dist", libraries={"libdemo.dylib": binary("macho/arm64-min14.0.dylib")}, platform="macosx_11_0_arm64"
+    )
     assert ask(wheelaudit, wheel, platform=machine)["answer"] == answer
 
 
 @pytest.mark.parametrize("libraries", [{}, cuda_variants(), {"libdemo_cuda126.so": binary(PLAIN_ELF)}])
 @pytest.mark.parametrize("name", ["H100", "MI300X"])
 def test_no_device_code_is_no_for_any_gpu(wheelaudit, libraries, name):
-    wheel = gpu_wheel(libraries)
+    wheel = make_wheel("dist", libraries=libraries, platform=LINUX_2_28)
     row = ask(wheelaudit, wheel, gpu=name)
     assert (row["answer"], row["file"]) == ("no", wheel.name)
     assert "device code" in row["reason"]
@@ -106,14 +126,14 @@ def test_no_device_code_is_no_for_any_gpu(wheelaudit, libraries, name):
 
 
 def test_requires_python(wheelaudit):
-    wheel = gpu_wheel({}, requires_python=">=3.10,<3.13")
+    wheel = make_wheel("dist", libraries={}, platform=LINUX_2_28, requires_python=">=3.10,<3.13")
     found = rows(wheelaudit, wheel, "--python", "3.9,3.10", "--python", "3.13")
     assert [row["answer"] for row in found] == ["no", "yes", "no"]
     assert (found[0]["file"], "Requires-Python" in found[0]["reason"]) == (None, True)
 
 
 def test_an_sdist_is_mentioned_where_no_wheel_fits(wheelaudit):
-    gpu_wheel({})
+    make_wheel("dist", libraries={}, platform=LINUX_2_28)
     make_sdist("dist")
     row = ask(wheelaudit, "dist", platform="win_amd64")
     assert (row["answer"], row["file"], "sdist" in row["reason"]) == ("no", None, True)
@@ -132,7 +152,7 @@ NAMES = {
 
 @pytest.mark.parametrize("arch", NAMES)
 def test_names_as_people_type_them(wheelaudit, arch):
-    wheel = gpu_wheel({})
+    wheel = make_wheel("dist", libraries={}, platform=LINUX_2_28)
     assert {name: ask(wheelaudit, wheel, gpu=name)["arch"] for name in NAMES[arch]} == dict.fromkeys(
         NAMES[arch], arch
     )
@@ -158,7 +178,12 @@ def test_unknown_names_are_refused_with_a_hint(wheelaudit, option, hint):
 
 
 def test_every_combination_is_answered(wheelaudit):
-    axes = {"python": "3.11,3.12", "platform": f"{LINUX},win_amd64", "gpu": "t4,h100", "cuda": "11.8,12.6"}
+    axes = {
+        "python": "3.11,3.12",
+        "platform": f"{LINUX_2_28},win_amd64",
+        "gpu": "t4,h100",
+        "cuda": "11.8,12.6",
+    }
     found = rows(
         wheelaudit, RELEASE, *(f"--{axis}={values}" for axis, values in axes.items()), "--driver=470,570"
     )
@@ -176,7 +201,9 @@ def test_the_default_grid_has_every_wheel_and_toolkit(wheelaudit):
 
 
 def test_the_default_grid_adds_a_gpu_where_no_common_one_fits(wheelaudit):
-    found = rows(wheelaudit, gpu_wheel(cuda_library("sm_121", toolkit="13.0")))
+    found = rows(
+        wheelaudit, make_wheel("dist", libraries=cuda_library("sm_121", toolkit="13.0"), platform=LINUX_2_28)
+    )
     assert {row["gpu"] for row in found if row["answer"] == "yes"} == {None, "GB10"}
 
 
@@ -194,7 +221,7 @@ def test_the_default_grid_starts_at_the_oldest_current_python_admitted(wheelaudi
 def test_a_project_with_no_wheel_is_named(wheelaudit):
     make_wheel("dist", {"demo.py": ""})
     make_wheel("dist", {"other.py": ""}, name="other", tag="py3-none-win_amd64")
-    machine = ("--python", "3.12", "--platform", LINUX)
+    machine = ("--python", "3.12", "--platform", LINUX_2_28)
     answers = {row["project"]: row["answer"] for row in rows(wheelaudit, "dist", *machine)}
     assert answers == {"demo": "yes", "other": "no"}
     assert "other" in wheelaudit("matrix", "dist", *machine).out
@@ -203,7 +230,7 @@ def test_a_project_with_no_wheel_is_named(wheelaudit):
 @pytest.fixture
 def targeting(check, configure):
     def run(*options, **axes):
-        axes = {"python": ["3.10", "3.13"], "platform": [LINUX, "win_amd64"], **axes}
+        axes = {"python": ["3.10", "3.13"], "platform": [LINUX_2_28, "win_amd64"], **axes}
         configure(
             "[[tool.wheelaudit.target]]\n" + "".join(f"{key} = {value!r}\n" for key, value in axes.items())
         )
@@ -247,9 +274,11 @@ def test_targets_that_are_not(targeting, axes, words):
 
 
 def test_the_default_grid_adds_the_oldest_system_that_loads_a_mistagged_wheel(wheelaudit):
-    wheel = gpu_wheel(cuda_library("sm_90", host="elf/x86_64-glibc2.34.so"))
+    wheel = make_wheel(
+        "dist", libraries=cuda_library("sm_90", host="elf/x86_64-glibc2.34.so"), platform=LINUX_2_28
+    )
     answers = {row["platform"]: row["answer"] for row in rows(wheelaudit, wheel) if row["gpu"] == "H100"}
-    assert answers == {LINUX: "no", "manylinux_2_34_x86_64": "yes"}
+    assert answers == {LINUX_2_28: "no", "manylinux_2_34_x86_64": "yes"}
     assert wheelaudit("matrix", wheel).out.count("GLIBC_2.34") == 1
 
 

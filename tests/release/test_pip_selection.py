@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.gpu_wheels import ask
+from support.matrix import ask
 from support.wheels import make_wheel
 
 WHEELS = [

@@ -5,15 +5,15 @@ import random
 import pytest
 
 from support.gpu import fatbin
-from support.gpu_wheels import PLAIN_ELF, cuda_library, cuda_variants, gpu_wheel, rocm_library, with_cuda
-from support.wheels import FIXTURES, binary
+from support.gpu_libraries import PLAIN_ELF, cuda_library, cuda_variants, rocm_library, with_cuda
+from support.platforms import LINUX, LINUX_2_28
+from support.wheels import FIXTURES, binary, make_wheel
 
 BALLAST = random.Random(0).randbytes(100_000)  # Keeps a small library from moving the size.
-OLD_GLIBC = "manylinux_2_17_x86_64"
 
 
-def wheel(libraries=(), **options):
-    return {"libraries": {"data.bin": BALLAST, **dict(libraries)}, **options}
+def wheel(libraries=(), platform=LINUX_2_28, **options):
+    return {"libraries": {"data.bin": BALLAST, **dict(libraries)}, "platform": platform, **options}
 
 
 def kernels(*targets, **options):
@@ -29,7 +29,7 @@ def changes(wheelaudit):
     def compare(old, new):
         for folder, wheels in (("old", old), ("new", new)):
             for options in wheels:
-                gpu_wheel(folder=folder, **options)
+                make_wheel(folder, **options)
         run = wheelaudit("diff", "old", "new", "--format", "json")
         assert run.status == 0, run.err
         return [(each["effect"], each["topic"], each["text"]) for each in run.json["changes"]]
@@ -87,12 +87,12 @@ LOSSES = {
         "gfx90a",
     ),
     "tag": (
-        [host("x86_64-plain", platform=OLD_GLIBC)],
+        [host("x86_64-plain", platform=LINUX)],
         [host("x86_64-glibc2.34", platform="manylinux_2_34_x86_64")],
         "os",
         "2.17 to 2.34",
     ),
-    "older of two tags": ([wheel(platform=OLD_GLIBC), wheel()], [wheel()], "os", "2.17 to 2.28"),
+    "older of two tags": ([wheel(platform=LINUX), wheel()], [wheel()], "os", "2.17 to 2.28"),
     "real need": ([host("x86_64-glibc2.17")], [host("x86_64-glibc2.34")], "os", "to 2.34, for libhost.so"),
     "macOS": (
         [wheel(platform="macosx_11_0_arm64")],
@@ -110,8 +110,8 @@ HARMLESS = {
     "new platform": ([wheel()], [wheel(), wheel(platform="win_amd64")]),
     "now pure": ([wheel()], [wheel(platform="any")]),
     "now abi3": ([wheel(python="cp311-cp311"), wheel(python="cp312-cp312")], [wheel(python="cp311-abi3")]),
-    "tag alias": ([wheel(platform="manylinux2014_x86_64")], [wheel(platform=OLD_GLIBC)]),
-    "two tags kept": ([wheel(platform=OLD_GLIBC), wheel()], [wheel(platform=OLD_GLIBC), wheel()]),
+    "tag alias": ([wheel(platform="manylinux2014_x86_64")], [wheel(platform=LINUX)]),
+    "two tags kept": ([wheel(platform=LINUX), wheel()], [wheel(platform=LINUX), wheel()]),
     "need within the tag": ([host("x86_64-plain")], [host("x86_64-glibc2.17")]),
     "compatible code remains": ([kernels("sm_80", "sm_86")], [kernels("sm_80")]),
     "Jetson on x86": ([kernels("sm_80", "sm_87")], [kernels("sm_80")]),
@@ -185,7 +185,10 @@ def test_a_release_against_itself(wheelaudit):
 
 
 def test_a_damaged_or_absent_side_is_refused(wheelaudit):
-    good, cut = gpu_wheel(binary(PLAIN_ELF)), gpu_wheel(binary(PLAIN_ELF), folder="cut")
+    good, cut = (
+        make_wheel("dist", libraries=binary(PLAIN_ELF), platform=LINUX_2_28),
+        make_wheel(libraries=binary(PLAIN_ELF), platform=LINUX_2_28, folder="cut"),
+    )
     cut.write_bytes(cut.read_bytes()[:300])
     for arguments in (("diff", cut, good), ("diff", good, "absent"), ("check", good, "--baseline", cut)):
         assert wheelaudit(*arguments).status == 2

@@ -3,7 +3,8 @@
 import pytest
 
 from support.gpu import fatbin
-from support.gpu_wheels import PLAIN_ELF, cuda_library, cuda_variants, gpu_wheel, rocm_library, with_cuda
+from support.gpu_libraries import PLAIN_ELF, cuda_library, cuda_variants, rocm_library, with_cuda
+from support.platforms import LINUX_2_28
 from support.wheels import FIXTURES, binary, make_wheel
 
 RELEASE = FIXTURES / "dist"
@@ -20,7 +21,7 @@ def test_the_variant_grid(wheelaudit):
         "libdemo_cuda126.so": with_cuda(fatbin("sm_86", "sm_90a"), fatbin("sm_90a")),
         "libdemo_cuda128.so": binary(PLAIN_ELF),
     }
-    out = wheelaudit("show", gpu_wheel(libraries)).out
+    out = wheelaudit("show", make_wheel("dist", libraries=libraries, platform=LINUX_2_28)).out
     assert line_of(out, "CUDA")[4:] == ["70", "75", "80", "86", "89", "90", "100", "120"]
     assert line_of(out, "cuda118")[1] == "11.8"
     assert line_of(out, "cuda118")[4:] == ["·", "·", "●", "○", "○", "~", "~", "~", "PTX", "80"]
@@ -30,7 +31,9 @@ def test_the_variant_grid(wheelaudit):
 
 
 def test_common_gpus_with_no_code_are_drawn_and_named(wheelaudit):
-    out = wheelaudit("show", gpu_wheel(cuda_library("sm_80", "sm_90a", "sm_100f"))).out
+    out = wheelaudit(
+        "show", make_wheel("dist", libraries=cuda_library("sm_80", "sm_90a", "sm_100f"), platform=LINUX_2_28)
+    ).out
     assert line_of(out, "V100") == ["V100", "T4", "A100", "A10", "L4", "H100", "B200", "RTX", "5090"]
     assert line_of(out, "libkernels.so")[4:] == ["·", "·", "●", "○", "○", "●a", "●f", "·"]
     assert " ".join(line_of(out, "no code for")[3:]) == "V100 (sm_70), T4 (sm_75) and RTX 5090 (sm_120)"
@@ -41,7 +44,10 @@ def test_a_gpu_that_some_variant_serves_is_not_called_missing(wheelaudit):
         "libdemo_cuda118.so": cuda_library("sm_70"),
         "libdemo_cuda128.so": cuda_library("compute_80"),
     }
-    assert "no code for" not in wheelaudit("show", gpu_wheel(libraries)).out
+    assert (
+        "no code for"
+        not in wheelaudit("show", make_wheel("dist", libraries=libraries, platform=LINUX_2_28)).out
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,7 +61,7 @@ def test_a_gpu_that_some_variant_serves_is_not_called_missing(wheelaudit):
     ids=lambda _: "library",
 )
 def test_the_grid_gives_the_answers_of_the_matrix(wheelaudit, library):
-    wheel = gpu_wheel(library)
+    wheel = make_wheel("dist", libraries=library, platform=LINUX_2_28)
     out = wheelaudit("show", wheel).out
     gpus = ",".join(f"sm_{number}" for number in line_of(out, "CUDA")[4:])
     rows = wheelaudit("matrix", wheel, "--python=3.12", f"--gpu={gpus}", "--format=json").json["rows"]
@@ -76,7 +82,7 @@ def test_a_lone_library_is_described_without_an_archives_figures(wheelaudit, pro
 def test_a_wide_grid_merges_neighbours_that_are_alike(wheelaudit):
     targets = [f"gfx{base + step}" for base in (1010, 1030, 1100, 1150) for step in range(6)]
     libraries = {"libdemo_rocm71.so": rocm_library("gfx1030"), "libdemo_rocm72.so": rocm_library(*targets)}
-    out = wheelaudit("show", gpu_wheel(libraries)).out
+    out = wheelaudit("show", make_wheel("dist", libraries=libraries, platform=LINUX_2_28)).out
     assert line_of(out, "ROCm")[4:] == [
         "90a",
         "942",
@@ -93,14 +99,24 @@ def test_a_wide_grid_merges_neighbours_that_are_alike(wheelaudit):
 
 def test_a_grid_that_is_still_too_wide_continues_below(wheelaudit):
     numbers = range(100, 200, 2)
-    out = wheelaudit("show", gpu_wheel(cuda_library(*(f"sm_{number}" for number in numbers)))).out
+    out = wheelaudit(
+        "show",
+        make_wheel(
+            "dist", libraries=cuda_library(*(f"sm_{number}" for number in numbers)), platform=LINUX_2_28
+        ),
+    ).out
     assert max(map(len, out.splitlines())) <= 100
     assert {str(number) for number in numbers} <= set(out.split())
 
 
 def test_outside_libraries_by_provider(wheelaudit):
     names = ("needs-cudart11.so", "needs-cudart12.so", "needs-libcuda.so", "top-no-path.so")
-    wheel = gpu_wheel({name: binary(f"elf/{name}") for name in names}, requires=["torch"])
+    wheel = make_wheel(
+        "dist",
+        libraries={name: binary(f"elf/{name}") for name in names},
+        platform=LINUX_2_28,
+        requires=["torch"],
+    )
     out = wheelaudit("show", wheel).out
     assert line_of(out, "from torch")[2:] == ["libcudart.so.{11.0,12}"]
     assert line_of(out, "from driver")[2:] == ["libcuda.so.1"]
@@ -110,12 +126,19 @@ def test_outside_libraries_by_provider(wheelaudit):
 
 @pytest.mark.parametrize(("minor", "flagged"), [(17, False), (34, True)])
 def test_the_oldest_honest_tag(wheelaudit, minor, flagged):
-    words = line_of(wheelaudit("show", gpu_wheel(binary(f"elf/x86_64-glibc2.{minor}.so"))).out, "oldest tag")
+    words = line_of(
+        wheelaudit(
+            "show", make_wheel("dist", libraries=binary(f"elf/x86_64-glibc2.{minor}.so"), platform=LINUX_2_28)
+        ).out,
+        "oldest tag",
+    )
     assert (words[2].rstrip(","), "NEWER" in words) == (f"manylinux_2_{minor}_x86_64", flagged)
 
 
 def test_where_the_bytes_go(wheelaudit):
-    out = wheelaudit("show", gpu_wheel(binary("cuda/suffixes.so"))).out
+    out = wheelaudit(
+        "show", make_wheel("dist", libraries=binary("cuda/suffixes.so"), platform=LINUX_2_28)
+    ).out
     assert line_of(out, "download")[1:3] == ["GPU", "libraries"]
     assert line_of(out, "largest")[1] == "libkernels.so"
 
@@ -148,7 +171,12 @@ def test_the_matrix_grid(wheelaudit):
 
 
 def test_a_small_matrix_gives_its_reasons(wheelaudit):
-    out = wheelaudit("matrix", gpu_wheel(cuda_variants("12.4")), "--gpu=t4", "--cuda=12.6").out
+    out = wheelaudit(
+        "matrix",
+        make_wheel("dist", libraries=cuda_variants("12.4"), platform=LINUX_2_28),
+        "--gpu=t4",
+        "--cuda=12.6",
+    ).out
     reason = " ".join(out.split())
     assert "no T4, CUDA 12.6: cuda124 is the nearest variant" in reason
     assert "has no code for sm_75, only sm_80" in reason
@@ -174,8 +202,8 @@ def test_the_project_that_has_no_wheel_is_named_among_several(wheelaudit, projec
 
 def test_diff_tells_a_shared_change_once(wheelaudit):
     for platform in ("win_amd64", "win32"):
-        gpu_wheel({}, folder="old", platform=platform, python="cp311.cp312-none")
-        gpu_wheel({}, folder="new", platform=platform, python="cp312.cp313-none")
+        make_wheel(libraries={}, folder="old", platform=platform, python="cp311.cp312-none")
+        make_wheel(libraries={}, folder="new", platform=platform, python="cp312.cp313-none")
     lines = wheelaudit("diff", "old", "new").out.splitlines()
     assert lines[:3] == ["windows x64 and windows x86", "  - Python dropped: 3.11", "  + Python added: 3.13"]
     assert lines[-1].startswith("1 loss, 1 gain")

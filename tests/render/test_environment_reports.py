@@ -4,12 +4,14 @@ import zipfile
 
 import pytest
 
-from support.formats import Rendered, closed_schema, runner_commands, schema_faults
-from support.gpu_wheels import cuda_library
+from support.gpu_libraries import cuda_library
+from support.hostile import runner_commands
+from support.markdown import Rendered
+from support.platforms import LINUX_2_28
+from support.schemas import closed_schema, schema_faults
 from support.wheels import make_wheel
 
 SITE = "venv/lib/python3.12/site-packages"
-LINUX = "py3-none-manylinux_2_28_x86_64"
 
 
 def install(name, members=None, **options):
@@ -26,8 +28,8 @@ def one_broken():
 
 @pytest.fixture
 def gpu_packages():
-    install("old", {"old/libk.so": cuda_library("sm_80")}, tag=LINUX)
-    install("new", {"new/libk.so": cuda_library("sm_90")}, tag=LINUX)
+    install("old", {"old/libk.so": cuda_library("sm_80")}, platform=LINUX_2_28)
+    install("new", {"new/libk.so": cuda_library("sm_90")}, platform=LINUX_2_28)
 
 
 def test_a_healthy_environment_is_a_few_lines(wheelaudit):
@@ -50,7 +52,7 @@ def test_broken_distributions_come_first(wheelaudit, one_broken):
 
 def test_the_same_fault_in_several_distributions_is_told_once(wheelaudit):
     for name in ("one", "two"):
-        install(name, {f"{name}/libk.so": cuda_library("sm_90", toolkit="13.0")}, tag=LINUX)
+        install(name, {f"{name}/libk.so": cuda_library("sm_90", toolkit="13.0")}, platform=LINUX_2_28)
     out = wheelaudit("env", "venv", "--gpu=h100", "--driver=550").out
     assert "FAIL  one-1.0\nFAIL  two-1.0\n  error[" in out
     assert out.count("needs driver 580") == 1

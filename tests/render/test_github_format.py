@@ -3,16 +3,9 @@ import urllib.parse
 
 import pytest
 
-from support.formats import (
-    BROKEN,
-    GOOD,
-    HOSTILE,
-    WAIVER,
-    hostile_wheel,
-    runner_commands,
-    too_new_wheel,
-    warning_wheel,
-)
+from support.hostile import HOSTILE, quoting, runner_commands
+from support.platforms import LINUX, WINDOWS
+from support.samples import BROKEN, GOOD, WAIVER, WARNED_OF, too_new
 from support.wheels import make_wheel
 
 MIB = 1 << 20
@@ -41,7 +34,7 @@ def summary(project, monkeypatch):
 
 
 def test_an_annotation_names_file_member_evidence_and_remedy(github, project):
-    wheel = too_new_wheel(project)
+    wheel = make_wheel(project, too_new(), platform=LINUX)
     ((level, rule, message),) = annotations(github(wheel).out)
     assert (level, rule) == ("error", "symbol-version-too-new")
     cause, member, remedy = message.split("\n")
@@ -57,7 +50,9 @@ def test_a_pass_has_a_verdict_and_no_annotation(github):
 
 
 def test_errors_come_before_an_earlier_files_warnings(github, project):
-    out = github(warning_wheel(project), too_new_wheel(project)).out
+    out = github(
+        make_wheel(project, WARNED_OF, platform=WINDOWS), make_wheel(project, too_new(), platform=LINUX)
+    ).out
     assert [level for level, _, _ in annotations(out)] == ["error", "warning"]
 
 
@@ -71,7 +66,7 @@ def test_notes_need_verbose_and_waived_findings_are_left_out(github, configure):
 
 @pytest.mark.parametrize(("wheels", "last_title"), [(9, "symbol-version-too-new"), (14, "6 more")])
 def test_ten_errors_at_most_with_each_rule_among_them(github, project, wheels, last_title):
-    paths = [too_new_wheel(project, name=f"demo{number}") for number in range(wheels)]
+    paths = [make_wheel(project, too_new(), platform=LINUX, name=f"demo{number}") for number in range(wheels)]
     paths.append(make_wheel(project, {"z.py": "1"}, name="z", after_record={"z.py": "2"}))
     found = annotations(github(*paths, "--select=symbol-*,record-*").out)
     assert len(found) == 10
@@ -81,7 +76,9 @@ def test_ten_errors_at_most_with_each_rule_among_them(github, project, wheels, l
 
 
 def test_long_names_leave_room_for_the_remedy(github, project):
-    wheel = too_new_wheel(project, [f"demo/{number}{'%' * 900}.so" for number in range(12)])
+    wheel = make_wheel(
+        project, too_new([f"demo/{number}{'%' * 900}.so" for number in range(12)]), platform=LINUX
+    )
     ((_, _, message),) = annotations(github(wheel, "--select=symbol-*").out)
     assert len(message) <= 4096
     assert message.split("\n")[-2].strip() == "and 2 more"
@@ -90,7 +87,7 @@ def test_long_names_leave_room_for_the_remedy(github, project):
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_a_wheel_forges_no_command(github, check, project, text):
-    wheel = hostile_wheel(project, text)
+    wheel = make_wheel(project, **quoting(text))
     found = annotations(github(wheel, "--verbose").out)
     assert sorted(rule for _, rule, _ in found) == sorted(
         finding["rule"] for finding in check(wheel).json["findings"]
@@ -99,7 +96,9 @@ def test_a_wheel_forges_no_command(github, check, project, text):
 
 
 def test_a_percent_sign_reads_as_itself(github, project):
-    ((_, _, message),) = annotations(github(too_new_wheel(project, ["demo/a%0Ab.so"])).out)
+    ((_, _, message),) = annotations(
+        github(make_wheel(project, too_new(["demo/a%0Ab.so"]), platform=LINUX)).out
+    )
     assert "demo/a%0Ab.so" in message
 
 

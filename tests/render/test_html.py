@@ -10,12 +10,12 @@ import zipfile
 
 import pytest
 
-from support.formats import attest
+from support.attestations import attest
 from support.gpu import fatbin
+from support.platforms import LINUX
 from support.sections import with_section
 from support.wheels import FIXTURES, binary, make_sdist, make_wheel
 
-LINUX = "py3-none-manylinux_2_17_x86_64"
 BROKEN = next((FIXTURES / "broken").glob("*.whl"))
 HOSTILE = "\"'><img src=x onerror=alert(1)><script>alert(2)<\\script>{{7*7}}&amp;<!--"
 
@@ -67,7 +67,7 @@ def faulty(project, configure):
         "demo/libtop.so": binary("elf/top-runpath-cuda.so"),
     }
     rules = "symbol-version-too-new,executable-stack,build-path-leak"
-    return "check", make_wheel(project, members, tag=LINUX), "--select", rules
+    return "check", make_wheel(project, members, platform=LINUX), "--select", rules
 
 
 def texts(page, selector):
@@ -177,7 +177,7 @@ def test_hostile_names_and_metadata_stay_text(report, project):
     library = with_section(binary("elf/x86_64-glibc2.34.so"), ".nv_fatbin", fatbin("sm_80"))
     breakout = "demo/</style></script></title><b id=forged>.py"
     members = {member: library, breakout: noise(9000)}
-    wheel = make_wheel(project, members, tag=LINUX, metadata=[f"Classifier: {HOSTILE}"])
+    wheel = make_wheel(project, members, platform=LINUX, metadata=[f"Classifier: {HOSTILE}"])
     page = report("check", wheel, status=1)
     assert page.locator("img, #forged").count() == 0
     assert page.locator("script").count() == 1
@@ -196,7 +196,7 @@ def test_heat_map_cells_have_a_mark_and_a_name_as_well_as_a_colour(report, proje
     }
     host = binary("elf/x86_64-plain.so")
     members = {f"demo/libk_{label}.so": with_section(host, ".nv_fatbin", code[label]) for label in code}
-    wheels = [make_wheel(project, members, tag=LINUX.replace("py3", python)) for python in ("py311", "py312")]
+    wheels = [make_wheel(project, members, tag=f"{python}-none-{LINUX}") for python in ("py311", "py312")]
     page = report("check", *wheels, "--select", "archive-corrupt", status=0)
     assert "and 1 more" in page.inner_text("#gpus summary")
     assert texts(page, ".arch") == [

@@ -5,7 +5,8 @@ import html
 import pytest
 
 from support.compiler import HOST_TAG, library, needs
-from support.formats import Rendered, closed_schema, schema_faults
+from support.markdown import Rendered
+from support.schemas import closed_schema, schema_faults
 from support.wheels import make_wheel
 
 pytestmark = needs("g++")

@@ -8,20 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.formats import (
-    BROKEN,
-    GOOD,
-    HOSTILE,
-    LINUX_WHEEL,
-    OLD_LINUX,
-    Rendered,
-    full_check,
-    hostile_wheel,
-    runner_commands,
-    too_new_wheel,
-    warning_wheel,
-)
-from support.gpu_wheels import cuda_library, gpu_wheel
+from support.gpu_libraries import cuda_library
+from support.hostile import HOSTILE, quoting, runner_commands
+from support.markdown import Rendered
+from support.platforms import LINUX, LINUX_2_28, WINDOWS
+from support.samples import BROKEN, GOOD, LINUX_WHEEL, WARNED_OF, full_check, too_new
 from support.wheels import binary, make_wheel
 
 MIB = 1 << 20
@@ -67,20 +58,29 @@ def test_grid_shows_what_each_variant_really_holds(markdown):
 
 
 def test_the_grid_names_models_and_the_common_gpus_with_no_code(markdown):
-    page = inert(markdown("show", gpu_wheel(cuda_library("sm_70", "sm_80", "sm_90", "sm_100"))))
+    page = inert(
+        markdown(
+            "show",
+            make_wheel(
+                "dist", libraries=cuda_library("sm_70", "sm_80", "sm_90", "sm_100"), platform=LINUX_2_28
+            ),
+        )
+    )
     assert "sm_120\nRTX 5090" in page.tables[0][0]
     assert page.rows("CUDA")[0]["sm_120"] == "·"
     assert "No code for RTX 5090 (sm_120)." in page.text
 
 
 def test_members_are_folded(markdown, project):
-    text = markdown("check", too_new_wheel(project))
+    text = markdown("check", make_wheel(project, too_new(), platform=LINUX))
     assert re.search(r"<details><summary>1 member</summary>[^<]*demo/lib\.so[^<]*</details>", text)
 
 
 @pytest.mark.parametrize(("options", "result"), [((), "ok"), (("--strict",), "fails")])
 def test_a_warning_fails_its_file_only_when_strict(markdown, project, options, result):
-    (row,) = Rendered(markdown("check", warning_wheel(project), *options)).rows("Result")
+    (row,) = Rendered(markdown("check", make_wheel(project, WARNED_OF, platform=WINDOWS), *options)).rows(
+        "Result"
+    )
     assert result in row["Result"]
 
 
@@ -135,7 +135,7 @@ def test_a_command_in_a_remedy_is_one_code_span(markdown, project, configure):
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_names_and_metadata_stay_text(markdown, project, text):
-    page = inert(markdown("check", hostile_wheel(project, text)))
+    page = inert(markdown("check", make_wheel(project, **quoting(text))))
     assert page.tags.count("h2") == page.tags.count("h3") == 1
     assert page.tags.count("strong") == page.text.count("Fix: ")
     assert any("dlopen" in row.get("Evidence", "") for row in page.rows("Member"))
@@ -145,7 +145,7 @@ def test_names_and_metadata_stay_text(markdown, project, text):
     "name", ["a|b.so", "a*b*_c_.so", "<b>&amp;.so", "`a`.so", "@octocat #1.so", "模块.so"]
 )
 def test_a_member_reads_as_it_is_named(markdown, project, name):
-    rows = Rendered(markdown("check", too_new_wheel(project, [name]))).rows("Member")
+    rows = Rendered(markdown("check", make_wheel(project, too_new([name]), platform=LINUX))).rows("Member")
     assert {row["Member"] for row in rows} == {name}
 
 
@@ -156,8 +156,8 @@ def test_descriptions_stay_text(markdown, project, text):
         f"{text.replace('/', '')}.so": binary("cuda/sm90.so"),
         "demo/needs.so": binary("elf/needs-absolute.so").replace(b"/opt/vendor/lib/libleaf.so", needed),
     }
-    old = too_new_wheel(project / "old")
-    new = make_wheel(project / "new", members, tag=OLD_LINUX)
+    old = make_wheel(project / "old", too_new(), platform=LINUX)
+    new = make_wheel(project / "new", members, tag=f"py3-none-{LINUX}")
     assert inert(markdown("show", new)).rows("CUDA")[0]["sm_90"] == "●"
     assert inert(markdown("diff", old, new)).rows("Effect")
     assert inert(markdown("matrix", new, "--python=3.12", "--gpu=t4")).rows("GPU")
@@ -175,13 +175,13 @@ def test_file_names_stay_text(markdown, project, command, text):
 @given(st.lists(st.sampled_from([*"`\\|*_~<>[]()&#@$:!.' a\n", "www", "//", "``"]), max_size=20).map("".join))
 def test_any_sentence_stays_text(markdown, project, configure, reason):
     configure(f'[[tool.wheelaudit.waive]]\nrule = "symbol-*"\nreason = {json.dumps(f"x {reason} END")}')
-    page = inert(markdown("check", too_new_wheel(project), "--select=symbol-*"))
+    page = inert(markdown("check", make_wheel(project, too_new(), platform=LINUX), "--select=symbol-*"))
     assert page.tags.count("strong") == 1
     assert page.prose.count(" END") == 1
 
 
 def test_a_long_list_says_how_much_is_left_out(markdown, project):
-    wheel = too_new_wheel(project, [f"demo/lib{number}.so" for number in range(60)])
+    wheel = make_wheel(project, too_new([f"demo/lib{number}.so" for number in range(60)]), platform=LINUX)
     page = Rendered(markdown("check", wheel, "--select=symbol-*"))
     assert len(page.rows("Member")) == 50
     assert "Left out: 10 more rows" in page.text
@@ -191,7 +191,7 @@ def test_a_long_list_says_how_much_is_left_out(markdown, project):
 def test_a_huge_report_keeps_every_error_and_stays_under_the_limit(markdown, project):
     members = [f"demo/{number}{'語' * 480}.so" for number in range(50)]
     for number in range(16):
-        too_new_wheel(project / "dist", members, name=f"demo{number}")
+        make_wheel(project / "dist", too_new(members), platform=LINUX, name=f"demo{number}")
     text = markdown("check", "dist", "--select=symbol-*")
     assert MIB * 0.9 < len(text.encode()) < MIB
     assert text.count("**error**") == 16

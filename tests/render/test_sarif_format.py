@@ -4,16 +4,10 @@ import urllib.parse
 
 import pytest
 
-from support.formats import (
-    BROKEN,
-    GOOD,
-    HOSTILE,
-    LINUX_WHEEL,
-    WAIVER,
-    full_check,
-    hostile_wheel,
-    too_new_wheel,
-)
+from support.hostile import HOSTILE, quoting
+from support.platforms import LINUX
+from support.samples import BROKEN, GOOD, LINUX_WHEEL, WAIVER, full_check, too_new
+from support.wheels import make_wheel
 
 LEVELS = {"error", "warning", "note"}
 
@@ -75,13 +69,13 @@ def test_a_pass_is_an_empty_list_which_closes_earlier_alerts(sarif):
 
 def test_a_waived_finding_is_suppressed_and_blocks_nothing(sarif, project, configure):
     configure(WAIVER)
-    (result,) = sarif("check", too_new_wheel(project), "--select=symbol-*")
+    (result,) = sarif("check", make_wheel(project, too_new(), platform=LINUX), "--select=symbol-*")
     assert result["level"] == "note"
     assert result["suppressions"] == [{"kind": "external", "justification": "needs a newer distribution"}]
 
 
 def test_the_location_is_relative_and_encoded(sarif, project):
-    wheel = too_new_wheel(project / "my dist é#")
+    wheel = make_wheel(project / "my dist é#", too_new(), platform=LINUX)
     (result,) = sarif("check", wheel, "--select=symbol-*")
     assert urllib.parse.unquote(uri(result)) == f"my dist é#/{wheel.name}"
     assert result["locations"][0]["logicalLocations"][0]["name"] == "demo/lib.so"
@@ -108,9 +102,11 @@ def test_verify_locates_changed_and_missing_files(sarif, project):
 
 def test_a_fingerprint_outlives_the_version_folder_and_members(sarif, project):
     wheels = (
-        too_new_wheel(project / "a"),
-        too_new_wheel(project / "b", ["demo/one.so", "demo/two.so"], version="2.1", build="3"),
-        too_new_wheel(project / "a", name="other"),
+        make_wheel(project / "a", too_new(), platform=LINUX),
+        make_wheel(
+            project / "b", too_new(["demo/one.so", "demo/two.so"]), platform=LINUX, version="2.1", build="3"
+        ),
+        make_wheel(project / "a", too_new(), platform=LINUX, name="other"),
     )
     first, later, other = (fingerprint(*sarif("check", wheel, "--select=symbol-*")) for wheel in wheels)
     assert first == later != other
@@ -118,7 +114,7 @@ def test_a_fingerprint_outlives_the_version_folder_and_members(sarif, project):
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_a_wheel_makes_no_link_or_placeholder(sarif, project, text):
-    for result in sarif("check", hostile_wheel(project, text)):
+    for result in sarif("check", make_wheel(project, **quoting(text))):
         message = result["message"]["text"]
         assert not set("[]{}") & set(re.sub(r"\\[\\\[\]]|{{|}}", "", message))
         assert message.replace("\n", "").isprintable()

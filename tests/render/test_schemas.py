@@ -4,17 +4,9 @@ import tomllib
 import pytest
 from jsonschema import Draft202012Validator
 
-from support.formats import (
-    BROKEN,
-    GOOD,
-    ROOT,
-    closed_schema,
-    code_blocks,
-    full_check,
-    json_objects,
-    schema,
-    schema_faults,
-)
+from support.markdown import code_blocks
+from support.samples import BROKEN, GOOD, ROOT, full_check
+from support.schemas import closed_schema, json_objects, schema, schema_faults
 from support.wheels import FIXTURES
 from wheelaudit.config import keys as settings_keys
 

@@ -4,24 +4,19 @@ import sys
 
 import pytest
 
-from support.formats import (
-    BROKEN,
-    GOOD,
-    HOSTILE,
-    LINUX_WHEEL,
-    WAIVER,
-    full_check,
-    hostile_wheel,
-    runner_commands,
-    too_new_wheel,
-    warning_wheel,
-)
+from support.hostile import HOSTILE, quoting, runner_commands
+from support.platforms import LINUX, WINDOWS
+from support.samples import BROKEN, GOOD, LINUX_WHEEL, WAIVER, WARNED_OF, full_check, too_new
+from support.wheels import make_wheel
 
 COLOUR = re.compile(r"\x1b\[[\d;]+m")
 
 
 def test_findings_stand_under_their_file_and_the_verdict_comes_last(wheelaudit, project):
-    bad, doubtful = too_new_wheel(project), warning_wheel(project)
+    bad, doubtful = (
+        make_wheel(project, too_new(), platform=LINUX),
+        make_wheel(project, WARNED_OF, platform=WINDOWS),
+    )
     lines = wheelaudit("check", bad, doubtful).out.splitlines()
     assert [line.split()[0] for line in lines[:6]] == [
         *("FAIL", "error[symbol-version-too-new]", "demo/lib.so", "fix:"),
@@ -32,7 +27,7 @@ def test_findings_stand_under_their_file_and_the_verdict_comes_last(wheelaudit, 
 
 
 def test_a_failure_without_errors_says_that_it_is_strict(wheelaudit, project):
-    lines = wheelaudit("check", warning_wheel(project), "--strict").out.splitlines()
+    lines = wheelaudit("check", make_wheel(project, WARNED_OF, platform=WINDOWS), "--strict").out.splitlines()
     assert lines[0].startswith("FAIL")
     assert lines[-1] == "1 file: no errors, 1 warning (strict). Not ready to publish."
 
@@ -44,15 +39,20 @@ def test_part_of_a_release_is_never_ready_to_publish(wheelaudit):
 
 
 def test_quiet_shows_only_what_fails(wheelaudit, project):
-    assert wheelaudit("check", warning_wheel(project), "--quiet").out == ""
-    out = wheelaudit("check", warning_wheel(project), too_new_wheel(project), "--quiet").out
+    assert wheelaudit("check", make_wheel(project, WARNED_OF, platform=WINDOWS), "--quiet").out == ""
+    out = wheelaudit(
+        "check",
+        make_wheel(project, WARNED_OF, platform=WINDOWS),
+        make_wheel(project, too_new(), platform=LINUX),
+        "--quiet",
+    ).out
     assert "symbol-version-too-new" in out
     assert "win_amd64" not in out
 
 
 def test_a_long_list_is_shortened_unless_verbose_but_never_in_json(wheelaudit, check, project):
     members = [f"demo/lib{number}.so" for number in range(30)]
-    arguments = (too_new_wheel(project, members), "--select=symbol-*")
+    arguments = (make_wheel(project, too_new(members), platform=LINUX), "--select=symbol-*")
     out = wheelaudit("check", *arguments).out
     assert f"and {30 - out.count('demo/lib')} more" in out
     assert wheelaudit("check", *arguments, "--verbose").out.count("demo/lib") == 30
@@ -61,7 +61,7 @@ def test_a_long_list_is_shortened_unless_verbose_but_never_in_json(wheelaudit, c
 
 def test_a_waived_finding_shows_its_reason(wheelaudit, project, configure):
     configure(WAIVER)
-    out = wheelaudit("check", too_new_wheel(project)).out
+    out = wheelaudit("check", make_wheel(project, too_new(), platform=LINUX)).out
     assert out.startswith("ok")
     assert "reason: needs a newer distribution" in out
     assert "1 waived" in out.splitlines()[-1]
@@ -89,7 +89,7 @@ def test_colour_changes_no_words_and_reaches_no_file(wheelaudit, project, monkey
 @pytest.mark.parametrize("format_", ["text", "json", "sarif"])
 @pytest.mark.parametrize("text", HOSTILE)
 def test_a_member_reaches_no_terminal_or_runner(wheelaudit, project, format_, text):
-    out = wheelaudit("check", hostile_wheel(project, text), "--verbose", "--format", format_).out
+    out = wheelaudit("check", make_wheel(project, **quoting(text)), "--verbose", "--format", format_).out
     assert "symbol-version-too-new" in out
     assert out.replace("\n", "").isprintable()
     assert not runner_commands(out)
@@ -99,7 +99,9 @@ def test_a_member_reaches_no_terminal_or_runner(wheelaudit, project, format_, te
 def test_json_gives_a_name_back_exactly(check, project, text):
     if "\\" in text and sys.platform == "win32":
         pytest.skip("zipfile turns backslashes into slashes on Windows")
-    assert check(hostile_wheel(project, text)).only("symbol-version-too-new")["members"] == [f"{text}.so"]
+    assert check(make_wheel(project, **quoting(text))).only("symbol-version-too-new")["members"] == [
+        f"{text}.so"
+    ]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such file names")

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.formats import GOOD, HOSTILE, LINUX_WHEEL, runner_commands
+from support.hostile import HOSTILE, runner_commands
+from support.samples import GOOD, LINUX_WHEEL
 from support.wheels import make_wheel
 
 FORMATS = ["text", "json", "markdown", "github", "sarif", "html"]

@@ -5,7 +5,8 @@ import zipfile
 
 import pytest
 
-from support.host import LINUX, MAC, WINDOWS, flipped, patched, rewrite, verdicts, wheel
+from support.damage import flipped, patched, rewrite
+from support.platforms import LINUX, MAC, WINDOWS
 from support.wheels import make_sdist, make_wheel, record_digest, write_zip
 
 INFO = "demo-1.0.dist-info"
@@ -16,7 +17,7 @@ LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" 
 def with_row(row):
     """A wheel in which demo/a.py has this row in RECORD."""
     valid = f"demo/a.py,{record_digest(CODE)},{len(CODE)}"
-    return wheel({"demo/a.py": CODE}, record_text=lambda text: text.replace(valid, row))
+    return make_wheel(adding={"demo/a.py": CODE}, record_text=lambda text: text.replace(valid, row))
 
 
 def link(target, kind=tarfile.SYMTYPE):
@@ -38,16 +39,16 @@ def link(target, kind=tarfile.SYMTYPE):
     ],
 )
 def test_a_file_that_is_no_archive_is_named_for_what_it_is(check, change, words):
-    run = check(rewrite(wheel({"demo/a.py": CODE * 50}), change))
+    run = check(rewrite(make_wheel(adding={"demo/a.py": CODE * 50}), change))
     assert run.rules == {"archive-corrupt": "error"}
     assert words in run.only("archive-corrupt")["message"]
 
 
 @pytest.mark.parametrize("size", [100, 3_000_000], ids=["held in memory", "streamed"])
 def test_bad_crc(check, size):
-    path = wheel({"demo/blob": b"MARK" + bytes(size)}, compression=zipfile.ZIP_STORED)
+    path = make_wheel(adding={"demo/blob": b"MARK" + bytes(size)}, compression=zipfile.ZIP_STORED)
     run = check(rewrite(path, lambda data: flipped(data, data.index(b"MARK"))))
-    assert verdicts(run, "archive-corrupt") == [("error", "demo/blob")]
+    assert run.verdicts("archive-corrupt") == [("error", "demo/blob")]
     assert not run.findings("record-mismatch")
 
 
@@ -65,25 +66,25 @@ def test_other_forms_of_zip_pass(check, project, options):
 
 
 def test_duplicate_names(check):
-    run = check(wheel({"demo/a.py": CODE}, extra_entries=[("demo/a.py", CODE)]))
-    assert verdicts(run, "archive-ambiguous") == [("error", "demo/a.py")]
+    run = check(make_wheel(adding={"demo/a.py": CODE}, extra_entries=[("demo/a.py", CODE)]))
+    assert run.verdicts("archive-ambiguous") == [("error", "demo/a.py")]
 
 
 def test_two_members_installed_to_one_place(check):
     twin = "demo-1.0.data/purelib/demo/a.py"
-    run = check(wheel({"demo/a.py": CODE, twin: ""}))
-    assert verdicts(run, "archive-ambiguous") == [("error", twin, "demo/a.py")]
+    run = check(make_wheel(adding={"demo/a.py": CODE, twin: ""}))
+    assert run.verdicts("archive-ambiguous") == [("error", twin, "demo/a.py")]
 
 
 def test_a_file_with_a_folders_name(check):
-    run = check(wheel({"demo/a": "", "demo/a/b/c.py": ""}))
-    assert verdicts(run, "archive-ambiguous") == [("error", "demo/a")]
+    run = check(make_wheel(adding={"demo/a": "", "demo/a/b/c.py": ""}))
+    assert run.verdicts("archive-ambiguous") == [("error", "demo/a")]
 
 
 @pytest.mark.parametrize("offset", [14, 22, 30], ids=["crc", "size", "name"])
 def test_local_header_differs_from_the_directory(check, offset):
-    run = check(rewrite(wheel(), lambda data: flipped(data, offset)))
-    assert verdicts(run, "archive-ambiguous") == [("error", "demo/__init__.py")]
+    run = check(rewrite(make_wheel(), lambda data: flipped(data, offset)))
+    assert run.verdicts("archive-ambiguous") == [("error", "demo/__init__.py")]
 
 
 def test_overlapping_members(check):
@@ -91,7 +92,7 @@ def test_overlapping_members(check):
         entry = data.rindex(b"PK\1\2", 0, data.rindex(b"demo/b.py"))
         return patched(data, entry + 42, "<I", data.index(b"demo/a.py") - 30)
 
-    run = check(rewrite(wheel({"demo/a.py": CODE, "demo/b.py": CODE}), share_one_stream))
+    run = check(rewrite(make_wheel(adding={"demo/a.py": CODE, "demo/b.py": CODE}), share_one_stream))
     assert ("error", True) in [
         (f["severity"], "overlap" in f["message"]) for f in run.findings("archive-ambiguous")
     ]
@@ -99,7 +100,7 @@ def test_overlapping_members(check):
 
 @pytest.mark.parametrize(("before", "after", "word"), [(b"junk", b"", "before"), (b"", b"junk", "after")])
 def test_bytes_outside_the_archive(check, before, after, word):
-    finding = check(rewrite(wheel(), lambda data: before + data + after)).only("archive-ambiguous")
+    finding = check(rewrite(make_wheel(), lambda data: before + data + after)).only("archive-ambiguous")
     assert finding["severity"] == "error"
     assert f"4 bytes {word}" in finding["message"]
 
@@ -108,13 +109,13 @@ def test_bytes_outside_the_archive(check, before, after, word):
     ("platform", "severity"), [(WINDOWS, "error"), (MAC, "error"), (LINUX, "warning"), ("any", "warning")]
 )
 def test_names_equal_but_for_case(check, platform, severity):
-    run = check(wheel({"demo/Util.py": "", "demo/util.py": ""}, platform))
-    assert verdicts(run, "archive-ambiguous") == [(severity, "demo/Util.py", "demo/util.py")]
+    run = check(make_wheel(adding={"demo/Util.py": "", "demo/util.py": ""}, platform=platform))
+    assert run.verdicts("archive-ambiguous") == [(severity, "demo/Util.py", "demo/util.py")]
 
 
 def test_a_file_and_a_folder_equal_but_for_case(check):
-    run = check(wheel({"demo/LICENSE": "", "demo/license/__init__.py": ""}, MAC))
-    assert verdicts(run, "archive-ambiguous") == [("error", "demo/LICENSE")]
+    run = check(make_wheel(adding={"demo/LICENSE": "", "demo/license/__init__.py": ""}, platform=MAC))
+    assert run.verdicts("archive-ambiguous") == [("error", "demo/LICENSE")]
 
 
 @pytest.mark.parametrize(
@@ -131,14 +132,14 @@ def test_a_file_and_a_folder_equal_but_for_case(check):
     ids=ascii,
 )
 def test_unsafe_path(check, name):
-    assert verdicts(check(wheel({name: ""})), "unsafe-path") == [("error", name)]
+    assert check(make_wheel(adding={name: ""})).verdicts("unsafe-path") == [("error", name)]
 
 
 @pytest.mark.parametrize(
     "name", ["demo/café.txt", "demo/two words.txt", "demo/a,b.txt", "demo/a..b", "demo/..c"]
 )
 def test_unusual_names_are_safe(check, name):
-    assert check(wheel({name: "text"})).rules == {}
+    assert check(make_wheel(adding={name: "text"})).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -152,7 +153,7 @@ def test_unusual_names_are_safe(check, name):
 )
 def test_sdist_entries_that_leave_the_tree(check, project, entry):
     run = check(make_sdist(project, extra_entries=[entry]))
-    assert verdicts(run, "unsafe-path") == [("error", "demo-1.0/docs/link")]
+    assert run.verdicts("unsafe-path") == [("error", "demo-1.0/docs/link")]
 
 
 @pytest.mark.parametrize("entry", [link("../pyproject.toml"), link("demo-1.0/PKG-INFO", tarfile.LNKTYPE)])
@@ -162,12 +163,14 @@ def test_sdist_links_within_the_tree(check, project, entry):
 
 def test_no_dist_info(check, project):
     run = check(write_zip(project / "demo-1.0-py3-none-any.whl", [("demo/a.py", CODE)]))
-    assert verdicts(run, "dist-info-invalid") == [("error",)]
+    assert run.verdicts("dist-info-invalid") == [("error",)]
     assert "no .dist-info" in run.only("dist-info-invalid")["message"]
 
 
 def test_several_dist_infos(check):
-    finding = check(wheel({"other-2.0.dist-info/METADATA": "Name: other\n"})).only("dist-info-invalid")
+    finding = check(make_wheel(adding={"other-2.0.dist-info/METADATA": "Name: other\n"})).only(
+        "dist-info-invalid"
+    )
     assert finding["severity"] == "error"
     assert "other-2.0.dist-info" in finding["message"]
 
@@ -175,25 +178,25 @@ def test_several_dist_infos(check):
 @pytest.mark.parametrize("content", [None, b"\xff\xfe\0\1"], ids=["absent", "not text"])
 @pytest.mark.parametrize("name", ["RECORD", "WHEEL", "METADATA"])
 def test_metadata_file_cannot_be_used(check, name, content):
-    run = check(wheel(after_record={f"{INFO}/{name}": content}))
-    assert verdicts(run, "dist-info-invalid") == [("error", f"{INFO}/{name}")]
+    run = check(make_wheel(after_record={f"{INFO}/{name}": content}))
+    assert run.verdicts("dist-info-invalid") == [("error", f"{INFO}/{name}")]
 
 
 def test_unknown_data_folder(check):
     member = "demo-1.0.data/lib/a.txt"
-    assert verdicts(check(wheel({member: ""})), "dist-info-invalid") == [("error", member)]
+    assert check(make_wheel(adding={member: ""})).verdicts("dist-info-invalid") == [("error", member)]
 
 
 def test_dist_info_as_tools_write_it(check):
     def crlf(text):
         return text.replace("\n", "\r\n")
 
-    path = wheel(
-        {
+    path = make_wheel(
+        adding={
             "demo/_vendor/six-1.0.dist-info/METADATA": "Name: six\n",
             "demo/_vendor/six-1.0.dist-info/RECORD": "",
         },
-        LINUX,
+        platform=LINUX,
         wheel_text=lambda text: crlf(text).replace("false", "False"),
         metadata_text=crlf,
         record_text=crlf,
@@ -216,7 +219,7 @@ def test_dist_info_as_tools_write_it(check):
     ],
 )
 def test_name_mismatch(check, options):
-    assert check(wheel(**options)).rules.get("name-mismatch") == "error"
+    assert check(make_wheel(**options)).rules.get("name-mismatch") == "error"
 
 
 @pytest.mark.parametrize(
@@ -229,7 +232,7 @@ def test_name_mismatch(check, options):
     ],
 )
 def test_differences_that_normalise_away(check, options):
-    assert not check(wheel(**options)).findings("name-mismatch")
+    assert not check(make_wheel(**options)).findings("name-mismatch")
 
 
 @pytest.mark.parametrize(
@@ -242,8 +245,8 @@ def test_differences_that_normalise_away(check, options):
     ],
 )
 def test_changes_after_record(check, changes, words):
-    run = check(wheel({"demo/a.py": CODE}, after_record=changes))
-    assert verdicts(run, "record-mismatch") == [("error", *changes)]
+    run = check(make_wheel(adding={"demo/a.py": CODE}, after_record=changes))
+    assert run.verdicts("record-mismatch") == [("error", *changes)]
     assert words in run.only("record-mismatch")["message"]
 
 
@@ -256,12 +259,12 @@ def test_changes_after_record(check, changes, words):
     ],
 )
 def test_wrong_row(check, row):
-    assert verdicts(check(with_row(row)), "record-mismatch") == [("error", "demo/a.py")]
+    assert check(with_row(row)).verdicts("record-mismatch") == [("error", "demo/a.py")]
 
 
 @pytest.mark.parametrize("name", ["RECORD.jws", "RECORD.p7s"])
 def test_signatures_of_record_need_no_row(check, name):
-    assert check(wheel(after_record={f"{INFO}/{name}": "signature"})).rules == {}
+    assert check(make_wheel(after_record={f"{INFO}/{name}": "signature"})).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -275,14 +278,14 @@ def test_signatures_of_record_need_no_row(check, name):
 )
 def test_malformed_digest(check, digest):
     run = check(with_row(f"demo/a.py,{digest},{len(CODE)}"))
-    assert verdicts(run, "record-malformed") == [("error", "demo/a.py")]
+    assert run.verdicts("record-malformed") == [("error", "demo/a.py")]
     assert not run.findings("record-mismatch")
 
 
 @pytest.mark.parametrize("row", ["\n", "demo/b.py,12\n"], ids=["blank", "short"])
 def test_misshapen_row(check, row):
-    run = check(wheel(record_text=lambda text: row + text))
-    assert verdicts(run, "record-malformed") == [("error", f"{INFO}/RECORD")]
+    run = check(make_wheel(record_text=lambda text: row + text))
+    assert run.verdicts("record-malformed") == [("error", f"{INFO}/RECORD")]
 
 
 @pytest.mark.parametrize("algorithm", ["sha384", "sha512"])
@@ -299,4 +302,7 @@ def test_stronger_digests_pass(check, algorithm):
     ],
 )
 def test_root_is_purelib(check, line, rules):
-    assert check(wheel(wheel_text=lambda text: text.replace("Root-Is-Purelib: true\n", line))).rules == rules
+    assert (
+        check(make_wheel(wheel_text=lambda text: text.replace("Root-Is-Purelib: true\n", line))).rules
+        == rules
+    )

@@ -1,6 +1,6 @@
 import pytest
 
-from support.host import LINUX, MAC, WINDOWS, verdicts, wheel
+from support.platforms import LINUX, MAC, WINDOWS
 from support.wheels import binary, make_wheel
 
 JAVA_CLASS = bytes.fromhex("cafebabe00000034001d0a0006000f") + bytes(200)
@@ -21,17 +21,21 @@ PRIVATE_KEY = "-----BEGIN {0}-----\nbm90IGEga2V5\n-----END {0}-----\n".format("P
 )
 def test_truncated_or_empty_binary(check, fixture, member, platform, kept):
     data = binary(fixture)
-    run = check(wheel({member: data[: int(len(data) * kept)]}, platform))
-    assert verdicts(run, "binary-unreadable") == [("error", member)]
+    run = check(make_wheel(adding={member: data[: int(len(data) * kept)]}, platform=platform))
+    assert run.verdicts("binary-unreadable") == [("error", member)]
 
 
 def test_binaries_are_found_by_their_bytes(check):
-    run = check(wheel({"demo/model.dat": binary("elf/x86_64-plain.so")[:100]}, LINUX))
-    assert verdicts(run, "binary-unreadable") == [("error", "demo/model.dat")]
+    run = check(make_wheel(adding={"demo/model.dat": binary("elf/x86_64-plain.so")[:100]}, platform=LINUX))
+    assert run.verdicts("binary-unreadable") == [("error", "demo/model.dat")]
 
 
 def test_one_bad_binary_hides_no_other_finding(check):
-    run = check(wheel({"demo/a.so": b"\x7fELF", "demo/b.so": binary("elf/x86_64-execstack.so")}, LINUX))
+    run = check(
+        make_wheel(
+            adding={"demo/a.so": b"\x7fELF", "demo/b.so": binary("elf/x86_64-execstack.so")}, platform=LINUX
+        )
+    )
     assert run.rules == {"binary-unreadable": "error", "executable-stack": "error"}
 
 
@@ -47,7 +51,7 @@ def test_files_that_only_resemble_libraries(check, platform):
         "demo/countries.txt": "MZ Mozambique\n" * 20,
         "demo/Demo.class": JAVA_CLASS,
     }
-    assert check(wheel(members, platform)).rules == {}
+    assert check(make_wheel(adding=members, platform=platform)).rules == {}
 
 
 @pytest.mark.parametrize(("linked", "severity"), [(True, "error"), (False, "warning")])
@@ -55,7 +59,9 @@ def test_symbolic_link_packed_as_text(check, linked, severity):
     members = {"demo/libmid.so.1": "libmid.so.1.2"}
     if linked:
         members["demo/top.so"] = binary("elf/top-rpath-origin.so")
-    assert verdicts(check(wheel(members, LINUX)), "binary-unreadable") == [(severity, "demo/libmid.so.1")]
+    assert check(make_wheel(adding=members, platform=LINUX)).verdicts("binary-unreadable") == [
+        (severity, "demo/libmid.so.1")
+    ]
 
 
 def test_empty_wheel(check, project):
@@ -92,8 +98,13 @@ def test_a_readme_is_content_only_of_a_meta_package(check, project):
 @pytest.mark.parametrize("member", ["demo/bin/tool", "demo-1.0.data/scripts/tool"])
 def test_a_program_needs_its_execute_bit(check, fixture, platform, member):
     members = {member: binary(fixture)}
-    assert verdicts(check(wheel(members, platform)), "not-executable") == [("warning", member)]
-    assert verdicts(check(wheel(members, platform, executable=[member])), "not-executable") == []
+    assert check(make_wheel(adding=members, platform=platform)).verdicts("not-executable") == [
+        ("warning", member)
+    ]
+    assert (
+        check(make_wheel(adding=members, platform=platform, executable=[member])).verdicts("not-executable")
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,12 +117,17 @@ def test_a_program_needs_its_execute_bit(check, fixture, platform, member):
     ],
 )
 def test_what_needs_no_execute_bit(check, member, fixture, platform):
-    assert verdicts(check(wheel({member: binary(fixture)}, platform)), "not-executable") == []
+    assert (
+        check(make_wheel(adding={member: binary(fixture)}, platform=platform)).verdicts("not-executable")
+        == []
+    )
 
 
 def test_a_wheel_may_set_the_execute_bit_itself(check):
     members = {"demo/tool": binary("elf/x86_64-program-dynamic"), "demo/run.py": "os.chmod(tool, 0o755)\n"}
-    assert verdicts(check(wheel(members, LINUX)), "not-executable") == [("note", "demo/tool")]
+    assert check(make_wheel(adding=members, platform=LINUX)).verdicts("not-executable") == [
+        ("note", "demo/tool")
+    ]
 
 
 def test_meta_package_is_not_empty(check, project):
@@ -134,12 +150,12 @@ def test_meta_package_is_not_empty(check, project):
     ],
 )
 def test_stray_file(check, member):
-    assert verdicts(check(wheel({member: "text"})), "stray-file") == [("warning", member)]
+    assert check(make_wheel(adding={member: "text"})).verdicts("stray-file") == [("warning", member)]
 
 
 def test_private_key_is_stray_only_at_the_top(check):
-    run = check(wheel({"deploy.pem": PRIVATE_KEY, "demo/tests/server.pem": PRIVATE_KEY}))
-    assert verdicts(run, "stray-file") == [("warning", "deploy.pem")]
+    run = check(make_wheel(adding={"deploy.pem": PRIVATE_KEY, "demo/tests/server.pem": PRIVATE_KEY}))
+    assert run.verdicts("stray-file") == [("warning", "deploy.pem")]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +173,7 @@ def test_private_key_is_stray_only_at_the_top(check):
     ],
 )
 def test_not_stray(check, member):
-    assert check(wheel({member: "text"})).rules == {}
+    assert check(make_wheel(adding={member: "text"})).rules == {}
 
 
 def test_project_named_build_may_install_build(check, project):

@@ -1,7 +1,8 @@
 import pytest
 
-from support.host import LINUX, MAC, WINDOWS, holding, renamed, verdicts, wheel
-from support.wheels import binary
+from support.damage import renamed
+from support.platforms import LINUX, MAC, WINDOWS
+from support.wheels import binary, make_wheel
 
 RULE = "debug-runtime"
 
@@ -25,12 +26,16 @@ def library_needing(library):
     ],
 )
 def test_debug_dlls(check, library):
-    assert check(wheel({"demo/a.dll": dll_needing(library)}, WINDOWS)).rules == {RULE: "error"}
+    assert check(make_wheel(adding={"demo/a.dll": dll_needing(library)}, platform=WINDOWS)).rules == {
+        RULE: "error"
+    }
 
 
 @pytest.mark.parametrize("library", ["libasan.so.8", "libtsan.so.2", "libubsan.so.1", "libclang_rt.asan.so"])
 def test_a_sanitizer_runtime_is_one_finding(check, library):
-    run = check(wheel({"demo/demo.so": library_needing(library)}, LINUX, "cp312-cp312"))
+    run = check(
+        make_wheel(adding={"demo/demo.so": library_needing(library)}, platform=LINUX, python="cp312-cp312")
+    )
     assert run.rules == {RULE: "error"}
     assert library in run.only(RULE)["message"]
 
@@ -38,19 +43,23 @@ def test_a_sanitizer_runtime_is_one_finding(check, library):
 def test_bundling_the_runtime_does_not_help(check):
     name = "libasan-1a2b3c4d.so"
     members = {"demo/demo.so": library_needing(name), f"demo/{name}": binary("elf/x86_64-tls-static-2048.so")}
-    run = check(wheel(members, LINUX, "cp312-cp312"))
-    assert verdicts(run, RULE) == [("error", "demo/demo.so")]
+    run = check(make_wheel(adding=members, platform=LINUX, python="cp312-cp312"))
+    assert run.verdicts(RULE) == [("error", "demo/demo.so")]
     assert not run.findings("static-tls")
 
 
 def test_clang_links_no_runtime(check):
     module = renamed(binary("elf/ext-abi3-3.8.so"), "PyLong_FromLong", "__asan_init")
-    assert check(wheel({"demo/demo.so": module}, LINUX, "cp312-cp312")).rules == {RULE: "error"}
+    assert check(make_wheel(adding={"demo/demo.so": module}, platform=LINUX, python="cp312-cp312")).rules == {
+        RULE: "error"
+    }
 
 
 def test_a_sanitizer_on_macos(check):
     module = renamed(binary("macho/ext-api.so"), "@rpath/libapi.dylib", "libasan.8.dylib")
-    assert verdicts(check(wheel({"demo/demo.so": module}, MAC)), RULE) == [("error", "demo/demo.so")]
+    assert check(make_wheel(adding={"demo/demo.so": module}, platform=MAC)).verdicts(RULE) == [
+        ("error", "demo/demo.so")
+    ]
 
 
 def test_a_runtime_that_nothing_needs_and_a_similar_name(check):
@@ -58,11 +67,14 @@ def test_a_runtime_that_nothing_needs_and_a_similar_name(check):
         "demo/libclang_rt.asan-x86_64.so": binary("elf/x86_64-plain.so"),
         "demo/demo.so": library_needing("libsane.so.1"),
     }
-    assert not check(wheel(members, LINUX, "cp312-cp312")).findings(RULE)
+    assert not check(make_wheel(adding=members, platform=LINUX, python="cp312-cp312")).findings(RULE)
 
 
 @pytest.mark.parametrize(
     ("fixture", "expected"), [("debug", [("warning", "demo/debug.so")]), ("lineinfo", [])]
 )
 def test_device_code_built_for_debugging(check, fixture, expected):
-    assert verdicts(check(holding(f"cuda/{fixture}.so", "manylinux_2_36_x86_64")), RULE) == expected
+    assert (
+        check(make_wheel(fixture=f"cuda/{fixture}.so", platform="manylinux_2_36_x86_64")).verdicts(RULE)
+        == expected
+    )

@@ -17,7 +17,6 @@ from support.environments import (
     unpack,
     write,
 )
-from support.host import verdicts
 from support.wheels import binary, record_digest
 
 PKGUTIL = '__path__ = __import__("pkgutil").extend_path(__path__, __name__)\n'
@@ -58,14 +57,14 @@ def test_pip_moves_a_target_folders_scripts_and_data_after_it_writes_record(env)
     target = pip_target("target", tool_wheel())
     assert env(target).json["findings"] == []
     write(target / "share/tool/notes.txt", "other")
-    assert verdicts(env(target), "file-modified") == [("error", "share/tool/notes.txt")]
+    assert env(target).verdicts("file-modified") == [("error", "share/tool/notes.txt")]
 
 
 @pytest.mark.parametrize("folder", ["copied/lib/python3.12/site-packages", "app/a/b/packages"])
 def test_scripts_that_were_not_copied_with_site_packages_are_a_warning(env, folder):
     site = unpack(folder, package("demo"))
     append_row(site, f"../../../bin/demo,{record_digest(b'')},0")
-    assert verdicts(env(site), "file-modified") == [("warning", "../../../bin/demo")]
+    assert env(site).verdicts("file-modified") == [("warning", "../../../bin/demo")]
 
 
 def test_a_native_program_among_the_scripts_is_compared(env):
@@ -74,7 +73,7 @@ def test_a_native_program_among_the_scripts_is_compared(env):
     write("venv/bin/demo", program)
     assert env("venv").findings("file-modified") == []
     write("venv/bin/demo", program + b"\0")
-    assert verdicts(env("venv"), "file-modified") == [("error", "../../../bin/demo")]
+    assert env("venv").verdicts("file-modified") == [("error", "../../../bin/demo")]
 
 
 @pytest.mark.parametrize("algorithm", ["sha256", "sha512"])
@@ -106,7 +105,7 @@ def test_an_editable_install_is_not_compared(env):
 def test_no_record_is_a_note(env):
     (plain_venv("venv", package("demo")) / "demo-1.0.dist-info/RECORD").unlink()
     run = env("venv")
-    assert verdicts(run, "file-modified") == [("note",)]
+    assert run.verdicts("file-modified") == [("note",)]
     assert "demo-1.0" in run.json["left_out"][0]
 
 

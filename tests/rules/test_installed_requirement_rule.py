@@ -3,7 +3,7 @@
 import pytest
 
 from support.environments import SITE, package, pip_venv, plain_venv, unpack, write
-from support.host import LINUX, MAC, MUSL, WINDOWS
+from support.platforms import LINUX, MAC, MUSL, WINDOWS
 from support.wheels import binary
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from support.host import LINUX, MAC, WINDOWS, holding, member_of, renamed, verdicts, wheel
-from support.wheels import binary, make_wheel
+from support.damage import renamed
+from support.platforms import LINUX, MAC, WINDOWS
+from support.wheels import binary, make_wheel, member_of
 
 MID, LEAF = binary("elf/libmid.so.1"), binary("elf/libleaf.so.1")
 REPAIRED = {"demo.libs/libmid.so.1": MID, "demo.libs/libleaf.so.1": LEAF}
@@ -10,7 +11,7 @@ DELOCATED = {f"demo/.dylibs/{name}": binary(f"macho/{name}") for name in ("libmi
 
 def needing(library, platform=LINUX, **options):
     data = renamed(binary("elf/needs-absolute.so"), "/opt/vendor/lib/libleaf.so.1", library)
-    return wheel({"demo/top.so": data}, platform, **options)
+    return make_wheel(adding={"demo/top.so": data}, platform=platform, **options)
 
 
 @pytest.mark.parametrize(
@@ -23,8 +24,8 @@ def needing(library, platform=LINUX, **options):
     ],
 )
 def test_library_with_no_provider(check, fixture, platform, library):
-    run = check(holding(fixture, platform))
-    assert verdicts(run, "library-missing") == [("error", member_of(fixture))]
+    run = check(make_wheel(fixture=fixture, platform=platform))
+    assert run.verdicts("library-missing") == [("error", member_of(fixture))]
     assert library in run.only("library-missing")["message"]
 
 
@@ -37,12 +38,12 @@ def test_library_with_no_provider(check, fixture, platform, library):
     ],
 )
 def test_doubtful_need_is_a_warning(check, fixture, platform):
-    assert check(holding(fixture, platform)).rules == {"library-missing": "warning"}
+    assert check(make_wheel(fixture=fixture, platform=platform)).rules == {"library-missing": "warning"}
 
 
 @pytest.mark.parametrize("platform", [WINDOWS, MAC])
 def test_needs_of_a_foreign_binary_are_warnings(check, platform):
-    assert check(holding("elf/top-rpath.so", platform)).rules == {
+    assert check(make_wheel(fixture="elf/top-rpath.so", platform=platform)).rules == {
         "foreign-binary": "warning",
         "library-missing": "warning",
     }
@@ -50,7 +51,7 @@ def test_needs_of_a_foreign_binary_are_warnings(check, platform):
 
 def test_needs_of_a_program_in_a_pure_wheel_are_warnings(check):
     program = renamed(binary("pe/x64-program.exe"), "KERNEL32.dll", "unknown.dll")
-    assert check(wheel({"demo/run.exe": program})).rules == {"library-missing": "warning"}
+    assert check(make_wheel(adding={"demo/run.exe": program})).rules == {"library-missing": "warning"}
 
 
 @pytest.mark.parametrize(
@@ -81,8 +82,10 @@ def test_external_libraries(check, configure):
     ],
 )
 def test_library_of_a_package_must_be_required(check, fixture, platform, package):
-    assert check(holding(fixture, platform)).rules == {"library-undeclared": "warning"}
-    assert check(holding(fixture, platform, requires=[f"{package.upper()}>=2"])).rules == {}
+    assert check(make_wheel(fixture=fixture, platform=platform)).rules == {"library-undeclared": "warning"}
+    assert (
+        check(make_wheel(fixture=fixture, platform=platform, requires=[f"{package.upper()}>=2"])).rules == {}
+    )
 
 
 def test_torch_brings_openmp(check):
@@ -93,15 +96,20 @@ def test_torch_brings_openmp(check):
 def test_drivers_and_vendor_stacks_are_notes(check, library):
     run = check(needing(library))
     assert run.rules == {}
-    assert verdicts(run, "library-undeclared") == [("note", "demo/top.so")]
+    assert run.verdicts("library-undeclared") == [("note", "demo/top.so")]
 
 
 def test_rpath_is_inherited(check):
-    assert check(wheel({"demo/top.so": binary("elf/top-rpath.so"), **REPAIRED}, LINUX)).rules == {}
+    assert (
+        check(
+            make_wheel(adding={"demo/top.so": binary("elf/top-rpath.so"), **REPAIRED}, platform=LINUX)
+        ).rules
+        == {}
+    )
 
 
 def test_runpath_is_not_inherited(check):
-    run = check(wheel({"demo/top.so": binary("elf/top-runpath.so"), **REPAIRED}, LINUX))
+    run = check(make_wheel(adding={"demo/top.so": binary("elf/top-runpath.so"), **REPAIRED}, platform=LINUX))
     assert run.rules == {"library-unreachable": "warning"}
     assert run.only("library-unreachable")["members"] == ["demo.libs/libmid.so.1"]
 
@@ -115,8 +123,12 @@ def test_runpath_is_not_inherited(check):
     ],
 )
 def test_elf_library_off_the_search_path(check, member, fixture):
-    run = check(wheel({member: binary(f"elf/{fixture}.so"), "demo.libs/libmid.so.1": LEAF}, LINUX))
-    assert verdicts(run, "library-unreachable") == [("warning", member)]
+    run = check(
+        make_wheel(
+            adding={member: binary(f"elf/{fixture}.so"), "demo.libs/libmid.so.1": LEAF}, platform=LINUX
+        )
+    )
+    assert run.verdicts("library-unreachable") == [("warning", member)]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +146,7 @@ def test_search_follows_the_installed_layout(check, top, libraries, rules):
         f"{libraries}/libmid.so.1": MID,
         f"{libraries}/libleaf.so.1": LEAF,
     }
-    assert check(wheel(members, LINUX)).rules == rules
+    assert check(make_wheel(adding=members, platform=LINUX)).rules == rules
 
 
 def test_libraries_that_need_each_other(check):
@@ -143,12 +155,14 @@ def test_libraries_that_need_each_other(check):
         **REPAIRED,
         "demo.libs/libleaf.so.1": binary("elf/top-no-path.so"),
     }
-    assert check(wheel(members, LINUX), "--ignore", "symbol-undefined").rules == {}
+    assert check(make_wheel(adding=members, platform=LINUX), "--ignore", "symbol-undefined").rules == {}
 
 
 def test_cycle_with_no_search_path(check):
     members = {"demo/libmid.so.1": MID, "demo/libleaf.so.1": binary("elf/top-no-path.so")}
-    assert verdicts(check(wheel(members, LINUX)), "library-unreachable") == [("warning", *sorted(members))]
+    assert check(make_wheel(adding=members, platform=LINUX)).verdicts("library-unreachable") == [
+        ("warning", *sorted(members))
+    ]
 
 
 @pytest.mark.parametrize("fixture", ["top-rpath", "needs-loader-path"])
@@ -157,11 +171,13 @@ def test_dyld_search(check, fixture):
         "demo/top.dylib": binary("macho/top-rpath.dylib"),
         "demo/other.dylib": binary(f"macho/{fixture}.dylib"),
     }
-    assert check(wheel({**members, **DELOCATED}, MAC)).rules == {}
+    assert check(make_wheel(adding={**members, **DELOCATED}, platform=MAC)).rules == {}
 
 
 def test_rpath_name_with_no_lc_rpath(check):
-    run = check(wheel({"demo/top.dylib": binary("macho/top-no-rpath.dylib"), **DELOCATED}, MAC))
+    run = check(
+        make_wheel(adding={"demo/top.dylib": binary("macho/top-no-rpath.dylib"), **DELOCATED}, platform=MAC)
+    )
     assert run.rules == {"library-unreachable": "warning"}
     assert "demo/top.dylib" in run.only("library-unreachable")["members"]
 
@@ -169,23 +185,23 @@ def test_rpath_name_with_no_lc_rpath(check):
 @pytest.mark.parametrize("member", ["demo/helper.dll", "demo/HELPER.DLL", "demo.libs/deep/Helper.dll"])
 def test_windows_searches_any_folder_in_any_case(check, member):
     members = {"demo/top.dll": binary("pe/needs-helper.dll"), member: binary("pe/helper.dll")}
-    assert check(wheel(members, WINDOWS)).rules == {}
+    assert check(make_wheel(adding=members, platform=WINDOWS)).rules == {}
 
 
 def test_linux_minds_case(check):
     members = {"demo/top.so": binary("elf/top-rpath-origin.so"), "demo/LIBMID.so.1": LEAF}
-    assert check(wheel(members, LINUX)).rules == {"library-missing": "error"}
+    assert check(make_wheel(adding=members, platform=LINUX)).rules == {"library-missing": "error"}
 
 
 @pytest.mark.parametrize(
     ("fixture", "platform"), [("macho/needs-homebrew.dylib", MAC), ("elf/needs-absolute.so", LINUX)]
 )
 def test_absolute_library_path(check, fixture, platform):
-    assert check(holding(fixture, platform)).rules == {"absolute-library-path": "error"}
+    assert check(make_wheel(fixture=fixture, platform=platform)).rules == {"absolute-library-path": "error"}
 
 
 def test_own_install_name_may_be_absolute(check):
-    assert check(holding("macho/absolute-install-name.dylib", MAC)).rules == {}
+    assert check(make_wheel(fixture="macho/absolute-install-name.dylib", platform=MAC)).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -198,12 +214,16 @@ def test_own_install_name_may_be_absolute(check):
     ],
 )
 def test_build_path_leak(check, fixture, platform, severity):
-    assert verdicts(check(holding(fixture, platform)), "build-path-leak") == [(severity, member_of(fixture))]
+    assert check(make_wheel(fixture=fixture, platform=platform)).verdicts("build-path-leak") == [
+        (severity, member_of(fixture))
+    ]
 
 
 def test_rocm_search_path_is_a_note(check):
     data = renamed(binary("elf/top-runpath-build.so"), "/home/runner/work/build", "/opt/rocm-6.4/lib")
-    assert verdicts(check(wheel({"demo/a.so": data}, LINUX)), "build-path-leak") == [("note", "demo/a.so")]
+    assert check(make_wheel(adding={"demo/a.so": data}, platform=LINUX)).verdicts("build-path-leak") == [
+        ("note", "demo/a.so")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -218,9 +238,9 @@ def test_rocm_search_path_is_a_note(check):
     ],
 )
 def test_driver_bundled(check, member, fixture, platform):
-    assert verdicts(check(wheel({member: binary(fixture)}, platform)), "driver-bundled") == [
-        ("error", member)
-    ]
+    assert check(make_wheel(adding={member: binary(fixture)}, platform=platform)).verdicts(
+        "driver-bundled"
+    ) == [("error", member)]
 
 
 def test_libraries_named_like_the_driver(check):
@@ -228,7 +248,7 @@ def test_libraries_named_like_the_driver(check):
         "demo/libcudart.so.12": binary("elf/soname-libcudart12.so"),
         "demo/libuct_cuda.so": binary("elf/needs-libcuda.so"),
     }
-    assert check(wheel(members, LINUX)).rules == {}
+    assert check(make_wheel(adding=members, platform=LINUX)).rules == {}
 
 
 def test_plain_linux_tag_does_not_excuse_the_manylinux_one(check):
@@ -250,15 +270,15 @@ def test_driver_with_a_dotted_hash(check):
 
 
 def test_absolute_path_of_a_foreign_binary_is_a_warning(check):
-    run = check(holding("macho/needs-homebrew.dylib", LINUX))
-    assert verdicts(run, "absolute-library-path") == [("warning", "demo/needs-homebrew.dylib")]
+    run = check(make_wheel(fixture="macho/needs-homebrew.dylib", platform=LINUX))
+    assert run.verdicts("absolute-library-path") == [("warning", "demo/needs-homebrew.dylib")]
 
 
 def test_absolute_path_of_an_optional_library_is_a_warning(check):
     data = renamed(
         binary("macho/weak-loads-optional.dylib"), "@rpath/liboptional.dylib", "/opt/liboptional.dylib"
     )
-    run = check(wheel({"demo/top.dylib": data}, MAC), "--ignore", "code-signature")
+    run = check(make_wheel(adding={"demo/top.dylib": data}, platform=MAC), "--ignore", "code-signature")
     assert run.rules == {"absolute-library-path": "warning"}
 
 
@@ -266,4 +286,4 @@ def test_musl_inherits_a_runpath(check):
     members = {"demo/top.so": binary("elf/top-runpath.so"), **REPAIRED}
     for name, data in members.items():
         members[name] = renamed(data, "libc.so.6", "libc.so") if b"libc.so.6" in data else data
-    assert check(wheel(members, "musllinux_1_2_x86_64")).rules == {}
+    assert check(make_wheel(adding=members, platform="musllinux_1_2_x86_64")).rules == {}

@@ -1,19 +1,8 @@
 import pytest
 
-from support.host import (
-    LINUX,
-    MUSL,
-    PT_GNU_STACK,
-    PT_LOAD,
-    holding,
-    member_of,
-    patched,
-    program_header,
-    renamed,
-    verdicts,
-    wheel,
-)
-from support.wheels import binary
+from support.damage import PT_GNU_STACK, PT_LOAD, patched, program_header, renamed
+from support.platforms import LINUX, MUSL
+from support.wheels import binary, make_wheel, member_of
 
 TOO_NEW = "symbol-version-too-new"
 
@@ -33,16 +22,16 @@ TOO_NEW = "symbol-version-too-new"
     ],
 )
 def test_symbol_version_above_the_tag(check, fixture, platform, needed, honest):
-    run = check(holding(f"elf/{fixture}", platform))
-    assert verdicts(run, TOO_NEW) == [("error", member_of(fixture))]
+    run = check(make_wheel(fixture=f"elf/{fixture}", platform=platform))
+    assert run.verdicts(TOO_NEW) == [("error", member_of(fixture))]
     assert needed in run.only(TOO_NEW)["message"]
     assert honest in run.only(TOO_NEW)["remedy"]
 
 
 def test_one_finding_names_every_file_and_its_symbols(check, wheelaudit):
     members = dict.fromkeys(["demo/a.so", "demo/b.so"], binary("elf/x86_64-glibc2.34.so"))
-    path = wheel({**members, "demo/c.so": binary("elf/x86_64-plain.so")}, LINUX)
-    assert verdicts(check(path), TOO_NEW) == [("error", *members)]
+    path = make_wheel(adding={**members, "demo/c.so": binary("elf/x86_64-plain.so")}, platform=LINUX)
+    assert check(path).verdicts(TOO_NEW) == [("error", *members)]
     assert wheelaudit("check", path).out.count("dlopen") == 2
 
 
@@ -65,19 +54,19 @@ def test_one_finding_names_every_file_and_its_symbols(check, wheelaudit):
     ],
 )
 def test_symbol_version_within_the_tag(check, fixture, platform):
-    assert check(holding(f"elf/{fixture}", platform), "--ignore", "pypi-*").rules == {}
+    assert check(make_wheel(fixture=f"elf/{fixture}", platform=platform), "--ignore", "pypi-*").rules == {}
 
 
 @pytest.mark.parametrize(("cpu", "rules"), [("aarch64", {}), ("x86_64", {TOO_NEW: "error"})])
 def test_ceiling_varies_by_cpu(check, cpu, rules):
     data = renamed(binary(f"elf/{cpu}-glibc2.34.so"), "GLIBC_2.34", "GLIBC_2.18")
-    assert check(wheel({"demo/a.so": data}, f"manylinux_2_17_{cpu}")).rules == rules
+    assert check(make_wheel(adding={"demo/a.so": data}, platform=f"manylinux_2_17_{cpu}")).rules == rules
 
 
 @pytest.mark.parametrize("version", ["CXXABI_1.3.13", "GCC_12.0.0", "GLIBC_PRIVATE"])
 def test_other_version_families(check, version):
     data = renamed(binary("elf/x86_64-glibcxx3.4.30.so"), "GLIBCXX_3.4.30", version)
-    assert version in check(wheel({"demo/a.so": data}, LINUX)).only(TOO_NEW)["message"]
+    assert version in check(make_wheel(adding={"demo/a.so": data}, platform=LINUX)).only(TOO_NEW)["message"]
 
 
 def test_version_that_a_bundled_library_supplies(check):
@@ -86,12 +75,12 @@ def test_version_that_a_bundled_library_supplies(check):
         "demo.libs/libmid.so.1": binary("elf/x86_64-glibcxx3.4.30.so"),
         "demo.libs/libstdc++.so.6": binary("elf/x86_64-plain.so"),
     }
-    assert check(wheel(members, LINUX), "--ignore", "symbol-undefined").rules == {}
+    assert check(make_wheel(adding=members, platform=LINUX), "--ignore", "symbol-undefined").rules == {}
 
 
 @pytest.mark.parametrize(("fixture", "symbol"), [("pyfpe", "PyFPE_jbuf"), ("zlib-blacklisted", "zcalloc")])
 def test_forbidden_symbol(check, fixture, symbol):
-    run = check(holding(f"elf/x86_64-{fixture}.so", LINUX))
+    run = check(make_wheel(fixture=f"elf/x86_64-{fixture}.so", platform=LINUX))
     assert run.rules == {"forbidden-symbol": "error"}
     assert symbol in run.only("forbidden-symbol")["message"]
 
@@ -107,14 +96,14 @@ def test_forbidden_symbol(check, fixture, symbol):
     ],
 )
 def test_libc_mismatch(check, fixture, platform):
-    assert check(holding(f"elf/{fixture}", platform)).rules == {"libc-mismatch": "error"}
+    assert check(make_wheel(fixture=f"elf/{fixture}", platform=platform)).rules == {"libc-mismatch": "error"}
 
 
 @pytest.mark.parametrize(
     "fixture", ["x86_64-program-static", "x86_64-program-static-pie", "x86_64-no-libc.so"]
 )
 def test_code_that_needs_no_libc_fits_both(check, fixture):
-    assert check(holding(f"elf/{fixture}", f"{LINUX}.{MUSL}")).rules == {}
+    assert check(make_wheel(fixture=f"elf/{fixture}", platform=f"{LINUX}.{MUSL}")).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -135,25 +124,28 @@ def test_code_that_needs_no_libc_fits_both(check, fixture):
     ],
 )
 def test_faults_beside_their_look_alikes(check, fixture, platform, rules):
-    assert check(holding(f"elf/{fixture}", platform)).rules == rules
+    assert check(make_wheel(fixture=f"elf/{fixture}", platform=platform)).rules == rules
 
 
 def test_glibc_version_without_a_minor(check):
     library = binary("elf/x86_64-glibc2.34.so").replace(b"GLIBC_2.34", b"GLIBC_3\0\0\0")
-    assert "manylinux_3_0_x86_64" in check(wheel({"demo/liba.so": library}, LINUX)).only(TOO_NEW)["remedy"]
+    assert (
+        "manylinux_3_0_x86_64"
+        in check(make_wheel(adding={"demo/liba.so": library}, platform=LINUX)).only(TOO_NEW)["remedy"]
+    )
 
 
 def test_program_may_have_an_executable_stack(check):
     data = binary("elf/x86_64-program-dynamic")
     data = patched(data, program_header(data, PT_GNU_STACK) + 4, "<I", 7)
-    assert check(wheel({"demo/tool": data}, LINUX, executable=["demo/tool"])).rules == {}
+    assert check(make_wheel(adding={"demo/tool": data}, platform=LINUX, executable=["demo/tool"])).rules == {}
 
 
 @pytest.mark.parametrize(("cpu", "rules"), [("x86_64", {"executable-stack": "error"}), ("aarch64", {})])
 def test_library_that_says_nothing_of_its_stack(check, cpu, rules):
     data = binary(f"elf/{cpu}-plain.so")
     data = patched(data, program_header(data, PT_GNU_STACK), "<I", 0)
-    assert check(wheel({"demo/a.so": data}, f"manylinux_2_17_{cpu}")).rules == rules
+    assert check(make_wheel(adding={"demo/a.so": data}, platform=f"manylinux_2_17_{cpu}")).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -162,13 +154,15 @@ def test_library_that_says_nothing_of_its_stack(check, cpu, rules):
 def test_segment_alignment(check, cpu, alignment, expected):
     data = binary(f"elf/{cpu}-plain.so")
     data = patched(data, program_header(data, PT_LOAD) + 48, "<Q", alignment)
-    assert check(wheel({"demo/a.so": data}, f"manylinux_2_17_{cpu}")).rules == {"load-alignment": expected}
+    assert check(make_wheel(adding={"demo/a.so": data}, platform=f"manylinux_2_17_{cpu}")).rules == {
+        "load-alignment": expected
+    }
 
 
 @pytest.mark.parametrize(("cpu", "rules"), [("x86_64", {}), ("aarch64", {TOO_NEW: "error"})])
 def test_libgcc_ceiling_varies_by_cpu(check, cpu, rules):
     data = renamed(binary(f"elf/{cpu}-glibc2.34.so"), "GLIBC_2.34", "GCC_4.8.0")
-    assert check(wheel({"demo/a.so": data}, f"manylinux_2_17_{cpu}")).rules == rules
+    assert check(make_wheel(adding={"demo/a.so": data}, platform=f"manylinux_2_17_{cpu}")).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -181,7 +175,7 @@ def test_libgcc_ceiling_varies_by_cpu(check, cpu, rules):
     ],
 )
 def test_newer_instructions_with_and_without_dispatch(check, fixture, rules):
-    assert check(holding(f"elf/{fixture}", LINUX)).rules == rules
+    assert check(make_wheel(fixture=f"elf/{fixture}", platform=LINUX)).rules == rules
 
 
 @pytest.mark.parametrize("fixture", ["x86_64-used-v3.so", "x86_64-isa-v3.so"])
@@ -191,4 +185,6 @@ def test_newer_instructions_with_and_without_dispatch(check, fixture, rules):
 )
 def test_one_of_several_builds_named_for_its_level(check, fixture, name, is_reported):
     members = {"demo/libk.so": binary("elf/x86_64-plain.so"), f"demo/{name}": binary(f"elf/{fixture}")}
-    assert bool(check(wheel(members, LINUX)).findings("cpu-level-too-new")) == is_reported
+    assert (
+        bool(check(make_wheel(adding=members, platform=LINUX)).findings("cpu-level-too-new")) == is_reported
+    )

@@ -2,10 +2,11 @@ import struct
 
 import pytest
 
-from support.host import MAC, WINDOWS, flipped, holding, patched, renamed, verdicts, wheel
-from support.wheels import binary
+from support.damage import flipped, patched, renamed
+from support.platforms import MAC, UNIVERSAL, WINDOWS
+from support.wheels import binary, make_wheel
 
-INTEL, UNIVERSAL = "macosx_10_13_x86_64", "macosx_10_13_universal2"
+INTEL = "macosx_10_13_x86_64"
 
 
 def tampered(data, slice_start=0):
@@ -32,8 +33,8 @@ def linked_by(data, minor):
     ],
 )
 def test_macos_target_too_new(check, fixture, platform, words):
-    run = check(holding(f"macho/{fixture}.dylib", platform))
-    assert verdicts(run, "macos-target-too-new") == [("error", f"demo/{fixture}.dylib")]
+    run = check(make_wheel(fixture=f"macho/{fixture}.dylib", platform=platform))
+    assert run.verdicts("macos-target-too-new") == [("error", f"demo/{fixture}.dylib")]
     assert words in run.only("macos-target-too-new")["message"]
 
 
@@ -49,7 +50,7 @@ def test_macos_target_too_new(check, fixture, platform, words):
     ],
 )
 def test_sound_apple_binaries(check, fixture, platform):
-    assert check(holding(f"macho/{fixture}.dylib", platform)).rules == {}
+    assert check(make_wheel(fixture=f"macho/{fixture}.dylib", platform=platform)).rules == {}
 
 
 @pytest.mark.parametrize(("platform", "severity"), [("macosx_11_0_x86_64", "warning"), (INTEL, "error")])
@@ -57,7 +58,7 @@ def test_a_newer_minor_of_the_tags_own_major_is_a_warning(check, platform, sever
     data = binary("macho/x86_64-min11.0.dylib")
     for_macos_11_0 = struct.pack("<2I", 1, 0x0B0000)  # The platform and minos of LC_BUILD_VERSION.
     data = patched(data, data.index(for_macos_11_0), "<2I", 1, 0x0B0300)
-    run = check(wheel({"demo/a.dylib": data}, platform))
+    run = check(make_wheel(adding={"demo/a.dylib": data}, platform=platform))
     assert run.rules == {"macos-target-too-new": severity}
     assert "macosx_12_0_x86_64" in run.only("macos-target-too-new")["remedy"]
 
@@ -67,7 +68,7 @@ def with_repeat(fixture):
         "demo/demo.so": binary(f"macho/{fixture}.so"),
         "demo/libapi.dylib": binary("macho/libapi-new.dylib"),
     }
-    return wheel(members, MAC, "cp312-cp312")
+    return make_wheel(adding=members, platform=MAC, python="cp312-cp312")
 
 
 @pytest.mark.parametrize(
@@ -88,8 +89,8 @@ def test_repeated_load_command(check, wheelaudit, fixture, severity, value):
 def test_a_file_that_names_no_sdk_is_granted_nothing(check):
     data = binary("macho/ext-repeated-rpath-sdk14.so")
     build_version = data.index(struct.pack("<2I", 1, 0x0B0000))  # Its platform, minos and sdk.
-    path = wheel({"demo/demo.so": patched(data, build_version + 8, "<I", 0)}, MAC)
-    assert verdicts(check(path), "load-command-duplicate") == [("error", "demo/demo.so")]
+    path = make_wheel(adding={"demo/demo.so": patched(data, build_version + 8, "<I", 0)}, platform=MAC)
+    assert check(path).verdicts("load-command-duplicate") == [("error", "demo/demo.so")]
 
 
 def test_load_commands_that_occur_once(check):
@@ -97,7 +98,9 @@ def test_load_commands_that_occur_once(check):
 
 
 def test_unsigned_arm64(check):
-    assert check(holding("macho/arm64-unsigned.dylib", MAC)).rules == {"code-signature": "error"}
+    assert check(make_wheel(fixture="macho/arm64-unsigned.dylib", platform=MAC)).rules == {
+        "code-signature": "error"
+    }
 
 
 @pytest.mark.parametrize(
@@ -105,7 +108,7 @@ def test_unsigned_arm64(check):
     [("arm64-min11.0", MAC, "error"), ("x86_64-signed", INTEL, "warning")],
 )
 def test_stale_signature(check, fixture, platform, severity):
-    path = wheel({"demo/a.dylib": tampered(binary(f"macho/{fixture}.dylib"))}, platform)
+    path = make_wheel(adding={"demo/a.dylib": tampered(binary(f"macho/{fixture}.dylib"))}, platform=platform)
     assert check(path).rules == {"code-signature": severity}
 
 
@@ -113,7 +116,10 @@ def test_stale_signature(check, fixture, platform, severity):
 def test_stale_slice_counts_where_the_tag_needs_it(check, platform, rules):
     data = binary("macho/universal2.dylib")
     arm64_slice = data.index(bytes.fromhex("cffaedfe0c000001"))
-    assert check(wheel({"demo/a.dylib": tampered(data, arm64_slice)}, platform)).rules == rules
+    assert (
+        check(make_wheel(adding={"demo/a.dylib": tampered(data, arm64_slice)}, platform=platform)).rules
+        == rules
+    )
 
 
 def importer_of(library):
@@ -122,14 +128,16 @@ def importer_of(library):
 
 @pytest.mark.parametrize("library", ["MSVCP140.dll", "vcomp140.dll", "concrt140.dll"])
 def test_msvc_runtime_not_bundled(check, library):
-    run = check(wheel({"demo/a.dll": importer_of(library)}, WINDOWS))
+    run = check(make_wheel(adding={"demo/a.dll": importer_of(library)}, platform=WINDOWS))
     assert run.rules == {"msvc-runtime": "warning"}
     assert library.lower() in run.only("msvc-runtime")["message"].lower()
 
 
 def test_msvc_runtime_under_its_plain_name(check):
     members = {"demo/a.dll": binary("pe/needs-msvcp140.dll"), "demo/msvcp140.dll": binary("pe/x64-plain.dll")}
-    assert verdicts(check(wheel(members, WINDOWS)), "msvc-runtime") == [("warning", "demo/msvcp140.dll")]
+    assert check(make_wheel(adding=members, platform=WINDOWS)).verdicts("msvc-runtime") == [
+        ("warning", "demo/msvcp140.dll")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +149,7 @@ def test_bundled_runtime_against_its_importers_linker(check, runtime_minor, expe
         "demo/a.dll": linked_by(importer_of(name), 40),
         f"demo.libs/{name}": linked_by(binary("pe/x64-plain.dll"), runtime_minor),
     }
-    assert verdicts(check(wheel(members, WINDOWS)), "msvc-runtime") == expected
+    assert check(make_wheel(adding=members, platform=WINDOWS)).verdicts("msvc-runtime") == expected
 
 
 @pytest.mark.parametrize(
@@ -161,7 +169,7 @@ def test_bundled_runtime_against_its_importers_linker(check, runtime_minor, expe
     ],
 )
 def test_dlls_that_come_with_python_or_windows(check, library):
-    assert check(wheel({"demo/a.dll": importer_of(library)}, WINDOWS)).rules == {}
+    assert check(make_wheel(adding={"demo/a.dll": importer_of(library)}, platform=WINDOWS)).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -175,4 +183,6 @@ def test_dlls_that_come_with_python_or_windows(check, library):
     ],
 )
 def test_dlls_that_only_look_like_windows(check, library, severity):
-    assert check(wheel({"demo/a.dll": importer_of(library)}, WINDOWS)).rules == {"library-missing": severity}
+    assert check(make_wheel(adding={"demo/a.dll": importer_of(library)}, platform=WINDOWS)).rules == {
+        "library-missing": severity
+    }

@@ -1,6 +1,7 @@
 import pytest
 
-from support.host import LINUX, MAC, MUSL, WINDOWS, renamed, verdicts, wheel
+from support.damage import renamed
+from support.platforms import LINUX, MAC, MUSL, WINDOWS
 from support.wheels import binary, make_wheel
 
 ANDROID, PYODIDE = "android_24_x86_64", "pyemscripten_2025_0_wasm32"
@@ -16,7 +17,12 @@ EXTENSIONS = {
 
 def extension(python, platform, *suffixes, fixture=None, **options):
     data = binary(fixture or EXTENSIONS[platform])
-    return wheel({f"demo/demo{suffix}": data for suffix in suffixes}, platform, python, **options)
+    return make_wheel(
+        adding={f"demo/demo{suffix}": data for suffix in suffixes},
+        platform=platform,
+        python=python,
+        **options,
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,7 +50,7 @@ def extension(python, platform, *suffixes, fixture=None, **options):
 )
 def test_suffix_that_an_admitted_python_cannot_import(check, python, platform, suffix):
     run = check(extension(python, platform, suffix))
-    assert verdicts(run, "extension-suffix") == [("error", f"demo/demo{suffix}")]
+    assert run.verdicts("extension-suffix") == [("error", f"demo/demo{suffix}")]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +107,7 @@ def test_a_cpu_that_is_not_known_may_have_any_triplet(check):
 )
 def test_webassembly_and_machine_code_do_not_mix(check, platform, fixture, suffix):
     run = check(extension("cp313-cp313", platform, suffix, fixture=fixture))
-    assert verdicts(run, "extension-suffix") == [("error", f"demo/demo{suffix}")]
+    assert run.verdicts("extension-suffix") == [("error", f"demo/demo{suffix}")]
 
 
 def test_ctypes_library_may_have_any_suffix(check):
@@ -110,7 +116,7 @@ def test_ctypes_library_may_have_any_suffix(check):
         "demo/__init__.py": f"import ctypes\nctypes.CDLL(__path__[0] + '/{name}')\n",
         f"demo/{name}": binary("elf/x86_64-plain.so"),
     }
-    assert check(wheel(members, LINUX)).rules == {}
+    assert check(make_wheel(adding=members, platform=LINUX)).rules == {}
 
 
 def test_requires_python_narrows_what_the_tag_admits(check):
@@ -129,7 +135,7 @@ def test_requires_python_narrows_what_the_tag_admits(check):
 )
 def test_symbol_outside_the_stable_abi(check, wheelaudit, fixture, platform, suffix, symbol):
     path = extension("cp39-abi3", platform, suffix, fixture=fixture)
-    assert verdicts(check(path), "abi3-violation") == [("error", f"demo/demo{suffix}")]
+    assert check(path).verdicts("abi3-violation") == [("error", f"demo/demo{suffix}")]
     assert symbol in wheelaudit("check", path).out
 
 
@@ -156,8 +162,8 @@ def test_an_unstable_symbol_is_a_warning_where_another_library_may_define_it(
 ):
     configure(f'[tool.wheelaudit]\nexternal-libraries = ["{external}"]')
     module = renamed(binary("elf/ext-api.so"), "api_added", "PyApi_New")
-    run = check(wheel({"demo/demo.abi3.so": module}, LINUX, "cp39-abi3"))
-    assert verdicts(run, "abi3-violation") == [(severity, "demo/demo.abi3.so")]
+    run = check(make_wheel(adding={"demo/demo.abi3.so": module}, platform=LINUX, python="cp39-abi3"))
+    assert run.verdicts("abi3-violation") == [(severity, "demo/demo.abi3.so")]
 
 
 @pytest.mark.parametrize("function", ["PyModule_Create2", "PyModuleDef_Init"])
@@ -172,7 +178,7 @@ def test_an_unstable_symbol_is_a_warning_where_another_library_may_define_it(
 )
 def test_a_module_definition_under_abi3t(check, function, python, suffix, at_fault):
     module = renamed(binary("elf/ext-abi3-3.8.so"), "PyModule_Create2", function)
-    run = check(wheel({f"demo/demo{suffix}": module}, LINUX, python))
+    run = check(make_wheel(adding={f"demo/demo{suffix}": module}, platform=LINUX, python=python))
     assert run.rules == ({"abi3-violation": "error"} if at_fault else {})
 
 
@@ -181,7 +187,7 @@ def test_py_symbol_that_the_wheel_defines(check):
         "demo/demo.abi3.so": renamed(binary("elf/ext-unstable.so"), "PyUnicode_New", "PyOwn_New"),
         "demo/libown.so": renamed(binary("elf/x86_64-plain.so"), "demo_value", "PyOwn_New"),
     }
-    assert check(wheel(members, LINUX, "cp310-abi3")).rules == {}
+    assert check(make_wheel(adding=members, platform=LINUX, python="cp310-abi3")).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -228,15 +234,21 @@ def importing(dll):
     ],
 )
 def test_the_dll_of_each_interpreter(check, python, dll, fits):
-    run = check(wheel({"demo/demo.pyd": importing(dll)}, WINDOWS, python))
+    run = check(make_wheel(adding={"demo/demo.pyd": importing(dll)}, platform=WINDOWS, python=python))
     assert not run.findings("library-missing")
-    assert verdicts(run, "links-libpython") == ([] if fits else [("error", "demo/demo.pyd")])
+    assert run.verdicts("links-libpython") == ([] if fits else [("error", "demo/demo.pyd")])
 
 
 @pytest.mark.parametrize(("library", "is_missing"), [("libssl_python.so", False), ("libssl.so", True)])
 def test_libraries_of_python_for_android(check, library, is_missing):
     module = renamed(binary("elf/ext-libpython3.12.so"), "libpython3.12.so.1.0", library)
-    run = check(wheel({"demo/demo.so": renamed(module, "libc.so.6", "libc.so")}, ANDROID, "cp313-cp313"))
+    run = check(
+        make_wheel(
+            adding={"demo/demo.so": renamed(module, "libc.so.6", "libc.so")},
+            platform=ANDROID,
+            python="cp313-cp313",
+        )
+    )
     assert bool(run.findings("library-missing")) == is_missing
 
 
@@ -250,7 +262,9 @@ def test_bundled_libpython(check):
         "demo/demo.so": binary("elf/ext-libpython3.12.so"),
         "demo/libpython3.12.so.1.0": binary("elf/x86_64-plain.so"),
     }
-    assert not check(wheel(members, LINUX, "cp312-cp312")).findings("links-libpython")
+    assert not check(make_wheel(adding=members, platform=LINUX, python="cp312-cp312")).findings(
+        "links-libpython"
+    )
 
 
 @pytest.mark.parametrize(

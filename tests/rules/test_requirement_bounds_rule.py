@@ -1,7 +1,8 @@
 import pytest
 
-from support.host import LINUX, MAC, WINDOWS, renamed, verdicts, wheel
-from support.wheels import binary
+from support.damage import renamed
+from support.platforms import LINUX, MAC, WINDOWS
+from support.wheels import binary, make_wheel
 
 RULE = "requirement-too-loose"
 MODULE = "demo/demo.so"
@@ -9,7 +10,12 @@ MODULE = "demo/demo.so"
 
 def torch_extension(symbol="_ZN3c105firstEv", **options):
     module = renamed(binary("elf/ext-api.so"), "libapi.so", "libc10.so")
-    return wheel({MODULE: renamed(module, "_ZN3api5firstEv", symbol)}, LINUX, "cp312-cp312", **options)
+    return make_wheel(
+        adding={MODULE: renamed(module, "_ZN3api5firstEv", symbol)},
+        platform=LINUX,
+        python="cp312-cp312",
+        **options,
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,7 +35,7 @@ def torch_extension(symbol="_ZN3c105firstEv", **options):
 )
 def test_torchs_cpp_abi_with_several_minors(check, requires, advice):
     run = check(torch_extension(requires=requires))
-    assert verdicts(run, RULE) == [("warning", MODULE)]
+    assert run.verdicts(RULE) == [("warning", MODULE)]
     assert advice in run.only(RULE)["remedy"]
 
 
@@ -65,9 +71,9 @@ def test_a_bundled_torch_is_the_right_one(check):
         return renamed(binary(f"pe/{fixture}"), "?first@api@@YAHXZ", "?first@c10@@YAHXZ")
 
     members = {"demo/demo.pyd": renamed(as_c10("ext-api.pyd"), "api.dll", "c10.dll")}
-    assert check(wheel(members, WINDOWS, "cp312-cp312")).findings(RULE)
+    assert check(make_wheel(adding=members, platform=WINDOWS, python="cp312-cp312")).findings(RULE)
     members["demo/c10.dll"] = as_c10("api-new.dll")
-    assert not check(wheel(members, WINDOWS, "cp312-cp312")).findings(RULE)
+    assert not check(make_wheel(adding=members, platform=WINDOWS, python="cp312-cp312")).findings(RULE)
 
 
 @pytest.mark.parametrize(
@@ -80,8 +86,12 @@ def test_a_bundled_torch_is_the_right_one(check):
 )
 def test_a_numpy_1_build_that_admits_numpy_2(check, fixture, platform):
     name = "demo/demo.pyd" if platform == WINDOWS else MODULE
-    run = check(wheel({name: binary(fixture)}, platform, "cp312-cp312", requires=["numpy>=1.21"]))
-    assert verdicts(run, RULE) == [("warning", name)]
+    run = check(
+        make_wheel(
+            adding={name: binary(fixture)}, platform=platform, python="cp312-cp312", requires=["numpy>=1.21"]
+        )
+    )
+    assert run.verdicts(RULE) == [("warning", name)]
     assert "numpy<2" in run.only(RULE)["remedy"]
 
 
@@ -101,18 +111,29 @@ def test_a_numpy_1_build_that_admits_numpy_2(check, fixture, platform):
     ],
 )
 def test_which_numpy_is_admitted(check, fixture, python, requires, is_reported):
-    run = check(wheel({MODULE: binary(f"elf/{fixture}.so")}, LINUX, python, requires=requires))
+    run = check(
+        make_wheel(
+            adding={MODULE: binary(f"elf/{fixture}.so")}, platform=LINUX, python=python, requires=requires
+        )
+    )
     assert bool(run.findings(RULE)) == is_reported
 
 
 def test_an_old_pybind11_is_a_note(check):
-    path = wheel({MODULE: binary("elf/ext-pybind11-2.11.so")}, LINUX, "cp312-cp312", requires=["numpy"])
-    assert verdicts(check(path), RULE) == [("note", MODULE)]
+    path = make_wheel(
+        adding={MODULE: binary("elf/ext-pybind11-2.11.so")},
+        platform=LINUX,
+        python="cp312-cp312",
+        requires=["numpy"],
+    )
+    assert check(path).verdicts(RULE) == [("note", MODULE)]
 
 
 def test_one_build_for_each_numpy(check):
     members = {f"demo/np{major}/demo.so": binary(f"elf/ext-numpy{major}.so") for major in (1, 2)}
-    assert not check(wheel(members, LINUX, "cp312-cp312", requires=["numpy"])).findings(RULE)
+    assert not check(
+        make_wheel(adding=members, platform=LINUX, python="cp312-cp312", requires=["numpy"])
+    ).findings(RULE)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +150,11 @@ def test_one_build_for_each_numpy(check):
     ],
 )
 def test_nvidia_names_of_one_minor(check, requires, is_reported):
-    run = check(wheel({"demo/liba.so": binary("elf/needs-nvjitlink12.9.so")}, LINUX, requires=requires))
+    run = check(
+        make_wheel(
+            adding={"demo/liba.so": binary("elf/needs-nvjitlink12.9.so")}, platform=LINUX, requires=requires
+        )
+    )
     remedies = [finding["remedy"] for finding in run.findings(RULE)]
     assert remedies == (["require nvidia-nvjitlink-cu12>=12.9"] if is_reported else [])
 
@@ -138,6 +163,6 @@ def test_the_first_minor_needs_no_bound(check):
     library = renamed(
         binary("elf/needs-nvjitlink12.9.so"), "__nvJitLinkCreate_12_9", "__nvJitLinkCreate_12_0"
     )
-    assert not check(wheel({"demo/liba.so": library}, LINUX, requires=["nvidia-nvjitlink-cu12"])).findings(
-        RULE
-    )
+    assert not check(
+        make_wheel(adding={"demo/liba.so": library}, platform=LINUX, requires=["nvidia-nvjitlink-cu12"])
+    ).findings(RULE)

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from support.host import LINUX, verdicts, wheel
+from support.platforms import LINUX
 from support.sections import with_section
-from support.wheels import binary, make_sdist
+from support.wheels import binary, make_sdist, make_wheel
 
 KIB = 1024
 
@@ -16,7 +16,9 @@ def noise(kibibytes):
 @pytest.fixture
 def sized():
     """About 100 KiB, which unpack to 600 KiB."""
-    return wheel({"demo/large": noise(70), "demo/small": noise(30), "demo/zeros": bytes(500 * KIB)})
+    return make_wheel(
+        adding={"demo/large": noise(70), "demo/small": noise(30), "demo/zeros": bytes(500 * KIB)}
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ def test_bounds_are_inclusive(check, configure, sized, key, margin, passes):
 
 def test_bounds_apply_to_matching_wheels_only(check, configure, sized):
     configure('[[tool.wheelaudit.expect]]\nwheel = "*linux*"\nmax-size = "10 KiB"')
-    assert check(sized, wheel({}, LINUX)).rules == {}
+    assert check(sized, make_wheel(adding={}, platform=LINUX)).rules == {}
 
 
 def test_bound_on_a_member_that_is_absent_fails(check, configure, sized):
@@ -93,17 +95,17 @@ def test_pypi_size_covers_sdists(check, configure, project):
     ids=["duplicate", "debug", "static"],
 )
 def test_size_waste(check, members, words):
-    run = check(wheel(members, LINUX), "--strict")
+    run = check(make_wheel(adding=members, platform=LINUX), "--strict")
     assert run.status == 0
-    assert verdicts(run, "size-waste") == [("note", "demo/waste")]
+    assert run.verdicts("size-waste") == [("note", "demo/waste")]
     assert words in run.only("size-waste")["message"]
     assert "100 KiB" in run.only("size-waste")["message"]
 
 
 def test_small_duplicates_are_no_waste(check):
-    assert not check(wheel({"demo/a/__init__.py": "", "demo/a.txt": "same", "demo/b.txt": "same"})).findings(
-        "size-waste"
-    )
+    assert not check(
+        make_wheel(adding={"demo/a/__init__.py": "", "demo/a.txt": "same", "demo/b.txt": "same"})
+    ).findings("size-waste")
 
 
 @pytest.mark.parametrize(
@@ -112,6 +114,6 @@ def test_small_duplicates_are_no_waste(check):
 def test_largest_members_come_by_size(check, configure, key, measure, order):
     configure(f"[[tool.wheelaudit.expect]]\n{key} = 1")
     members = {"demo/a": noise(20), "demo/b": noise(10) + bytes(90 * KIB), "demo/c": noise(30)}
-    finding = check(wheel(members)).only("size-limit")
+    finding = check(make_wheel(adding=members)).only("size-limit")
     assert finding["members"] == [f"demo/{name}" for name in order]
     assert f"by {measure} size" in finding["message"]

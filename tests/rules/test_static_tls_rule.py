@@ -1,7 +1,8 @@
 import pytest
 
-from support.host import LINUX, MUSL, patched, program_header, renamed, verdicts, wheel
-from support.wheels import binary
+from support.damage import patched, program_header, renamed
+from support.platforms import LINUX, MUSL
+from support.wheels import binary, make_wheel
 
 PT_TLS, P_MEMSZ = 7, 40
 MODULE = "demo/demo.so"
@@ -29,28 +30,32 @@ def severities(run):
     ],
 )
 def test_what_each_loader_keeps(check, size, platform, expected):
-    assert severities(check(wheel({MODULE: with_block(size)}, platform))) == expected
+    assert severities(check(make_wheel(adding={MODULE: with_block(size)}, platform=platform))) == expected
 
 
 @pytest.mark.parametrize("cpu", ["aarch64", "i686", "s390x"])
 def test_other_cpus(check, cpu):
-    path = wheel({MODULE: binary(f"elf/{cpu}-tls-static-2048.so")}, f"manylinux_2_17_{cpu}")
+    path = make_wheel(
+        adding={MODULE: binary(f"elf/{cpu}-tls-static-2048.so")}, platform=f"manylinux_2_17_{cpu}"
+    )
     assert severities(check(path)) == ["error"]
 
 
 @pytest.mark.parametrize("platform", [LINUX, MUSL])
 @pytest.mark.parametrize("fixture", ["x86_64-tls-dynamic-2048.so", "x86_64-tls-foreign.so"])
 def test_dynamic_storage_and_another_librarys(check, fixture, platform):
-    assert severities(check(wheel({MODULE: binary(f"elf/{fixture}")}, platform))) == []
+    assert severities(check(make_wheel(adding={MODULE: binary(f"elf/{fixture}")}, platform=platform))) == []
 
 
 def test_a_library_that_a_module_needs(check):
     members = {MODULE: binary("elf/ext-api.so"), "demo/libapi.so": with_block(4096)}
-    assert verdicts(check(wheel(members, LINUX)), "static-tls") == [("error", "demo/libapi.so")]
+    assert check(make_wheel(adding=members, platform=LINUX)).verdicts("static-tls") == [
+        ("error", "demo/libapi.so")
+    ]
 
 
 def test_a_library_that_no_module_needs(check):
-    run = check(wheel({"demo/libplugin.so": with_block(4096)}, LINUX))
+    run = check(make_wheel(adding={"demo/libplugin.so": with_block(4096)}, platform=LINUX))
     assert run.rules == {"static-tls": "warning"}
 
 
@@ -58,13 +63,13 @@ def test_a_library_that_no_module_needs(check):
 def test_an_allocator_is_for_preloading_unless_a_module_needs_it(check, name, expected):
     allocator = renamed(with_block(4096), "demo_block", "malloc")
     members = {MODULE: binary("elf/ext-api.so"), f"demo/{name}": allocator}
-    assert severities(check(wheel(members, LINUX))) == expected
+    assert severities(check(make_wheel(adding=members, platform=LINUX))) == expected
 
 
 def test_a_programs_library_is_loaded_at_the_start(check):
     program = renamed(binary("elf/x86_64-program-dynamic"), "libc.so.6", "$ORIGIN/a")
     members = {"demo/tool": program, "demo/a": with_block(4096)}
-    assert severities(check(wheel(members, LINUX))) == []
+    assert severities(check(make_wheel(adding=members, platform=LINUX))) == []
 
 
 @pytest.mark.parametrize(("second_size", "expected"), [(500, []), (900, [("error", "demo/libapi.so")])])
@@ -74,4 +79,4 @@ def test_the_libraries_of_one_import_share_the_reserve(check, second_size, expec
         "demo/libapi.so": with_block(1000),
         "demo/libb.so": with_block(second_size),
     }
-    assert verdicts(check(wheel(members, LINUX)), "static-tls") == expected
+    assert check(make_wheel(adding=members, platform=LINUX)).verdicts("static-tls") == expected

@@ -3,7 +3,8 @@
 import pytest
 
 from support import compiler
-from support.compiler import HOST_TAG, SUFFIX, import_error, library, module
+from support.compiler import HOST_TAG, SUFFIX, library, module
+from support.importing import import_error
 from support.wheels import binary, make_wheel
 
 CORE = f"demo/_core{SUFFIX}"

@@ -1,12 +1,12 @@
 import pytest
 
+from support.damage import patched
 from support.gpu import cubin
-from support.host import LINUX, MAC, WINDOWS, holding, member_of, patched, verdicts, wheel
-from support.wheels import binary, make_wheel
+from support.platforms import LINUX, MAC, UNIVERSAL, WINDOWS
+from support.wheels import binary, make_wheel, member_of
 
 CPUS = ["x86_64", "i686", "aarch64", "armv7l", "ppc64", "ppc64le", "s390x", "riscv64"]
 WINDOWS_CPUS = {"x86": "win32", "x64": "win_amd64", "arm64": "win_arm64"}
-UNIVERSAL = "macosx_10_13_universal2"
 E_MACHINE, EM_AMDGPU, EM_XTENSA = 18, 224, 94
 
 
@@ -21,13 +21,21 @@ E_MACHINE, EM_AMDGPU, EM_XTENSA = 18, 224, 94
     ],
 )
 def test_tag_mismatch(check, options):
-    assert verdicts(check(wheel(**options)), "tag-mismatch") == [("error", "demo-1.0.dist-info/WHEEL")]
+    assert check(make_wheel(**options)).verdicts("tag-mismatch") == [("error", "demo-1.0.dist-info/WHEEL")]
 
 
 def test_dotted_set_on_one_line(check):
     text = f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nBuild: 3\nTag: py2.py3-none-manylinux2014_x86_64.{LINUX}\n"
     assert (
-        check(wheel({}, f"{LINUX}.manylinux2014_x86_64", "py2.py3-none", build="3", wheel_text=text)).rules
+        check(
+            make_wheel(
+                adding={},
+                platform=f"{LINUX}.manylinux2014_x86_64",
+                python="py2.py3-none",
+                build="3",
+                wheel_text=text,
+            )
+        ).rules
         == {}
     )
 
@@ -48,14 +56,14 @@ def test_dotted_set_on_one_line(check):
     ],
 )
 def test_tag_that_no_installer_picks(check, python, platform):
-    finding = check(wheel({}, platform, python)).only("tag-uninstallable")
+    finding = check(make_wheel(adding={}, platform=platform, python=python)).only("tag-uninstallable")
     assert finding["severity"] == "error"
     assert f"{python}-{platform}" in finding["message"]
 
 
 def test_dead_tag_beside_a_live_one(check):
-    run = check(wheel({}, "macosx_10_9_arm64.macosx_11_0_arm64"))
-    assert verdicts(run, "tag-uninstallable") == [("warning",)]
+    run = check(make_wheel(adding={}, platform="macosx_10_9_arm64.macosx_11_0_arm64"))
+    assert run.verdicts("tag-uninstallable") == [("warning",)]
 
 
 @pytest.mark.parametrize(
@@ -73,12 +81,14 @@ def test_dead_tag_beside_a_live_one(check):
     ],
 )
 def test_live_tags(check, python, platform):
-    assert not check(wheel({}, platform, python)).findings("tag-uninstallable")
+    assert not check(make_wheel(adding={}, platform=platform, python=python)).findings("tag-uninstallable")
 
 
 @pytest.mark.parametrize("fixture", ["elf/x86_64-plain.so", "macho/ext-universal2.so", "pe/x64-plain.dll"])
 def test_library_in_a_pure_wheel(check, fixture):
-    assert verdicts(check(holding(fixture, "any")), "native-in-pure-wheel") == [("error", member_of(fixture))]
+    assert check(make_wheel(fixture=fixture, platform="any")).verdicts("native-in-pure-wheel") == [
+        ("error", member_of(fixture))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -91,8 +101,8 @@ def test_library_in_a_pure_wheel(check, fixture):
     ],
 )
 def test_program_in_a_pure_wheel_is_a_note(check, fixture):
-    run = check(holding(fixture, "any"))
-    assert verdicts(run, "native-in-pure-wheel") == [("note", member_of(fixture))]
+    run = check(make_wheel(fixture=fixture, platform="any"))
+    assert run.verdicts("native-in-pure-wheel") == [("note", member_of(fixture))]
     assert run.rules == {}
 
 
@@ -100,14 +110,14 @@ def test_program_in_a_pure_wheel_is_a_note(check, fixture):
 def test_each_linux_cpu_takes_only_its_own_code(check, tagged):
     members = {f"demo/lib{chr(97 + n)}.so": binary(f"elf/{cpu}-plain.so") for n, cpu in enumerate(CPUS)}
     others = [member for member, cpu in zip(members, CPUS, strict=True) if cpu != tagged]
-    run = check(wheel(members, f"manylinux_2_31_{tagged}"))
-    assert verdicts(run, "wrong-architecture") == [("error", *others)]
+    run = check(make_wheel(adding=members, platform=f"manylinux_2_31_{tagged}"))
+    assert run.verdicts("wrong-architecture") == [("error", *others)]
 
 
 @pytest.mark.parametrize("tagged", WINDOWS_CPUS)
 @pytest.mark.parametrize("built", WINDOWS_CPUS)
 def test_each_windows_cpu_takes_only_its_own_code(check, built, tagged):
-    run = check(holding(f"pe/{built}-plain.dll", WINDOWS_CPUS[tagged]))
+    run = check(make_wheel(fixture=f"pe/{built}-plain.dll", platform=WINDOWS_CPUS[tagged]))
     assert run.rules == ({} if built == tagged else {"wrong-architecture": "error"})
 
 
@@ -125,14 +135,14 @@ def test_each_windows_cpu_takes_only_its_own_code(check, built, tagged):
     ],
 )
 def test_every_promised_cpu_needs_code(check, fixture, platform, absent):
-    run = check(holding(fixture, platform))
-    assert verdicts(run, "wrong-architecture") == [("error", member_of(fixture))]
+    run = check(make_wheel(fixture=fixture, platform=platform))
+    assert run.verdicts("wrong-architecture") == [("error", member_of(fixture))]
     assert absent in run.only("wrong-architecture")["message"]
 
 
 @pytest.mark.parametrize("platform", [UNIVERSAL, MAC, "macosx_10_13_x86_64"])
 def test_fat_file_serves_each_of_its_cpus(check, platform):
-    assert check(holding("macho/universal2.dylib", platform)).rules == {}
+    assert check(make_wheel(fixture="macho/universal2.dylib", platform=platform)).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -145,7 +155,10 @@ def test_fat_file_serves_each_of_its_cpus(check, platform):
 )
 def test_spare_twin_is_only_foreign(check, right, spare, platform):
     run = check(
-        wheel({"demo/own/attach.bin": binary(right), "demo/other/attach.bin": binary(spare)}, platform)
+        make_wheel(
+            adding={"demo/own/attach.bin": binary(right), "demo/other/attach.bin": binary(spare)},
+            platform=platform,
+        )
     )
     assert run.rules == {"foreign-binary": "warning"}
     assert run.only("foreign-binary")["members"] == ["demo/other/attach.bin"]
@@ -156,7 +169,7 @@ def test_linked_library_for_another_cpu_is_one_error(check):
         "demo/top.so": binary("elf/top-rpath-origin.so"),
         "demo/libmid.so.1": binary("elf/aarch64-plain.so"),
     }
-    run = check(wheel(members, LINUX))
+    run = check(make_wheel(adding=members, platform=LINUX))
     assert run.rules == {"wrong-architecture": "error"}
     assert run.only("wrong-architecture")["members"] == ["demo/libmid.so.1"]
 
@@ -166,7 +179,7 @@ def test_linked_library_for_another_cpu_is_one_error(check):
     [("pe/x64-plain.dll", LINUX), ("elf/x86_64-execstack.so", MAC), ("macho/arm64-unsigned.dylib", WINDOWS)],
 )
 def test_binary_for_another_system(check, fixture, platform):
-    assert check(holding(fixture, platform)).rules == {"foreign-binary": "warning"}
+    assert check(make_wheel(fixture=fixture, platform=platform)).rules == {"foreign-binary": "warning"}
 
 
 @pytest.mark.parametrize("platform", [LINUX, WINDOWS, "any"])
@@ -176,7 +189,7 @@ def test_device_code_and_firmware_are_not_foreign(check, platform):
         "demo/kernel.hsaco": patched(binary("elf/x86_64-no-libc.so"), E_MACHINE, "<H", EM_AMDGPU),
         "demo/firmware.elf": patched(binary("elf/i686-plain.so"), E_MACHINE, "<H", EM_XTENSA),
     }
-    assert check(wheel(members, platform)).rules == {}
+    assert check(make_wheel(adding=members, platform=platform)).rules == {}
 
 
 @pytest.mark.parametrize("build", ["", "1-"])
@@ -185,7 +198,9 @@ def test_device_code_and_firmware_are_not_foreign(check, platform):
 )
 def test_wheel_with_a_variant_label_is_inspected(check, build, fixture, rules):
     name = f"demo-1.0-{build}py3-none-{LINUX}-x86_64_v3.whl"
-    path = holding(f"elf/x86_64-{fixture}.so", LINUX, filename=name, build=build.strip("-"))
+    path = make_wheel(
+        fixture=f"elf/x86_64-{fixture}.so", platform=LINUX, filename=name, build=build.strip("-")
+    )
     assert check(path, "--ignore", "pypi-*").rules == rules
 
 
@@ -226,9 +241,9 @@ def test_requires_python_against_the_tag(check, requires_python, rules):
 )
 def test_libraries_and_webassembly(check, fixtures, platform, rules):
     members = {f"demo/lib{number}.so": binary(fixture) for number, fixture in enumerate(fixtures)}
-    assert check(wheel(members, platform)).rules == rules
+    assert check(make_wheel(adding=members, platform=platform)).rules == rules
 
 
 @pytest.mark.parametrize("platform", ["any", LINUX])
 def test_a_wasm_file_is_data(check, platform):
-    assert check(holding("wasm/plain.wasm", platform)).rules == {}
+    assert check(make_wheel(fixture="wasm/plain.wasm", platform=platform)).rules == {}

@@ -3,16 +3,9 @@
 import pytest
 
 from support.gpu import container, fatbin, ptx_entry
-from support.gpu_wheels import (
-    PLAIN_ELF,
-    PLAIN_PE,
-    cuda_library,
-    cuda_variants,
-    gpu_wheel,
-    rocm_library,
-    with_cuda,
-)
-from support.wheels import binary
+from support.gpu_libraries import PLAIN_ELF, PLAIN_PE, cuda_library, cuda_variants, rocm_library, with_cuda
+from support.platforms import LINUX_2_28, WINDOWS
+from support.wheels import binary, make_wheel
 
 CUDART11, CUDART12 = "elf/needs-cudart11.so", "elf/needs-cudart12.so"
 
@@ -22,9 +15,8 @@ def expect(*variants):
 
 
 def mislabeled(check, libraries, **options):
-    if any(name.endswith(".dll") for name in libraries):
-        options["platform"] = "win_amd64"
-    return check(gpu_wheel(libraries, **options)).findings("variant-mislabeled")
+    platform = WINDOWS if any(name.endswith(".dll") for name in libraries) else LINUX_2_28
+    return check(make_wheel(libraries=libraries, platform=platform, **options)).findings("variant-mislabeled")
 
 
 @pytest.mark.parametrize(
@@ -43,43 +35,51 @@ def mislabeled(check, libraries, **options):
     ],
 )
 def test_which_names_are_variants(wheelaudit, name, label):
-    shown = wheelaudit("show", gpu_wheel({name: binary(PLAIN_ELF)}), "--format", "json").json
+    shown = wheelaudit(
+        "show", make_wheel(libraries={name: binary(PLAIN_ELF)}, platform=LINUX_2_28), "--format", "json"
+    ).json
     assert shown["files"][0]["variants"] == ([label] if label else [])
 
 
 def test_missing_variants_are_named(check, configure):
     configure(expect("cpu", "cuda118", "cuda126", "cuda128"))
-    finding = check(gpu_wheel(cuda_variants("12.6"))).only("variant-missing")
+    finding = check(make_wheel(libraries=cuda_variants("12.6"), platform=LINUX_2_28)).only("variant-missing")
     assert finding["severity"] == "error"
     assert "cuda118 and cuda128" in finding["message"]
 
 
 def test_a_file_that_is_no_library_is_no_variant(check, configure):
     configure(expect("cpu", "cuda126"))
-    wheel = gpu_wheel(cuda_variants() | {"libdemo_cuda126.txt": "placeholder"})
+    wheel = make_wheel(
+        libraries=cuda_variants() | {"libdemo_cuda126.txt": "placeholder"}, platform=LINUX_2_28
+    )
     assert "cuda126" in check(wheel).only("variant-missing")["message"]
 
 
 def test_an_expected_member_must_match(check, configure):
     configure('[[tool.wheelaudit.expect]]\nwheel = "*"\nmember = "*cuda128*"\ngpus = ["h100"]')
-    assert check(gpu_wheel(cuda_variants("12.6"))).rules == {"variant-missing": "error"}
+    assert check(make_wheel(libraries=cuda_variants("12.6"), platform=LINUX_2_28)).rules == {
+        "variant-missing": "error"
+    }
 
 
 @pytest.mark.parametrize("spelling", ["cuda126", "cu126", "CUDA126", "cuda12.6", "_cuda126"])
 def test_expected_variants_as_people_spell_them(check, configure, spelling):
     configure(expect("cpu", spelling))
-    assert check(gpu_wheel(cuda_variants("12.6"))).rules == {}
+    assert check(make_wheel(libraries=cuda_variants("12.6"), platform=LINUX_2_28)).rules == {}
 
 
 def test_unexpected_variant(check, configure):
     configure(expect("cpu", "cuda126"))
-    finding = check(gpu_wheel(cuda_variants("11.8", "12.6"))).only("variant-unexpected")
+    finding = check(make_wheel(libraries=cuda_variants("11.8", "12.6"), platform=LINUX_2_28)).only(
+        "variant-unexpected"
+    )
     assert (finding["severity"], finding["members"]) == ("warning", ["demo/libdemo_cuda118.so"])
 
 
 def test_nothing_is_unexpected_where_no_variants_are_listed(check, configure):
     configure('[[tool.wheelaudit.expect]]\nwheel = "*"\nmax-size = "1 MiB"')
-    assert check(gpu_wheel(cuda_variants("11.8", "12.6"))).rules == {}
+    assert check(make_wheel(libraries=cuda_variants("11.8", "12.6"), platform=LINUX_2_28)).rules == {}
 
 
 WRONG = {
@@ -140,11 +140,14 @@ def test_nvidias_own_library_may_hold_older_code(check):
 
 def test_expected_label_that_is_no_back_end(check, configure):
     configure(expect("mps"))
-    assert check(gpu_wheel({"libdemo_mps.so": binary(PLAIN_ELF)})).rules == {}
+    assert check(make_wheel(libraries={"libdemo_mps.so": binary(PLAIN_ELF)}, platform=LINUX_2_28)).rules == {}
 
 
 def test_the_real_toolkit_is_named(wheelaudit):
-    assert "CUDA 12.5" in wheelaudit("check", gpu_wheel(dict([WRONG["older toolkit"]]))).out
+    assert (
+        "CUDA 12.5"
+        in wheelaudit("check", make_wheel(libraries=dict([WRONG["older toolkit"]]), platform=LINUX_2_28)).out
+    )
 
 
 @pytest.mark.parametrize(
@@ -200,8 +203,11 @@ def test_a_wheel_label_does_not_speak_for_bundled_vendor_code(check):
 
 
 def exports(**fixtures):
-    return gpu_wheel(
-        {f"libdemo_{label}.so": binary(f"elf/exports-{name}.so") for label, name in fixtures.items()}
+    return make_wheel(
+        libraries={
+            f"libdemo_{label}.so": binary(f"elf/exports-{name}.so") for label, name in fixtures.items()
+        },
+        platform=LINUX_2_28,
     )
 
 
@@ -223,4 +229,4 @@ def test_generated_names_are_not_compared(check, symbol):
         "libdemo_cuda118.so": binary("elf/exports-three.so").replace(b"sample_scale", symbol),
         "libdemo_cuda126.so": binary("elf/exports-two.so"),
     }
-    assert check(gpu_wheel(libraries)).rules == {}
+    assert check(make_wheel(libraries=libraries, platform=LINUX_2_28)).rules == {}

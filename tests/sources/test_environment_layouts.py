@@ -17,7 +17,7 @@ from support.environments import (
     unpack,
     write,
 )
-from support.host import LINUX, MAC, MUSL, WINDOWS, verdicts
+from support.platforms import LINUX, MAC, MUSL, WINDOWS
 from support.wheels import binary, core_metadata
 
 VENV_SITES = {"linux": SITE, "macos": SITE, "windows": "Lib/site-packages"}
@@ -202,7 +202,7 @@ def test_links_stay_inside_an_image(env, project):
         (site / "demo" / name).unlink()
         link(site / "demo" / name, target)
     link("image/opt/loop", "/opt")
-    assert verdicts(env("image"), "file-modified") == [("error", "demo/c.txt")]
+    assert env("image").verdicts("file-modified") == [("error", "demo/c.txt")]
 
 
 @needs_links
@@ -224,4 +224,4 @@ def test_a_folder_that_cannot_be_searched_is_named(env, monkeypatch):
     plain_venv("image/opt/venv", package("demo"))
     write("image/private/file")
     monkeypatch.setattr(os, "scandir", refusing_scandir)
-    assert verdicts(env("image"), "file-unreadable") == [("warning", str(Path("image/private")))]
+    assert env("image").verdicts("file-unreadable") == [("warning", str(Path("image/private")))]

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from support import compiler
+from support.damage import renamed
 from support.environments import api_user, link, needs_links, package, plain_venv, write
-from support.host import renamed
 from support.wheels import binary
 
 NEW_API = binary("elf/libapi-new.so")

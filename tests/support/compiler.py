@@ -1,4 +1,4 @@
-"""Compile tiny libraries and modules with the machine's gcc, and really load them."""
+"""Compile tiny libraries and modules with the machine's gcc."""
 
 import functools
 import os
@@ -8,7 +8,6 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -77,14 +76,3 @@ def module(source="", *flags, name="_core", **options):
 
 def program(source, *flags, compiler="gcc"):
     return _compile(compiler, source, flags, ())
-
-
-def import_error(statement, *wheels):
-    """The last line of what Python says to this statement with the wheels unpacked, or None if it runs."""
-    with tempfile.TemporaryDirectory() as site:
-        for wheel in wheels:
-            with zipfile.ZipFile(wheel) as archive:
-                archive.extractall(site)
-        code = f"import sys; sys.path.insert(0, {site!r}); {statement}"
-        done = subprocess.run([sys.executable, "-ISc", code], capture_output=True, text=True, cwd="/")
-    return done.stderr.splitlines()[-1] if done.returncode else None

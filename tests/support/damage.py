@@ -6,6 +6,8 @@ import tarfile
 
 from .wheels import core_metadata
 
+PT_LOAD, PT_GNU_STACK = 1, 0x6474E551
+
 
 def patched(data, offset, layout, *values):
     changed = bytearray(data)
@@ -13,8 +15,27 @@ def patched(data, offset, layout, *values):
     return bytes(changed)
 
 
-def flipped(data, offset, mask):
+def flipped(data, offset, mask=0xFF):
     return patched(data, offset, "B", data[offset] ^ mask)
+
+
+def renamed(data, old, new):
+    """Change a name in a binary's string tables. The new one must not be longer."""
+    assert old.encode() + b"\0" in data
+    assert len(new) <= len(old)
+    return data.replace(old.encode() + b"\0", new.encode().ljust(len(old) + 1, b"\0"))
+
+
+def rewrite(path, change):
+    path.write_bytes(change(path.read_bytes()))
+    return path
+
+
+def program_header(elf, kind):
+    """The offset of the last program header of this kind, in a 64-bit little-endian file."""
+    start, size, count = struct.unpack_from("<Q14x2H", elf, 32)
+    offsets = range(start, start + size * count, size)
+    return max(at for at in offsets if struct.unpack_from("<I", elf, at) == (kind,))
 
 
 def without_section_headers(elf):

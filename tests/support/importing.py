@@ -9,14 +9,14 @@ import zipfile
 from pathlib import Path
 
 
-def run_installed(wheel, code="import demo", python=sys.executable, beside=()):
+def import_error(code, *wheels):
     """Run `code` with nothing but the standard library and these wheels. Return the error's last line, or None."""
     with tempfile.TemporaryDirectory() as folder:
-        for path in (wheel, *beside):
+        for path in wheels:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(folder)
         program = f"import site; site.addsitedir({folder!r})\n{code}"
-        done = subprocess.run([python, "-I", "-S", "-B", "-c", program], capture_output=True, text=True)
+        done = subprocess.run([sys.executable, "-ISB", "-c", program], capture_output=True, text=True)
     return done.stderr.splitlines()[-1] if done.returncode else None
 
 

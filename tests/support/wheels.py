@@ -24,11 +24,20 @@ def binary(name):
     return (FIXTURES / "bin" / name).read_bytes()
 
 
+def member_of(fixture):
+    return f"demo/{Path(fixture).name}"
+
+
 def make_wheel(
-    folder,
-    members,
+    folder=None,
+    members=None,
     *,
-    tag="py3-none-any",
+    adding=None,
+    libraries=None,
+    fixture=None,
+    platform="any",
+    python="py3-none",
+    tag=None,
     name="demo",
     version="1.0",
     build="",
@@ -48,9 +57,16 @@ def make_wheel(
     compression=zipfile.ZIP_DEFLATED,
     zip64=False,
 ):
-    """Write a wheel into `folder` and return its path.
+    """Write a wheel into `folder`, by default the test's project, and return its path.
 
     `members` maps archive names to bytes or text; a name that ends in "/" is a folder entry.
+    Without it the wheel holds an empty package, `demo`. Three arguments add to either:
+
+    adding: more members.
+    libraries: files of the package by their own names, or the bytes of a lone library.
+    fixture: a compiled fixture, which becomes the executable member `member_of(fixture)`.
+
+    `tag` is the whole tag, in place of `python` and `platform`.
     `metadata` holds extra header lines, as a sequence or as one string.
     `entry_points` is the content of entry_points.txt, and `executable` names the members with an execute bit.
 
@@ -62,6 +78,11 @@ def make_wheel(
     extra_entries: (name or ZipInfo, content) pairs to append, which may repeat a name.
     dist_info, filename: names to use in place of the valid ones.
     """
+    members = _all_members(members, adding, libraries)
+    if fixture:
+        members[member_of(fixture)] = binary(fixture)
+        executable = [*executable, member_of(fixture)]
+    tag = tag or f"{python}-{platform}"
     stem = _file_stem(name, version)
     dist_info = dist_info or f"{stem}.dist-info"
     valid_metadata = core_metadata(name, version, requires, requires_python, metadata, description)
@@ -82,7 +103,7 @@ def make_wheel(
     filename = filename or "-".join(filter(None, [stem, str(build), tag])) + ".whl"
     entries = [(_zip_info(path, compression, path in executable), data) for path, data in contents.items()]
     entries += extra_entries
-    return write_zip(Path(folder) / filename, entries, compression=compression, zip64=zip64)
+    return write_zip(Path(folder or Path.cwd(), filename), entries, compression=compression, zip64=zip64)
 
 
 def make_sdist(
@@ -159,6 +180,15 @@ def write_tar(path, entries):
             archive.addfile(info, io.BytesIO(data))
     path.write_bytes(gzip.compress(tar_bytes.getvalue(), mtime=0))
     return path
+
+
+def _all_members(members, adding, libraries):
+    if members is None:
+        members = {"demo/__init__.py": ""}
+    if isinstance(libraries, bytes):
+        libraries = {"kernels.dll" if libraries.startswith(b"MZ") else "libkernels.so": libraries}
+    in_package = {f"demo/{name}": content for name, content in (libraries or {}).items()}
+    return {**members, **(adding or {}), **in_package}
 
 
 def _zip_info(name, compression, executable=False):

@@ -5,21 +5,14 @@ import zipfile
 import pytest
 
 from support import gpu
-from support.gpu_wheels import (
-    LINUX,
-    PLAIN_ELF,
-    PLAIN_PE,
-    cuda_library,
-    cuda_variants,
-    rocm_library,
-    with_cuda,
-)
+from support.gpu_libraries import PLAIN_ELF, PLAIN_PE, cuda_library, cuda_variants, rocm_library, with_cuda
+from support.platforms import LINUX_2_28
 from support.wheels import binary, make_wheel
 
 GPU_RULES = ("gpu-not-covered", "gpu-partly-covered")
 
 
-def install(name, libraries, *, version="1.0", platform=LINUX):
+def install(name, libraries, *, version="1.0", platform=LINUX_2_28):
     if isinstance(libraries, bytes):
         libraries = {"kernels.dll" if platform.startswith("win") else "libkernels.so": libraries}
     members = {f"{name}/{file}": data for file, data in {"__init__.py": "", **libraries}.items()}

@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.host import LINUX, MAC, MUSL, WINDOWS, renamed, wheel
-from support.wheels import binary
+from support.damage import renamed
+from support.platforms import LINUX, MAC, MUSL, WINDOWS
+from support.wheels import binary, make_wheel
 
 
 def answer(wheelaudit, path, python, platform):
@@ -34,10 +35,13 @@ def answer(wheelaudit, path, python, platform):
 def test_the_answer_on_one_machine(wheelaudit, fixture, tags, python, machine, expected):
     python_tags, _, platform = tags.rpartition("-")
     name = "demo/demo.pyd" if platform == WINDOWS else "demo/demo.so"
-    path = wheel({name: binary(fixture)}, platform, python_tags)
+    path = make_wheel(adding={name: binary(fixture)}, platform=platform, python=python_tags)
     assert answer(wheelaudit, path, python, machine) == expected
 
 
 def test_a_sanitizer_build(wheelaudit):
     module = renamed(binary("elf/ext-libpython3.12.so"), "libpython3.12.so.1.0", "libasan.so.8")
-    assert answer(wheelaudit, wheel({"demo/demo.so": module}, LINUX), "3.12", LINUX) == "unknown"
+    assert (
+        answer(wheelaudit, make_wheel(adding={"demo/demo.so": module}, platform=LINUX), "3.12", LINUX)
+        == "unknown"
+    )

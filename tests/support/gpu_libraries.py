@@ -1,9 +1,8 @@
-"""Libraries with device code, and the wheels that carry them."""
+"""Libraries with device code."""
 
 from .gpu import fatbin, hip_fatbin, offload_bundle, with_section
-from .wheels import binary, make_wheel
+from .wheels import binary
 
-LINUX = "manylinux_2_28_x86_64"
 PLAIN_ELF, PLAIN_PE = "elf/x86_64-plain.so", "pe/x64-plain.dll"
 
 
@@ -29,25 +28,9 @@ def rocm_library(*targets, version="", host=PLAIN_ELF):
     return with_section(library, ".comment", f"clang version 19.0.0 (roc-{version} 1)\0".encode())
 
 
-def gpu_wheel(libraries, *, folder="dist", platform=LINUX, python="py3-none", **options):
-    """A wheel with these files in its package. A lone library needs no name."""
-    if isinstance(libraries, bytes):
-        libraries = {"kernels.dll" if libraries.startswith(b"MZ") else "libkernels.so": libraries}
-    members = {"demo/__init__.py": "", **{f"demo/{name}": data for name, data in libraries.items()}}
-    return make_wheel(folder, members, tag=f"{python}-{platform}", **options)
-
-
 def cuda_variants(*toolkits, targets=("sm_80",)):
     """One honest variant for each toolkit, and one for the CPU."""
     named = {
         f"libdemo_cuda{each.replace('.', '')}.so": cuda_library(*targets, toolkit=each) for each in toolkits
     }
     return {"libdemo_cpu.so": binary(PLAIN_ELF), **named}
-
-
-def ask(wheelaudit, *paths, **axes):
-    """The one row of `wheelaudit matrix` for one machine."""
-    axes = {"python": "3.12", "platform": LINUX, **axes}
-    options = [f"--{axis}={value}" for axis, value in axes.items() if value]
-    (row,) = wheelaudit("matrix", *paths, *options, "--format", "json").json["rows"]
-    return row
