@@ -44,7 +44,8 @@ class Scan(Generic[EntryT]):
     def start(self, member_pass: MemberPass, plan: Plan) -> None:
         wanted = {index: entry for index, entry in enumerate(self._entries) if member_pass.wants(entry)}
         member_pass.pool.expect(sum(entry.stored_size for entry in wanted.values()))
-        for batch in _batches(wanted):
+        # A worker that is waiting takes the first job that it is offered.
+        for batch in sorted(_batches(wanted), key=lambda batch: batch.cost, reverse=True):
             job = functools.partial(self._read_batch, batch.indexes, member_pass, plan)
             python_cost = len(batch.indexes) * _MEMBER_COST
             member_pass.pool.submit(job, cost=batch.cost, holds_gil=python_cost > batch.cost // _GIL_SHARE)
