@@ -5,7 +5,7 @@ import random
 import zipfile
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from support.damage import flipped
@@ -42,6 +42,7 @@ def test_a_changed_byte_is_caught_although_the_crc_fits(check, project, name, pl
 @each_method
 @settings(max_examples=30)
 @given(name=st.sampled_from(list(MEMBERS)), place=st.integers(), mask=masks)
+@example(name="demo/__init__.py", place=2, mask=1)  # The size of LZMA's properties.
 def test_a_changed_byte_of_the_stored_form_is_caught(check, project, method, name, place, mask):
     path = make_wheel(project, MEMBERS, platform=LINUX, compression=method)
     with zipfile.ZipFile(path) as wheel:

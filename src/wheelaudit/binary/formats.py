@@ -69,13 +69,16 @@ class FirstPass:
         self.feed = self.pages.feed if form == "macho" else self.collector.feed
 
 
-def read_binary(form: BinaryFormat, view: View, first_pass: FirstPass) -> Binary | MemberKind | None:
+def read_binary(
+    form: BinaryFormat, view: View, first_pass: FirstPass, *, device_code: bool = True
+) -> Binary | MemberKind | None:
     """The binary's facts, or its kind if no loader takes it, or None if it only began like a binary."""
+    collected = first_pass.collector.collected if device_code else None
     # Each reader's library takes 10 ms or more to import, and most runs meet one format or none.
     if form == "elf":
         from wheelaudit.binary.elf.reader import read_elf
 
-        return read_elf(view, first_pass.collector.collected)
+        return read_elf(view, collected)
     if form == "macho":
         from wheelaudit.binary.macho.reader import read_macho
 
@@ -86,7 +89,7 @@ def read_binary(form: BinaryFormat, view: View, first_pass: FirstPass) -> Binary
         return None
     from wheelaudit.binary.pe.reader import read_pe
 
-    return read_pe(view, first_pass.collector.collected)
+    return read_pe(view, collected)
 
 
 def read_for_linking(form: BinaryFormat, view: View) -> Binary | MemberKind | None:

@@ -17,7 +17,10 @@ InflateError = cast(type[Exception], zlib_ng.error)  # Its type stubs declare an
 _INPUT_STEP = 128 * KIB
 _OUTPUT_STEP = MIB
 _RAW_DEFLATE = -zlib_ng.MAX_WBITS
-_LZMA_HEADER = struct.Struct("<4xBI")  # A version and a length, the packed options, the dictionary's size.
+_LZMA_HEADER = struct.Struct(
+    "<2xHBI"
+)  # A version, the size of the rest, the packed options, the dictionary's size.
+_LZMA_PROPERTIES_SIZE = 5
 _LARGEST_LZMA_DICTIONARY = 64 * MIB
 _DAMAGED = "damaged compressed data"
 
@@ -132,7 +135,9 @@ class Stream:
 
     def _lzma_decompressor(self) -> lzma.LZMADecompressor:
         header = self._read(_LZMA_HEADER.size).ljust(_LZMA_HEADER.size, b"\xff")
-        options, dictionary_size = _LZMA_HEADER.unpack(header)
+        properties_size, options, dictionary_size = _LZMA_HEADER.unpack(header)
+        if properties_size != _LZMA_PROPERTIES_SIZE:
+            raise Malformed(_DAMAGED)
         # The options are packed as (pb * 5 + lp) * 9 + lc.
         options, context_bits = divmod(options, 9)
         position_bits, literal_position_bits = divmod(options, 5)

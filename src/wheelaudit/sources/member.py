@@ -41,8 +41,9 @@ class Identity(NamedTuple):
 class FullPass:
     """Reads every byte of every member. One serves a whole run, so that identical files are parsed once."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, *, device_code: bool = True) -> None:
         self.pool = pool
+        self._device_code = device_code
         # By SHA-256.
         self._parsed: dict[bytes, Parsed] = {}
         self._python_files: dict[bytes, PythonSource] = {}
@@ -112,7 +113,7 @@ class FullPass:
 
     def _parse_once(self, sha256: bytes, form: BinaryFormat, view: View, first_pass: FirstPass) -> Parsed:
         if sha256 not in self._parsed:
-            self._parsed[sha256] = read_binary(form, view, first_pass)
+            self._parsed[sha256] = read_binary(form, view, first_pass, device_code=self._device_code)
         return self._parsed[sha256]
 
 

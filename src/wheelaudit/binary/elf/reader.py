@@ -53,7 +53,7 @@ _NT_GNU_BUILD_ID = 3
 _LONGEST_INTERPRETER = 256
 
 
-def read_elf(view: View, collected: Collected) -> Binary | MemberKind:
+def read_elf(view: View, collected: Collected | None) -> Binary | MemberKind:
     """The file's facts, or only its kind if no operating system's loader would take it."""
     elf = ElfFile(view)
     kind = _unloadable_kind(elf)

@@ -26,7 +26,7 @@ _FIXED_FILE_INFO_SIGNATURE = b"\xbd\x04\xef\xfe"
 _LARGEST_SEARCHED_RESOURCES = 16 * KIB  # Only the C++ runtime's version matters, and it has few resources.
 
 
-def read_pe(view: View, collected: Collected) -> Binary | MemberKind:
+def read_pe(view: View, collected: Collected | None) -> Binary | MemberKind:
     """The file's facts, or no kind for what no CPU loads as Windows code: .NET, resources, firmware."""
     pe = PeFile(view)
     image = _read_image(pe)
