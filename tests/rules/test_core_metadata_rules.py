@@ -39,16 +39,13 @@ def test_it_is_an_error_exactly_where_pip_refuses(check, case):
     assert check(wheel, "--ignore", "pypi-*").rules == expected
 
 
-@pytest.mark.parametrize("case", REFUSED)
-def test_one_cause_is_one_finding(check, case):
-    findings = check(make_wheel("dist", CODE, **REFUSED[case])).json["findings"]
-    assert [finding["rule"] for finding in findings] == ["metadata-invalid"]
-
-
-@pytest.mark.parametrize("options", [("--select", "pypi-*"), ("--ignore", "metadata-invalid")])
 @pytest.mark.parametrize(("case", "rule"), [("operator", "pypi-metadata"), ("suffix", "pypi-filename")])
-def test_pypi_still_refuses_it_where_this_rule_is_off(check, options, case, rule):
-    assert check(make_wheel("dist", CODE, **REFUSED[case]), *options).rules == {rule: "error"}
+def test_pypis_refusal_keeps_its_own_rule_and_waiver(check, configure, case, rule):
+    wheel = make_wheel("dist", CODE, **REFUSED[case])
+    assert check(wheel).rules == {rule: "error", "metadata-invalid": "error"}
+    assert check(wheel, "--select", "pypi-*").rules == {rule: "error"}
+    configure(f'[[tool.wheelaudit.waive]]\nrule = "{rule}"\nreason = "a private index"')
+    assert check(wheel).rules == {"metadata-invalid": "error"}
 
 
 def test_a_requires_python_that_pip_ignores(check):

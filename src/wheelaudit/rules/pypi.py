@@ -57,8 +57,6 @@ def _name_faults(distribution: Distribution) -> Iterator[Fault]:
     if not version:
         return  # name-mismatch reports it.
     normalised = _normalised_name(distribution, version)
-    if distribution.contents.is_wheel and distribution.settings.enables("metadata-invalid"):
-        name = f"{name.rpartition('.')[0]}.whl"  # That rule reports a misspelled suffix.
     if name != normalised:
         yield Fault(message=f"PyPI takes it only under the name {normalised}", remedy=_UPDATE)
     if parts.variant_label:

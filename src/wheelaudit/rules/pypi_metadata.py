@@ -46,8 +46,6 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
     if not metadata:
         return
     fields: Fields = dict(metadata.fields)
-    if distribution.settings.enables("metadata-invalid"):
-        fields = _without_what_pip_refuses(fields)
     metadata_version = parse_version(fields.get("metadata_version", "")) or ()
     if metadata_version < _FIRST_WITH_LICENSE_FILE and "license_files" in fields:
         del fields["license_files"]
@@ -69,15 +67,6 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
     yield from description_faults(stated, metadata.member)
     yield from _absent_licences(stated, contents, folder_of(metadata.member))
     yield from _entry_point_faults(contents)
-
-
-def _without_what_pip_refuses(fields: Fields) -> Fields:
-    fields = fields | {"name": fields["name"].strip()}
-    if "requires_dist" in fields:
-        fields["requires_dist"] = [
-            line for line in fields["requires_dist"] if parse_requirement(line.strip())
-        ]
-    return fields
 
 
 def _stated(fields: Fields) -> Fields:
