@@ -229,6 +229,8 @@ class Outcome:
     attestations: tuple[AttestationStatus, ...] = ()
     unconfirmed: tuple[str, ...] = ()
     """The rules of comparisons that were asked for, but are switched off or have a fault that fails nothing."""
+    warnings: tuple[str, ...] = ()
+    """The sentences of `left_out` on inputs and settings that were passed over."""
     link_trials: tuple[LinkTrial, ...] = ()
     environments: tuple[EnvironmentInfo, ...] = ()
 

@@ -182,3 +182,15 @@ def test_what_is_for_another_command(wheelaudit, argument, advice):
     Path("site/demo/data.zip").touch()
     run = wheelaudit("check", argument)
     assert (run.status, advice in run.err) == (2, True)
+
+
+def test_a_quiet_pass_still_names_what_was_passed_over_unasked(wheelaudit):
+    make_wheel("dist", CODE)
+    run = wheelaudit("check", "dist", "--quiet", "--partial", "--ignore", "pypi-*")
+    assert (run.status, run.out, run.err) == (0, "", "")
+    deep = make_wheel("dist/job/wheelhouse", CODE, name="other")
+    settle("[[expect]]\nwheel = []")
+    run = wheelaudit("check", "dist", "--quiet")
+    assert (run.status, run.out) == (0, "")
+    assert deep.as_posix() in run.err
+    assert "wheel = []" in run.err

@@ -10,6 +10,7 @@ from support.wheels import make_sdist, make_wheel
 from wheelaudit.provenance import transfer
 
 CODE = {"demo/__init__.py": ""}
+API_VERSION = b'<meta name="pypi:repository-version" content="1.1">'
 WHEEL, SDIST, OTHER = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz", "demo-1.0-py3-none-win32.whl"
 
 
@@ -51,6 +52,7 @@ def test_an_unknown_project_is_said_aloud(wheelaudit, index):
     result = wheelaudit("check", "dist", "--index-url", index.url)
     assert result.status == 0
     assert "404" in result.out
+    assert "404" in wheelaudit("check", "dist", "--index-url", index.url, "--quiet").err
 
 
 @pytest.mark.parametrize("name", ["asyncio", "urllib2", "annotationlib", "xml.dom", "thread"])
@@ -64,7 +66,7 @@ def test_a_new_project_cannot_take_the_name_of_any_pythons_module(check, index, 
     [
         b"<!DOCTYPE html><html><body></body></html>",
         b"<html><head><title>Simple Index</title></head><body></body></html>",
-        b'<meta name="pypi:repository-version" content="1.1"><p>Nothing yet</p>',
+        API_VERSION + b"<p>Nothing yet</p>",
         b"<title>Links for Demo</title><h1>Links for Demo</h1>",
         b'<h1>root/pypi: links for demo</h1><form><input type="submit" value="Refresh"></form>',
         b'<h1>Index of /simple/demo/</h1><a href="../">../</a>',
@@ -205,6 +207,7 @@ def test_published_means_exactly_these_files(index, after, form):
 
 def test_an_absent_project_is_not_published(after):
     assert after().rules == {"index-missing": "error"}
+    assert after().json["left_out"] == ["The index does not know demo (HTTP 404)."]
 
 
 @pytest.mark.parametrize(("suffix", "status"), [(b"", 0), (b"!", 1)])
@@ -253,6 +256,8 @@ def test_a_passing_failure_is_retried(index, after):
         ((200, "text/html", b'<meta http-equiv="refresh" content="0; url=/sso">'), "not a project page", 1),
         ((200, "text/html", b"<h1>Links for other</h1>"), "not a project page", 1),
         ((200, "text/html", b'<a href="vpn-2.0.zip">vpn-2.0.zip</a>'), "not a project page", 1),
+        ((200, "text/html", API_VERSION + b'<a href="other/">other</a>'), "not a project page", 1),
+        ((200, "text/html", API_VERSION + b'<a href="a-1.tar.gz">a-1.tar.gz</a>'), "not a project page", 1),
         ((200, "image/png", b""), "not a project page", 1),
         ((200, "text/html", b'<a href="/login">Sign in</a>'), "not a project page", 1),
         ((200, "text/html", b"<form><input type=password></form>"), "not a project page", 1),

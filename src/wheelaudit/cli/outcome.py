@@ -21,6 +21,9 @@ def write_outcome(outcome: "Outcome", targets: Sequence[Destination], verbosity:
     """The format `github` also adds to the job summary."""
     if verbosity > 0 and outcome.settings_path:
         complain(f"settings from {outcome.settings_path}")
+    if verbosity < 0 and outcome.report.passed and not outcome.unconfirmed:  # No verdict will be printed.
+        for sentence in outcome.warnings:
+            complain(f"warning: {sentence}")
     renderers = {target.format: _renderer(target.format) for target in targets}
     emit(targets, renderers, outcome, verbosity)
     summary = os.environ.get("GITHUB_STEP_SUMMARY")

@@ -24,18 +24,19 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
     if judgement.report.passed:
         _require_something_judged(judgement, release)
     unconfirmed = _unconfirmed_comparisons(judgement, release)
+    warnings = (*_unknown_projects(release), *left_out, *release.settings.warnings)
     sentences = (
         *unconfirmed.values(),
         *_rules_left_out(judgement, release),
-        *_inputs_left_out(release),
+        *_partial_remark(release),
         *_symbols_left_out(judgement, release),
-        *left_out,
-        *release.settings.warnings,
+        *warnings,
     )
     return Outcome(
         command=command,
         report=dataclasses.replace(judgement.report, left_out=sentences),
         unconfirmed=tuple(unconfirmed),
+        warnings=warnings,
         strict=release.settings.strict,
         partial=release.partial,
         rules=engine.describe_rules(),
@@ -98,13 +99,17 @@ def _listed(rules: Iterable[str]) -> str:
     return join_words(dict.fromkeys(rules), at_most=_RULES_NAMED)
 
 
-def _inputs_left_out(release: Release) -> Iterator[str]:
+def _partial_remark(release: Release) -> Iterator[str]:
     if release.partial:
         targets = ", and target blocks were skipped" if release.wheels and release.settings.target else ""
         yield f"With --partial, files may be missing from the release{targets}."
-    unknown = [project.name for project in release.index.values() if not project.exists]
-    if unknown and not release.published:
-        yield f"The index does not know {join_words(unknown)} (HTTP 404), which was taken for a new project."
+
+
+def _unknown_projects(release: Release) -> Iterator[str]:
+    """A wrong address answers 404 too."""
+    if unknown := [project.name for project in release.index.values() if not project.exists]:
+        reading = "" if release.published else ", which was taken for a new project"
+        yield f"The index does not know {join_words(unknown)} (HTTP 404){reading}."
 
 
 def _symbols_left_out(judgement: Judgement, release: Release) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Read a project's page of the Simple API, and tell it from whatever else a server may answer."""
 
-import codecs
 import dataclasses
 import datetime
 import hashlib
@@ -36,13 +35,14 @@ class ProjectPage(NamedTuple):
 
 def parse_project_page(project: str, body: bytes, url: str) -> ProjectPage | None:
     """None if it is not this project's page. The form is told from the content, since proxies mislabel it."""
-    is_json = body.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+    text = body.decode("utf-8-sig", "replace")
+    is_json = text.lstrip().startswith("{")
     try:
         with warnings.catch_warnings(action="ignore"):  # Of a newer API version, or of odd markup.
             if is_json:
-                page = pypi_simple.ProjectPage.from_json_data(json.loads(body), url)
+                page = pypi_simple.ProjectPage.from_json_data(json.loads(text), url)
             else:
-                page = pypi_simple.ProjectPage.from_html(project, body, url)
+                page = pypi_simple.ProjectPage.from_html(project, text, url)
     except Exception:  # Errors of three parsers come through, and each means the same.
         return None
     if canonicalize_name(page.project) != project:
@@ -50,7 +50,9 @@ def parse_project_page(project: str, body: bytes, url: str) -> ProjectPage | Non
     packages = page.packages if is_json else [_named_by_url(package, project) for package in page.packages]
     files = tuple(_index_file(package, project) for package in packages)
     if not any(file.version for file in files):
-        if not (is_json or page.repository_version or page.status or _is_empty_listing(body, project)):
+        # The index's front page and other projects' pages have the same meta tags, but they link somewhere.
+        is_marked_empty = (page.repository_version or page.status) and not files
+        if not (is_json or is_marked_empty or _is_empty_listing(text, project)):
             return None
         files = ()  # Whatever it links to, such as the parent folder, is no file of the project.
     return ProjectPage(status=page.status.value if page.status else None, files=files)
@@ -110,9 +112,9 @@ class _Outline(HTMLParser):
             self.texts.append(text[:_LONGEST_HEADING])
 
 
-def _is_empty_listing(body: bytes, project: str) -> bool:
+def _is_empty_listing(html: str, project: str) -> bool:
     """A page with no files must be headed as the project's listing, or be a bare skeleton that says nothing else."""
-    outline = _Outline(body.decode("utf-8-sig", "replace"))
+    outline = _Outline(html)
     for text in outline.texts:
         heading = _HEADING.fullmatch(text)
         if heading and canonicalize_name(heading["name"]) == project:
