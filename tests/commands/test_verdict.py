@@ -100,6 +100,24 @@ def test_nothing_left_to_judge(wheelaudit, options):
     assert not Path("SUMS").exists()
 
 
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        ("release-incomplete", '[[expect]]\nwheel = "*"'),
+        ("size-limit", '[[expect]]\nmax-size = "1 MiB"'),
+        ("gpu-*-covered", '[[expect]]\nwheel = "*win*"\ngpus = ["h100"]'),
+        ("variant-missing,variant-unexpected", "[[expect]]\nvariants = []"),
+        ("target-not-covered", '[[target]]\npython = "3.12"'),
+    ],
+)
+def test_a_rule_that_enforces_settings_judges_nothing_without_them(wheelaudit, rule, text):
+    make_wheel("dist", CODE)
+    run = wheelaudit("check", "dist", "--select", rule)
+    assert (run.status, "nothing is left to judge" in run.err) == (2, True)
+    settle(text)
+    assert wheelaudit("check", "dist", "--select", rule).status == 0
+
+
 def test_rules_for_wheels_have_nothing_to_judge_in_an_sdist(wheelaudit):
     make_sdist("dist")
     assert wheelaudit("check", "dist", "--select", "fast-math").status == 2

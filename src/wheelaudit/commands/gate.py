@@ -57,10 +57,12 @@ def _require_something_judged(judgement: Judgement, release: Release) -> None:
     for run in judgement.runs:
         rule = run.rule
         is_wanted = rule.is_comparison(release) or release.settings.selects(rule.info.id)
-        if is_wanted and rule.info.id != engine.UNUSED_WAIVER:
+        is_idle = rule.has_work and not rule.has_work(release)
+        if is_wanted and not is_idle and rule.info.id != engine.UNUSED_WAIVER:
             return
     raise AuditError(
-        "nothing is left to judge: every rule is ignored, not selected, or needs an input that was not given"
+        "nothing is left to judge: every rule is ignored, not selected, or needs an input or a setting"
+        " that was not given"
     )
 
 

@@ -48,7 +48,13 @@ class _Trial(NamedTuple):
     coverage: Coverage
 
 
-@release_rule("gpu-not-covered", "error", installed=True)
+def _names_gpus(release: Release) -> bool:
+    if release.installed and release.matrix is not None:
+        return True
+    return any(block.gpus or block.architectures for block in release.settings.expect)
+
+
+@release_rule("gpu-not-covered", "error", installed=True, has_work=_names_gpus)
 def gpu_not_covered(release: Release) -> Iterator[Fault]:
     """A library has no code that runs on a GPU that the settings expect.
 
@@ -72,7 +78,7 @@ def gpu_not_covered(release: Release) -> Iterator[Fault]:
         yield from _without_architectures(scope)
 
 
-@release_rule("gpu-partly-covered", "warning", installed=True)
+@release_rule("gpu-partly-covered", "warning", installed=True, has_work=_names_gpus)
 def gpu_partly_covered(release: Release) -> Iterator[Fault]:
     """Only part of a library has code for an expected GPU, or it runs only after the driver compiles it.
 

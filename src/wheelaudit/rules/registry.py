@@ -51,6 +51,7 @@ class Traits(TypedDict, total=False):
     serves: Need
     installed: Installed
     reports_unread: bool
+    has_work: Callable[[Release], bool]
 
 
 class Rule(NamedTuple):
@@ -62,6 +63,7 @@ class Rule(NamedTuple):
     serves: Need | None = None  # A comparison that it takes part in, although it also runs without.
     installed: Installed = False  # Whether `env` runs it too, or only `env` does.
     reports_unread: bool = False  # It reports what could not be read, so `select` never leaves it out.
+    has_work: Callable[[Release], bool] | None = None  # For one that only enforces what the settings ask.
 
     def can_run(self, release: Release) -> bool:
         """Whether this is its kind of run, and there is something for it to judge."""

@@ -25,14 +25,22 @@ _TARGET_SEVERITIES: dict[str, Severity] = {
 }
 
 
-@release_rule("release-incomplete", "error")
+def _expects_wheels(release: Release) -> bool:
+    return bool(release.settings.expect) and not release.partial
+
+
+def _has_targets(release: Release) -> bool:
+    return release.matrix is not None
+
+
+@release_rule("release-incomplete", "error", has_work=_expects_wheels)
 def release_incomplete(release: Release) -> Iterator[Fault]:
     """No wheel matches an `expect` block.
 
     A build job failed, or its artifact was not downloaded. `--partial` skips this, for a job that sees only
     some of the wheels.
     """
-    if release.partial:
+    if not _expects_wheels(release):
         return
     expected = dict.fromkeys(glob for block in release.settings.expect for glob in block.wheel)
     globs = GlobSet(expected)
@@ -129,7 +137,7 @@ def _differing_declarations(wheels: Sequence[Distribution]) -> Iterator[Fault]:
         )
 
 
-@release_rule("target-not-covered", "error")
+@release_rule("target-not-covered", "error", has_work=_has_targets)
 def target_not_covered(release: Release) -> Iterator[Fault]:
     """A combination in a `target` block gets no wheel, or one that cannot run there.
 

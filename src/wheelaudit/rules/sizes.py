@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.names import GlobSet
+from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import file_rule, wheel_rule
 from wheelaudit.settings import Expectation
@@ -24,7 +25,11 @@ class _Waste(NamedTuple):
     original: str | None = None  # The member that it duplicates.
 
 
-@wheel_rule("size-limit", "error")
+def _limits_sizes(release: Release) -> bool:
+    return any(block.limits_size for block in release.settings.expect)
+
+
+@wheel_rule("size-limit", "error", has_work=_limits_sizes)
 def size_limit(wheel: Distribution) -> Iterator[Fault]:
     """The wheel, or a member, is outside the sizes that the settings allow.
 

@@ -15,6 +15,7 @@ from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import members_by_glob, without_repair_hash
 from wheelaudit.policy import cuda, providers
 from wheelaudit.release.gpu_verdict import STACK_NAMES
+from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, sorted_unique
@@ -30,7 +31,11 @@ class _Claim(NamedTuple):
     source: str
 
 
-@wheel_rule("variant-missing", "error")
+def _lists_contents(release: Release) -> bool:
+    return any(block.variants is not None or block.member for block in release.settings.expect)
+
+
+@wheel_rule("variant-missing", "error", has_work=_lists_contents)
 def variant_missing(wheel: Distribution) -> Iterator[Fault]:
     """A variant or member that the settings expect is not in the wheel.
 
@@ -69,7 +74,7 @@ def _absent_variants(wheel: Distribution) -> tuple[str, ...]:
     return sorted_unique(absent)
 
 
-@wheel_rule("variant-unexpected", "warning")
+@wheel_rule("variant-unexpected", "warning", has_work=_lists_contents)
 def variant_unexpected(wheel: Distribution) -> Iterator[Fault]:
     """The wheel has a variant that the settings do not list.
 
