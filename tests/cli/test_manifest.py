@@ -178,7 +178,9 @@ def test_verify_needs_something_to_compare_with(wheelaudit, files):
 
 
 @pytest.mark.parametrize("folder", ["dist", "no-such-folder"])
-@pytest.mark.parametrize("text", ["# Demo\n", f"Our checksums:\n{'0' * 64}  demo.whl\n"])
+@pytest.mark.parametrize(
+    "text", ["# Demo\n", f"Our checksums:\n{'0' * 64}  demo.whl\n", f"{'0' * 64}  libdemo.so\n"]
+)
 def test_it_replaces_only_a_manifest(wheelaudit, files, folder, text):
     Path("README.md").write_text(text)
     result = wheelaudit("check", folder, "--write-manifest", "README.md")

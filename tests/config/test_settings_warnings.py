@@ -19,6 +19,7 @@ OWN_TABLE = "[tool.wheelaudit]\nstrict = false\n"
         ("[[tool.wheelaudt.expect]]", "tool.wheelaudt"),
         ("[[tol.wheelaudit.expect]]", "tol.wheelaudit"),
         ('["tool.wheelaudit"]', '"tool.wheelaudit"'),
+        ('[["tool.wheelaudit.expect"]]', '"tool.wheelaudit.expect"'),
         ("[[tool.expect]]", "tool.expect"),
     ],
 )

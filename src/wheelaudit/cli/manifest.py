@@ -11,8 +11,9 @@ import click
 from wheelaudit.cli.output import require_own_file
 from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.files import read_text
+from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES
 
-_MANIFEST_LINE = re.compile(r"\\?[0-9a-fA-F]{64} [ *].+")
+_MANIFEST_LINE = re.compile(r"\\?[0-9a-fA-F]{64} [ *](?P<name>.+)")
 
 
 class ManifestCommand(click.Command):
@@ -54,9 +55,15 @@ def withdraw_manifest(manifest: Path, inputs: Sequence[Path]) -> None:
 
 
 def _is_manifest(path: Path) -> bool:
-    """Whether it holds nothing but lines of `sha256sum`. An empty file, as `mktemp` leaves it, will do."""
+    """Whether it is `sha256sum`'s list of a release. An empty file, as `mktemp` leaves it, will do."""
     try:
         lines = read_text(path).split("\n")
     except AuditError:
         return False
-    return all(_MANIFEST_LINE.fullmatch(line) for line in lines if line.strip())
+    names = []
+    for line in filter(str.strip, lines):
+        row = _MANIFEST_LINE.fullmatch(line)
+        if not row:
+            return False
+        names.append(row["name"].strip().lower())
+    return not names or any(name.endswith(DISTRIBUTION_SUFFIXES) for name in names)

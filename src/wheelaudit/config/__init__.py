@@ -101,12 +101,21 @@ def _stray_keys(document: Document, path: Path) -> Iterator[str]:
             continue
         is_at_top = "." not in key_path.removeprefix("tool.")
         is_ours = key_path.removeprefix("tool.") in SETTINGS_KEYS or (is_at_top and path.name == OWN_FILE)
-        if is_ours or (isinstance(value, dict) and _resembles_tool(key_path.rpartition(".")[2])):
+        if is_ours or (_is_table(value) and _resembles_tool(key_path)):
             yield f"{key_path} was not read, since it is outside [tool.wheelaudit]"
 
 
-def _resembles_tool(name: str) -> bool:
-    return difflib.SequenceMatcher(a=name.lower(), b=_TOOL).ratio() >= _LIKENESS
+def _is_table(value: object) -> bool:
+    """A [table] or [[blocks]], unlike a dependency group that is named for us."""
+    blocks = value if isinstance(value, list) else [value]
+    return all(isinstance(block, dict) for block in blocks)
+
+
+def _resembles_tool(key_path: str) -> bool:
+    """Judged by its last key, or by each part of a name that was quoted whole."""
+    is_quoted = key_path.endswith('"')
+    names = key_path.lower().strip('"').split(".")
+    return bool(difflib.get_close_matches(_TOOL, names if is_quoted else names[-1:], cutoff=_LIKENESS))
 
 
 def _futile_blocks(settings: Settings) -> Iterator[str]:
