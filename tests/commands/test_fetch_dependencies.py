@@ -206,6 +206,19 @@ def test_a_requirement_that_the_index_cannot_meet_is_exit_2(fetch, index, line, 
     assert words in result.err
 
 
+def test_a_dependency_with_only_pre_releases_is_said_to_be_so(fetch, index):
+    publish(index, base("1b1"))
+    user("base")
+    result = fetch()
+    assert (result.status, fetched()) == (0, set())
+    assert "base has only pre-releases" in result.out
+
+
+def test_a_misspelt_name_is_not_called_a_requirement(fetch):
+    user("base")
+    assert fetch("--only", "bsae").err.endswith("has no project named bsae\n")
+
+
 def test_a_wheel_that_cannot_be_read_is_exit_2(fetch):
     user("base").write_bytes(b"not a zip")
     assert "cannot read the requirements" in fetch().err

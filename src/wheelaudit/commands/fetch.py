@@ -20,6 +20,7 @@ from wheelaudit.release.dependency_ranges import (
     needs_outside_libraries,
 )
 from wheelaudit.release.index_selection import (
+    admitted_files,
     has_platform_wheels,
     has_version,
     no_such_version,
@@ -133,17 +134,22 @@ def _pick_dependency(dependency: Dependency, wheel: Distribution, plan: Plan) ->
         return []
     project = plan.project(dependency.name)
     if not project.exists:
-        raise AuditError(
-            f"the index at {plan.index.host} has no project named {dependency.name}, which {wheel.project} needs;"
-            " give --index-url, or name the others with --only"
-        )
+        absence = f"the index at {plan.index.host} has no project named {dependency.name}"
+        if dependency.is_named:
+            raise AuditError(absence)
+        raise AuditError(f"{absence}, which {wheel.project} needs; name those that it has with --only")
     specifiers = list(dependency.ranges.values())
     if not any(has_version(project, specifier) for specifier in specifiers):
         raise no_such_version(project, specifiers[0])
     files = oldest_and_newest(project, dependency)
     if not files and (dependency.is_named or has_platform_wheels(project)):
-        machine = f"{system_name(dependency.machine.system)} {dependency.machine.cpu_label}"
-        plan.note(
-            f"{dependency.name}{specifiers[0]} has no platform wheel that suits {wheel.name} on {machine}"
-        )
+        plan.note(_why_none(project, dependency, wheel))
     return files
+
+
+def _why_none(project: IndexProject, dependency: Dependency, wheel: Distribution) -> str:
+    specifiers = list(dependency.ranges.values())
+    if not any(admitted_files(project, specifier) for specifier in specifiers):
+        return str(no_such_version(project, specifiers[0]))
+    machine = f"{system_name(dependency.machine.system)} {dependency.machine.cpu_label}"
+    return f"{dependency.name}{specifiers[0]} has no platform wheel that suits {wheel.name} on {machine}"

@@ -32,9 +32,14 @@ class _Pick(NamedTuple):
     file: IndexFile
 
 
+def admitted_files(project: IndexProject, specifier: SpecifierSet) -> list[IndexFile]:
+    """Those in the range that may be fetched."""
+    return [file for file in project.files if _admits(specifier, file)]
+
+
 def release_files(project: IndexProject, specifier: SpecifierSet) -> list[IndexFile]:
     """Every file of the latest release that `specifier` admits."""
-    admitted = [file for file in project.files if _admits(specifier, file)]
+    admitted = admitted_files(project, specifier)
     versions = {file.version for file in admitted if file.version}
     if not versions:
         raise no_such_version(project, specifier)
