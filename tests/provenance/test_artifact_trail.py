@@ -95,6 +95,15 @@ def test_a_wrong_library_is_caught(check, form, fault):
     assert words in finding["details"][0]
 
 
+def test_a_zip_is_opened_even_with_another_file_beside_it(check):
+    built = make_wheel("built", {"demo/__init__.py": ""})
+    write_zip(Path("artifacts/wheel/wheel.zip"), [(built.name, built.read_bytes())])
+    Path("artifacts/wheel/build.log").write_text("done")
+    assert check("built", "--artifacts", "artifacts").rules == {}
+    make_wheel("dist", {"demo/__init__.py": "SWAPPED = 1"})
+    assert check("dist", "--artifacts", "artifacts").rules == {"artifact-mismatch": "error"}
+
+
 @pytest.mark.parametrize("paths", [["dist"], [f"dist/*{ARM}.whl", "--partial"]])
 def test_a_dropped_library_is_caught_though_another_platform_has_its_name(check, paths):
     build_release("zips", ARM, {name_of(ARM, "cuda121"): None})
@@ -176,6 +185,14 @@ def test_unpacked_folders_cannot_be_confirmed(wheelaudit, command):
     assert (result.status, len(finding["members"])) == (1, 35)
     assert "cannot be confirmed" in finding["message"]
     assert "zip that wraps" in finding["message"]
+
+
+@pytest.mark.parametrize("options", [["--partial"], ["--removed", "*"]])
+def test_no_file_at_all_is_no_match(wheelaudit, options):
+    build_release()
+    Path("downloads/unrelated").mkdir(parents=True)
+    result = wheelaudit("verify", "downloads", "--digests", "run.txt", *options)
+    assert (result.status, "nothing to verify" in result.err) == (2, True)
 
 
 def test_the_runs_table_is_never_taken_for_the_wheels_digests(wheelaudit):

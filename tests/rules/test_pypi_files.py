@@ -25,6 +25,7 @@ PKG_INFO = core_metadata("demo", "1.0")
         ("Demo", "Demo-1.0-py3-none-any.whl", "demo-1.0-py3-none-any.whl"),
         ("my.demo", "my.demo-1.0-py3-none-any.whl", "my_demo-1.0-py3-none-any.whl"),
         ("Demo", "Demo-1.0-py3-none-any.WHL", "demo-1.0-py3-none-any.whl"),
+        ("demo", "demo-1.0-py3-none-any.WHL", "demo-1.0-py3-none-any.whl"),
         ("demo", "demo-1.0-py3-none-any-gpu.whl", "variant label"),
         ("my-demo", "my-demo-1.0.tar.gz", "my_demo-1.0.tar.gz"),
         ("demo", "demo-1.0.0.tar.gz", "demo-1.0.tar.gz"),

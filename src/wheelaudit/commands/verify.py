@@ -51,8 +51,9 @@ def verify(request: Request, context: Context) -> Outcome:
 def _require_something_to_verify(inputs: Inputs, rows: Sequence[ListingRow], asks_index: bool) -> None:
     if not (rows or asks_index or inputs.attestations):
         raise AuditError("nothing to verify against: give --digests FILE or --published")
-    may_be_unpacked = len(inputs.folders) > 1 and any(row.is_artifact for row in rows)
-    if not inputs.main and not may_be_unpacked:
+    folder_names = {folder.name for folder in inputs.folders}
+    has_unpacked_artifacts = any(row.is_artifact and row.name in folder_names for row in rows)
+    if not inputs.main and not has_unpacked_artifacts:
         raise AuditError("nothing to verify: no file was given")
     if asks_index and not any(project_of(path.name) for path in inputs.main):
         raise AuditError("nothing to look for on the index: no wheel or sdist was given")

@@ -59,7 +59,8 @@ def _as_downloaded(entry: Path) -> list[Path]:
     inner = children(entry, lambda _: True)
     if inner and all(path.is_file() and _is_whole_artifact(path) for path in inner):
         return inner
-    return [entry]
+    own_zip = entry / f"{entry.name}.zip"
+    return [own_zip, entry] if own_zip.is_file() else [entry]
 
 
 def _is_whole_artifact(file: Path) -> bool:

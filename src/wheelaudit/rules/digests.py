@@ -92,7 +92,7 @@ def digest_missing(release: Release) -> Iterator[Fault]:
         yield Fault(
             message="is listed but not here",
             plural="are listed but not here",
-            remedy="fetch it, or pass --partial if this job sees only some of the files",
+            remedy="fetch it, give it to `verify --removed`, or pass --partial if this job sees only some files",
             member=row.name,
             detail=row.source,
             noun="artifact" if row.is_artifact else "file",
