@@ -1,6 +1,6 @@
 """The least that a check must do: inflate, CRC and SHA-256 every member, and SHA-256 each file.
 
-Streamed, largest first, on all cores. Usage: python tools/floor.py WHEEL...
+Streamed, largest first, on all cores. Of a folder, each file is hashed. Usage: python tools/floor.py PATH...
 """
 
 import hashlib
@@ -37,7 +37,25 @@ def read_members(path, entries):
                 raise ValueError(f"bad CRC in {entry.filename}")
 
 
+def hash_files(paths):
+    for path in paths:
+        hash_file(path)
+
+
+def jobs_for_folder(folder):
+    """A job for each folder's small files, and one for each large file."""
+    for parent, _, names in os.walk(folder):
+        paths = [Path(parent, name) for name in names]
+        sizes = {path: path.stat().st_size for path in paths if not path.is_symlink()}
+        small = [path for path, size in sizes.items() if size < BATCH]
+        yield sum(sizes[path] for path in small), hash_files, (small,)
+        yield from ((size, hash_file, (path,)) for path, size in sizes.items() if size >= BATCH)
+
+
 def jobs_for(path):
+    if path.is_dir():
+        yield from jobs_for_folder(path)
+        return
     yield path.stat().st_size // 4, hash_file, (path,)
     batch, size = [], 0
     with zipfile.ZipFile(path) as archive:

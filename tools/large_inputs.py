@@ -10,6 +10,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
+from support import compiler
+from support.environments import plain_venv
 from support.wheels import binary, make_wheel
 from wheelaudit import limits
 
@@ -28,11 +30,49 @@ def linked_libraries(count):
     def renamed(content, old, number):
         return content.replace(old, f"l{number % count}.so".encode().ljust(len(old), b"\0"))
 
-    middle = binary("elf/libmid.so.1")
+    middle = binary("elf/libmid.so.1").replace(b"leaf_value", b"mid_value\0")
     members = {"demo/top.so": renamed(binary("elf/top-rpath.so"), b"libmid.so.1", 0)}
     for n in reversed(range(count)):
         members[f"demo.libs/l{n}.so"] = renamed(renamed(middle, b"libmid.so.1", n), b"libleaf.so.1", n + 1)
     return "check", "--strict", make_wheel(".", members, tag=LINUX)
+
+
+def many_symbols(count):
+    """A module that imports every seventh C++ function of its library. It needs gcc."""
+    names = [f"_ZN4demo{len(f'function{n}')}function{n}ERKSs" for n in range(count)]
+    definitions = "".join(f".globl {name}\\n{name}: ret\\n" for name in names)
+    references = "".join(f".quad {name}\\n" for name in names[::7])
+    library = compiler.library(f'__asm__("{definitions}");')
+    module = compiler.module(
+        f'__asm__(".data\\n{references}.text");', links={"libdemo.so": library}, rpath="$ORIGIN"
+    )
+    members = {
+        "demo/__init__.py": "from . import _core\n",
+        "demo/_core.so": module,
+        "demo/libdemo.so": library,
+    }
+    return "check", "--strict", make_wheel(".", members, tag=compiler.HOST_TAG)
+
+
+def many_modules(count):
+    """One chain of imports, so that every module is reached."""
+    body = "".join(f"def function{k}(value):\n    return value + {k}\n" for k in range(100))
+    members = {f"demo/module{n}.py": f"from . import module{(n + 1) % count}\n{body}" for n in range(count)}
+    members["demo/__init__.py"] = "from . import module0\n"
+    return "check", "--strict", make_wheel(".", members, requires_python=">=3.9")
+
+
+def many_distributions(count):
+    """Each requires and imports the one before, and has fifty modules and a library."""
+    wheels = []
+    for n in range(count):
+        members = {f"package{n}/module{k}.py": f"VALUE = {n}, {k}\n" * 100 for k in range(50)}
+        members[f"package{n}/__init__.py"] = f"import package{n - 1}\n" if n else ""
+        members[f"package{n}/libdemo.so"] = binary("elf/x86_64-plain.so") + str(n).encode()
+        requires = [f"package{n - 1}"] if n else []
+        wheels.append(make_wheel("wheels", members, name=f"package{n}", tag=LINUX, requires=requires))
+    plain_venv("venv", *wheels)
+    return "env", "--strict", "venv"
 
 
 def many_wheels(count):
@@ -110,6 +150,9 @@ def sdist_of_too_many_members(_):
 GROWING = {
     "Members": (many_members, 12_000),
     "Linked libraries in a cycle": (linked_libraries, 500),
+    "Symbols": (many_symbols, 70_000),
+    "Imported modules": (many_modules, 2_000),
+    "Installed distributions": (many_distributions, 200),
     "Wheels": (many_wheels, 20),
     "MiB in one ZIP64 member": (huge_member, 450),
     "Lines in a listing": (long_listing, 1_000),
