@@ -10,9 +10,15 @@ from pathlib import Path
 import pytest
 
 from published import PINS, fetch
+from support.index import pypiserver
 from support.wheels import FIXTURES, binary, make_wheel
 
 README = (FIXTURES.parent / "README.md").read_text("utf-8")
+
+RUN = """#!/bin/sh
+[ "$1" != fetch ] || set -- "$@" --index-url "$(cat "$(dirname "$0")/index-url")"
+exec python3 -m wheelaudit "$@"
+"""
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the README's commands are for a POSIX shell")
 
@@ -52,10 +58,10 @@ def shell(project):
     shutil.copytree(FIXTURES / "dist", project / "fixtures/dist")
     shutil.copytree(FIXTURES / "broken", project / "fixtures/broken")
     (project / "scripts").mkdir()
-    (project / "scripts/run").write_text('#!/bin/sh\nexec python3 -m wheelaudit "$@"\n')
+    (project / "scripts/run").write_text(RUN)
     (project / "scripts/run").chmod(0o755)
     search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    offline = {"PATH": search_path, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": (project / "index").as_uri()}
+    offline = {"PATH": search_path, "no_proxy": "127.0.0.1"}
     folder = project
 
     def run(command):
@@ -84,16 +90,41 @@ def test_first_command_passes_the_sample_release(shell):
 @pytest.mark.parametrize("fill_index", [stand_ins, pytest.param(published, marks=pytest.mark.corpus)])
 def test_walk_through_ends_in_a_gated_release(shell, project, fill_index):
     fill_index(project / "index")
-    for command, shown in steps("console"):
-        assert_runs_as_shown(shell, command, shown)
+    with pypiserver(project / "index") as url:
+        (project / "scripts/index-url").write_text(f"{url}simple/")
+        for command, shown in steps("console"):
+            assert_runs_as_shown(shell, command, shown)
     assert len((project / "demo/SHA256SUMS").read_text().splitlines()) == 5
     assert shell("rm dist/*win_arm64.whl; ../scripts/run check dist")[0] == 1
+
+
+def test_the_broken_sample_fails(shell):
+    assert "fixtures/broken has one that fails" in README
+    assert shell("scripts/run check fixtures/broken")[0] == 1
+
+
+def test_the_lines_for_your_own_project(shell, project):
+    make_wheel(
+        project / "index", {"mypackage/__init__.py": "", "mypackage/data/a.json": ""}, name="mypackage"
+    )
+    make_wheel(project / "dist", {"mypackage/__init__.py": ""}, name="mypackage", version="1.1")
+    lines = re.search(r"(?s)## In your own project.*?```sh\n(.*?)```", README)[1].splitlines()
+    with pypiserver(project / "index") as url:
+        (project / "scripts/index-url").write_text(f"{url}simple/")
+        results = [shell(line.replace("wheelaudit", "scripts/run")) for line in lines]
+    assert [status for status, _ in results] == [0, 0, 0]
+    assert "files-dropped" in results[-1][1]
 
 
 @pytest.mark.corpus
 def test_opening_example_is_real(shell, project):
     ((command, shown),) = steps("text")
-    shutil.copy(fetch(command.split()[-1]), project)
+    shutil.copy(fetch(re.search(r"\S+\.whl", command)[0]), project)
+    (project / "torch-wheels").mkdir()
+    for version in ("2.3.0", "2.5.1"):
+        (project / "torch-wheels" / (name := f"torch-{version}-cp311-none-macosx_11_0_arm64.whl")).symlink_to(
+            fetch(name)
+        )
     assert_runs_as_shown(shell, command, shown)
 
 
