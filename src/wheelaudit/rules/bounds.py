@@ -17,8 +17,6 @@ from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import format_version, join_words
 
-SECTION = "Libraries"
-
 # A function, variable or class of torch's C++ interface, as GCC and Clang and as MSVC mangle it.
 _TORCH_CPP_NAME = re.compile(
     r"_Z(T[VIS])?NK?(3c10|4c10d|2at|5torch|6caffe2)\d|\?[^$]*?@(c10d?|at|torch|caffe2)@@"

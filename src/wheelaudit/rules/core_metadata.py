@@ -14,8 +14,6 @@ from wheelaudit.policy.pythons import NEWEST_KNOWN, Python
 from wheelaudit.rules.faults import NAMES, Fault
 from wheelaudit.rules.registry import file_rule
 
-SECTION = "Archive and contents"
-
 CORRECT_METADATA = "correct it in the project's metadata, and build again"
 _LONGEST_QUOTED = 200
 

@@ -10,8 +10,6 @@ from wheelaudit.linking.placement import Loadable
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 
-SECTION = "Libraries"
-
 
 @wheel_rule("debug-runtime", "error", installed=True)
 def debug_runtime(wheel: Distribution) -> Iterator[Fault]:

@@ -6,8 +6,6 @@ from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 
-SECTION = "Libraries"
-
 
 @release_rule("dependency-unreadable", "error", needs="dependencies", reports_unread=True)
 def dependency_unreadable(release: Release) -> Iterator[Fault]:

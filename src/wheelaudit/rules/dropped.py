@@ -8,8 +8,6 @@ from wheelaudit.release.sdist_modules import modules_left_out
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 
-SECTION = "Python modules"
-
 
 @release_rule("files-dropped", "warning", serves="baseline")
 def files_dropped(release: Release) -> Iterator[Fault]:

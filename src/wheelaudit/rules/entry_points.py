@@ -14,8 +14,6 @@ from wheelaudit.release.supply import Supply
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import wheel_rule
 
-SECTION = "Python modules"
-
 _FORM = "write it as `name = package.module:function`, with Python identifiers"
 _MALFORMED = {"not-utf-8": "is not UTF-8", "no-equals-sign": "has a line with no `=`"}
 

@@ -17,8 +17,6 @@ from wheelaudit.rules.faults import NAMES, Fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import VersionTuple, format_version
 
-SECTION = "Python modules"
-
 
 class _BadImport(NamedTuple):
     found: Unresolved

@@ -16,8 +16,6 @@ from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import KIB
 from wheelaudit.words import join_words
 
-SECTION = "Installed environments"
-
 _SEEDED_PROJECTS = ("pip", "setuptools")  # `venv` installs the wheels that come with the Python.
 _NOT_IMPORTED = re.compile(
     r"(tests?|docs?|examples?|benchmarks?)/.*|(README|LICEN[CS]E|COPYING|NOTICE|CHANGE|AUTHORS)[^/]*",

@@ -19,8 +19,6 @@ from wheelaudit.rules.registry import release_rule
 from wheelaudit.sources.installed.model import PlatformProfile, PythonProfile
 from wheelaudit.words import join_words
 
-SECTION = "Installed environments"
-
 _JUDGED_SYSTEMS = ("linux", "macos", "windows")
 
 

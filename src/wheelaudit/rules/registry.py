@@ -1,31 +1,24 @@
-"""How a rule is declared. Its docstring is what `explain`, the rules page and SARIF show.
-
-Every module in this package is searched for rules. One that `_SECTIONS` does not place names its section in
-a constant, as in `SECTION = "Libraries"`, and comes last in it.
-"""
+"""How a rule is declared. Its docstring is what `explain`, the rules page and SARIF show."""
 
 import dataclasses
 import functools
 import importlib
 import inspect
-import pkgutil
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple, TypedDict, Unpack
 
-from wheelaudit import rules
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.release.model import Need, Release
 from wheelaudit.report import RuleInfo
 from wheelaudit.rules.faults import Fault
 
-# Findings and the documentation follow this order.
+# The modules that declare rules. Findings and the documentation follow this order.
 _SECTIONS: dict[str, tuple[str, ...]] = {
-    "Archive and contents": ("archive", "dist_info", "contents"),
+    "Archive and contents": ("archive", "dist_info", "contents", "core_metadata"),
     "Tags and Python ABI": ("tags", "python_abi"),
-    "Python modules": (),
-    "Libraries": ("libraries", "search_paths"),
+    "Python modules": ("imports", "entry_points", "syntax", "dropped"),
+    "Libraries": ("libraries", "search_paths", "symbols", "dependencies", "bounds", "debug_builds"),
     "Linux": ("linux",),
     "macOS": ("macos",),
     "Windows": ("windows",),
@@ -35,8 +28,9 @@ _SECTIONS: dict[str, tuple[str, ...]] = {
     "Digests and provenance": ("digests",),
     "The index": ("index",),
     "What PyPI refuses": ("pypi", "pypi_metadata"),
-    "Installed environments": (),
+    "Installed environments": ("installed_files", "installed_requirements"),
 }
+_SECTION_OF = {module: section for section, modules in _SECTIONS.items() for module in modules}
 _NO_DOCSTRING = "Python's -OO option has removed this description.\n\nRun without -OO to read it."
 
 ReleaseJudge = Callable[[Release], Iterable[Fault]]
@@ -128,7 +122,7 @@ def wheel_rule(
 
 def _info(rule_id: str, severity: Severity, judge: Callable[..., object]) -> RuleInfo:
     summary, _, explanation = inspect.cleandoc(judge.__doc__ or _NO_DOCSTRING).partition("\n\n")
-    section = _listed_section(_module_of(judge)) or sys.modules[judge.__module__].SECTION
+    section = _SECTION_OF[_module_of(judge)]
     return RuleInfo(id=rule_id, severity=severity, section=section, summary=summary, explanation=explanation)
 
 
@@ -144,19 +138,8 @@ def _is_opened_wheel(distribution: Distribution) -> bool:
 @functools.cache
 def all_rules() -> dict[str, Rule]:
     """Every rule by its id, in the order of the documentation."""
-    for module in pkgutil.iter_modules(rules.__path__):
-        importlib.import_module(f"{rules.__name__}.{module.name}")
-    return {rule.info.id: rule for rule in sorted(_declared.values(), key=_position)}
-
-
-def _listed_section(module: str) -> str | None:
-    for section, modules in _SECTIONS.items():
-        if module in modules:
-            return section
-    return None
-
-
-def _position(rule: Rule) -> tuple[int, int, str]:
-    listed = _SECTIONS[rule.info.section]
-    within_section = listed.index(rule.module) if rule.module in listed else len(listed)
-    return list(_SECTIONS).index(rule.info.section), within_section, rule.module
+    modules = list(_SECTION_OF)
+    for module in modules:
+        importlib.import_module(f"wheelaudit.rules.{module}")
+    in_order = sorted(_declared.values(), key=lambda rule: modules.index(rule.module))
+    return {rule.info.id: rule for rule in in_order}

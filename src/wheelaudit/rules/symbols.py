@@ -19,8 +19,6 @@ from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.rules.remedies import dependency_remedy
 from wheelaudit.words import counted, join_words, natural_key
 
-SECTION = "Libraries"
-
 _NAMES_SHOWN = 5
 
 

@@ -13,8 +13,6 @@ from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sizes import format_size
 from wheelaudit.words import VersionTuple, counted, format_version
 
-SECTION = "Python modules"
-
 _OLDEST_IN_USE = (3, 6)  # Anything older is admitted by neglect, and hardly anyone meets the failure.
 
 
