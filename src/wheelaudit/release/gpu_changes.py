@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution
@@ -24,11 +23,11 @@ from wheelaudit.policy.gpus import (
     known_architectures,
     model_of,
 )
+from wheelaudit.release.difference import Difference, Effect
 from wheelaudit.release.gpu_verdict import BEST_FIRST
 from wheelaudit.report import Answer
 from wheelaudit.words import join_words
 
-Effect = Literal["loss", "gain"]
 _Support = dict[str, dict[str, Answer]]  # By variant, or for the whole wheel, then by architecture.
 
 _WHOLE_WHEEL = "the wheel"
@@ -43,13 +42,7 @@ _NEW_STATE = {
 }
 
 
-class GpuDifference(NamedTuple):
-    effect: Effect
-    topic: str
-    text: str
-
-
-def gpu_differences(old: Distribution, new: Distribution, cpu: str) -> Iterator[GpuDifference]:
+def gpu_differences(old: Distribution, new: Distribution, cpu: str) -> Iterator[Difference]:
     """What holds for the whole wheel is not repeated for each variant."""
     arches = _architectures_to_compare([old, new], cpu)
     if not arches:
@@ -82,7 +75,7 @@ def _architectures_to_compare(wheels: Sequence[Distribution], cpu: str) -> list[
 
 def _describe(
     label: str, changed: Sequence[str], before: dict[str, Answer], after: dict[str, Answer]
-) -> Iterator[GpuDifference]:
+) -> Iterator[Difference]:
     """One sentence for the architectures that changed alike."""
     groups: dict[tuple[Effect, Answer], list[str]] = {}
     for arch in changed:
@@ -91,7 +84,7 @@ def _describe(
         groups.setdefault((effect, after[arch]), []).append(arch)
     for (effect, answer), arches in groups.items():
         text = f"{label} {_NEW_STATE[answer]} {_name_gpus(arches)}"
-        yield GpuDifference(effect=effect, topic="gpu", text=text)
+        yield Difference(effect=effect, topic="gpu", text=text)
 
 
 def _name_gpus(arches: Sequence[str]) -> str:
