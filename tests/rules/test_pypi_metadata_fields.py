@@ -2,6 +2,7 @@ import re
 from unittest import mock
 
 import pytest
+from email_validator import validate_email
 from hypothesis import given
 from hypothesis import strategies as st
 from twine.package import PackageFile
@@ -154,6 +155,11 @@ def test_twine_sends_what_is_accepted(case):
 def test_an_address_that_looks_plain_is_valid_by_pypis_library(url):
     with mock.patch.object(pypi_metadata, "_PLAIN_URL", re.compile("")):
         assert pypi_metadata._is_web_address(url)
+
+
+@given(st.from_regex(pypi_metadata._PLAIN_EMAIL, fullmatch=True))
+def test_an_email_address_that_looks_plain_is_valid_by_pypis_library(address):
+    assert validate_email(address, check_deliverability=False).original == address
 
 
 def test_a_private_index_takes_local_versions(both):

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 Fields = dict[str, Any]
 
 _PLAIN_EMAIL = re.compile(
-    r"[a-zA-Z0-9_+-]{1,30}(\.[a-zA-Z0-9_+-]{1,30})?@([a-z0-9]{1,30}\.){1,3}(com|org|net|edu|io|ai)"
+    r"[a-zA-Z0-9_+-]{1,30}(\.[a-zA-Z0-9_+-]{1,30})?"
+    r"@([a-z0-9]{1,20}(-[a-z0-9]{1,20})?\.){1,3}(com|org|net|edu|gov|dev|app|info|[a-z]{2})"
 )
 _PLAIN_URL = re.compile(r"https?://[a-zA-Z0-9.-]*[a-zA-Z](/[\w.~/+-]*)?(\?[\w.=&+-]*)?(#[\w./-]*)?", re.ASCII)
 _SCRIPT_NAME = re.compile(r"[\w.-]+")
