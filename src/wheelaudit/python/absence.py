@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from wheelaudit.python.effects import Effects
 from wheelaudit.python.graph import ModuleGraph, modules_run_by
 from wheelaudit.python.imports import all_imports
-from wheelaudit.python.namespace import apparent_names, first_own_hook, hooks, namespace
+from wheelaudit.python.namespace import apparent_names, defines_function, first_own_hook, hooks, namespace
 from wheelaudit.python.tree import Module, lineage, parent_of
 from wheelaudit.python.walk import Unresolved
 
@@ -66,6 +66,8 @@ def absent_target(
             return None if _may_make(graph, ancestor, effects) else "module"
         parent = module
     if parent is None or attribute is None or graph.tree.find(f"{name}.{attribute}"):
+        return None
+    if parent.source and parent.source.fact(defines_function, attribute):
         return None
     if graph.tree.is_shared_namespace(name) or _may_define(graph, parent, attribute):
         return None
@@ -146,18 +148,21 @@ def _may_define(graph: ModuleGraph, module: Module, name: str) -> bool:
 
 
 def _plainly_defines(graph: ModuleGraph, package: Module, name: str) -> bool:
-    """Settles nearly every name without parsing anything."""
-    starred = []
-    for statement in graph.survey_of(package).imports:
-        origin = package.absolute(statement.module, statement.level)
-        if name in statement.bound and origin != package.name:
-            return True
-        if origin and statement.names == ("*",):
-            starred.append(graph.tree.find(origin))
-    for module in filter(None, (package, *starred)):
-        if module.source and not module.source.fact(apparent_names).isdisjoint((name, "__getattr__")):
-            return True
-    return False
+    """Settles nearly every name without parsing anything. Star imports are followed."""
+    modules = [package]
+    for module in modules:
+        for statement in graph.survey_of(module).imports:
+            if name in statement.bound:
+                if module.absolute(statement.module, statement.level) != package.name:
+                    return True
+            elif statement.names == ("*",):
+                origin = graph.tree.find(module.absolute(statement.module, statement.level) or "")
+                if origin and origin not in modules:
+                    modules.append(origin)
+    return any(
+        module.source and not module.source.fact(apparent_names).isdisjoint((name, "__getattr__"))
+        for module in modules
+    )
 
 
 def _may_be_set_from_outside(found: Unresolved, package: Module, earlier: Effects) -> bool:

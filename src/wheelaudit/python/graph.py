@@ -112,7 +112,7 @@ class ModuleGraph:
     @cached_property
     def outside_imports(self) -> frozenset[str]:
         """The top-level names that reached modules import from elsewhere, the standard library's included."""
-        return frozenset(top_of(found.name) for found in self.walk.outside)
+        return frozenset(map(top_of, self.walk.outside))
 
     @cached_property
     def all_outside_imports(self) -> frozenset[str]:

@@ -10,11 +10,11 @@ _STATEMENT = (
     r"(?P<statement>(?:from\b(?P<dots>[. \t]*+)(?P<module>[\w.]*)[ \t]*)?"
     r"\bimport\b[ \t]*(?P<names>\([\w\s,]*\)|[\w \t.,*]*))"
 )
-_ANY_STATEMENT = re.compile(rf"[\n;:][ \t\f]*+{_STATEMENT}")
-_UNINDENTED_STATEMENT = re.compile(rf"\n{_STATEMENT}")  # Found several times faster.
+_ANY_STATEMENT = rf"[\n;:][ \t\f]*+{_STATEMENT}"
+_UNINDENTED_STATEMENT = rf"\n(?=[fi]){_STATEMENT}"  # Found several times faster.
 _COMPOUND_STATEMENT = re.compile(r"\s|(?:async|class|def|elif|else|except|finally|for|if|try|while|with)\b")
 _LOGICAL_LINE = re.compile(r"(?:[^(#\\\n]+|\\\n?|#[^\n]*|\((?:[^#)]+|#[^\n]*)*)*")
-_COMMENT = re.compile(r"#[^\n]*")
+_COMMENT = r"#[^\n]*"
 
 
 class Import(NamedTuple):
@@ -50,7 +50,7 @@ def apparent_imports(data: bytes) -> tuple[Import, ...]:
         line_start = max(_start_of_line(text, keyword), end)
         end = max(_end_of_statement(text, line_start), keyword + 1)
         statements.append(text[line_start:end])
-    code = _COMMENT.sub("", "\n".join(statements)).replace("\\\n", " ")
+    code = re.sub(_COMMENT, "", "\n".join(statements)).replace("\\\n", " ")
     return tuple(_imports_in(code, text=""))
 
 
@@ -78,24 +78,25 @@ def _end_of_statement(text: str, line_start: int) -> int:
     return line.end() if line else len(text)
 
 
-def _imports_in(code: str, text: str, statements: re.Pattern[str] = _ANY_STATEMENT) -> Iterator[Import]:
+def _imports_in(code: str, text: str, statements: str = _ANY_STATEMENT) -> Iterator[Import]:
     """`code` is the masked `text`."""
     code = f"\n{code}"  # So offsets in it are one more than those in `text`.
     line, counted_to = 1, 0
     line_start = 1
-    for match in statements.finditer(code):
+    for match in re.finditer(statements, code):
         start = match.start("statement")
         line += text.count("\n", counted_to, start - 1)
         line_start = code.rfind("\n", counted_to, start) + 1 or line_start
         counted_to = start - 1
         conditional = _COMPOUND_STATEMENT.match(code, line_start) is not None
 
+        dots, module, listed = match.group("dots", "module", "names")
         # Each is a name, or a name followed by `as` and another.
-        clauses = [words for clause in match["names"].strip("()").split(",") if (words := clause.split())]
-        if match["dots"] is None:
+        clauses = [words for clause in listed.strip("()").split(",") if (words := clause.split())]
+        if dots is None:
             for words in clauses:
                 yield Import(words[0], 0, (), (words[-1].partition(".")[0],), line, conditional)
         elif clauses:
             names = tuple([words[0] for words in clauses])
             bound = tuple([words[-1] for words in clauses])
-            yield Import(match["module"], match["dots"].count("."), names, bound, line, conditional)
+            yield Import(module, dots.count("."), names, bound, line, conditional)

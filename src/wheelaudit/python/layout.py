@@ -19,12 +19,17 @@ _DATA = re.compile(r"_*(?:.*templates?|snippets|skeletons?|scaffolds?|(?:.*_)?da
 _VENDORED = re.compile(r"_*(?:vendor(?:ed)?|third_?party|extern(?:als?)?|bundled|.*_vendor(?:ed)?)")
 
 
+def is_test(name: str) -> bool:
+    """Whether a folder, or a module, is named like tests."""
+    return _TEST.fullmatch(name.lower()) is not None
+
+
 def is_development_only(path: str) -> bool:
     """Whether it is a test, an example or documentation."""
     parts = _parts(path)
     if len(parts) > 1 and parts[0] in STRAY_TOP_FOLDERS:
         return True
-    return any(map(_TEST.fullmatch, parts)) or any(map(_EXAMPLES.fullmatch, parts[1:-1]))
+    return any(map(is_test, parts)) or any(map(_EXAMPLES.fullmatch, parts[1:-1]))
 
 
 def is_auxiliary(path: str) -> bool:

@@ -14,15 +14,10 @@ StringFeature = Literal["f-string", "t-string", "self-documenting", "assignment"
 MOST_NESTING = 200  # CPython refuses deeper brackets.
 
 _QUOTE = "\"\"\"|'''|\"|'"
-_COMMENT_OR_QUOTE = re.compile(rf"#[^\n]*(?:\n#[^\n]*)*|{_QUOTE}")
+# With a set for its first character, `re` finds it several times faster.
+_COMMENT_OR_QUOTE = re.compile(r"""[#"'](?:(?<=#)[^\n]*+(?:\n#[^\n]*+)*+|(?<=")""|(?<=')''|)""")
 _PREFIX = re.compile(r"(?<!\w)(?:[bft]r?|r[bft]?|u)\Z", re.IGNORECASE)
 _LONGEST_PREFIX = 2
-_PLAIN_BODIES = {
-    '"': re.compile(r'[^"\\\n]*(?:\\.[^"\\\n]*)*', re.DOTALL),
-    "'": re.compile(r"[^'\\\n]*(?:\\.[^'\\\n]*)*", re.DOTALL),
-    '"""': re.compile(r'[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*', re.DOTALL),
-    "'''": re.compile(r"[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*", re.DOTALL),
-}
 _FORMATTED_TOKEN = re.compile(r"""\\N\{|\\[^{}]|\{\{?|["'\n]""")
 _FIELD_TOKEN = re.compile(rf"#[^\n]*|{_QUOTE}|:=|[:()\[\]{{}}]")
 _SELF_DOCUMENTING = re.compile(r"=\s*(?:![rsa]\s*)?\Z")
@@ -62,6 +57,9 @@ def decode(data: bytes) -> str:
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     lines = io.BytesIO(data)
+    if b"coding" not in lines.readline() + lines.readline():
+        return data.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape")
+    lines.seek(0)
     try:
         encoding, _ = tokenize.detect_encoding(lambda: lines.readline().decode(errors="ignore").encode())
     except SyntaxError as error:
@@ -134,6 +132,8 @@ class _StringScanner:
         self.features: dict[StringFeature, int] = {}
 
     def prefix_before(self, quote_offset: int) -> str:
+        if not self._text[quote_offset - 1].isalpha():
+            return ""
         prefix = _PREFIX.search(self._text, max(quote_offset - _LONGEST_PREFIX, 0), quote_offset)
         return prefix[0].lower() if prefix else ""
 
@@ -142,10 +142,23 @@ class _StringScanner:
         if "f" in prefix or "t" in prefix:
             self.features.setdefault("f-string" if "f" in prefix else "t-string", opening.start())
             return self._skip_formatted(opening, is_raw="r" in prefix)
-        body = _PLAIN_BODIES[quote].match(self._text, opening.end())
-        if not body or not self._text.startswith(quote, body.end()):
+        end = opening.end()
+        while (end := self._text.find(quote, end)) >= 0 and self._is_escaped(end):
+            end += 1
+        if end < 0 or (len(quote) == 1 and self._has_line_break(opening.end(), end)):
             raise Unreadable("a string is never closed", opening.start())
-        return body.end() + len(quote)
+        return end + len(quote)
+
+    def _is_escaped(self, offset: int) -> bool:
+        first_backslash = offset
+        while self._text[first_backslash - 1] == "\\":
+            first_backslash -= 1
+        return (offset - first_backslash) % 2 == 1
+
+    def _has_line_break(self, start: int, end: int) -> bool:
+        while (line_end := self._text.find("\n", start, end)) >= 0 and self._is_escaped(line_end):
+            start = line_end + 1
+        return line_end >= 0
 
     def _skip_formatted(self, opening: re.Match[str], *, is_raw: bool) -> int:
         quote, position = opening[0], opening.end()

@@ -75,6 +75,11 @@ def apparent_names(data: bytes) -> frozenset[str]:
     return frozenset(names)
 
 
+def defines_function(data: bytes, name: str) -> bool:
+    """Whether it has an unindented `def` of this name. Much quicker than `namespace`."""
+    return f"\ndef {name}(" in "\n" + mask(decode_leniently(data)).code
+
+
 def namespace(data: bytes) -> Namespace | None:
     """None if it may define any name."""
     try:

@@ -3,14 +3,14 @@
 import re
 from typing import NamedTuple
 
-from wheelaudit.python.code import Code, parse
+from wheelaudit.python.code import Code, host_accepts
 from wheelaudit.python.imports import Import, unconditional_imports
 from wheelaudit.python.lexer import UnknownEncoding, Unreadable, decode, line_at, mask
-from wheelaudit.python.syntax import NewSyntax, may_need_newer, newest_syntax
+from wheelaudit.python.syntax import NewSyntax, newest_syntax
 from wheelaudit.words import VersionTuple
 
-_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
-_CONFLICT_MARKER = "\n>>>>>>> "
+_UNDECODED_BYTE = "[\udc80-\udcff]"
+_CONFLICT_MARKER = ">>>>>>>"
 
 
 class Invalid(NamedTuple):
@@ -33,7 +33,7 @@ def survey(data: bytes, oldest: VersionTuple | None) -> Survey:
     try:
         text = decode(data)
         _require_source_text(text)
-        return Survey(unconditional_imports(text), _too_new(text, oldest))
+        return Survey(unconditional_imports(text), newest_syntax(text, oldest) if oldest else None)
     except UnknownEncoding:
         return Survey(unknown_encoding=True)
     except Unreadable as error:
@@ -44,7 +44,7 @@ def new_syntax(data: bytes, oldest: VersionTuple) -> NewSyntax | None:
     """For a module that nothing reaches. None also for a file that is no Python, such as a template."""
     try:
         text = decode(data)
-        if found := _too_new(text, oldest):
+        if found := newest_syntax(text, oldest):
             Code(text).parse()
     except (UnknownEncoding, Unreadable):
         return None
@@ -52,13 +52,11 @@ def new_syntax(data: bytes, oldest: VersionTuple) -> NewSyntax | None:
 
 
 def invalid_syntax(data: bytes) -> Invalid | None:
-    """Parses the whole file, which takes some thirty times as long as a survey."""
+    """Parses the whole file, which takes some fifteen times as long as a survey."""
     text = ""
     try:
         text = decode(data)
-        try:
-            parse(text)
-        except Unreadable:
+        if not host_accepts(text):
             Code(text).parse()  # It may only be newer than the host.
     except UnknownEncoding:
         return None
@@ -67,17 +65,11 @@ def invalid_syntax(data: bytes) -> Invalid | None:
     return None
 
 
-def _too_new(text: str, oldest: VersionTuple | None) -> NewSyntax | None:
-    if oldest is None or not may_need_newer(text, oldest):
-        return None
-    return newest_syntax(Code(text), text, oldest)
-
-
 def _require_source_text(text: str) -> None:
     if (offset := text.find("\0")) >= 0:
         raise Unreadable("it has a null byte, as a file saved in UTF-16 does", offset)
-    is_undecoded = not text.isascii() and _UNDECODED_BYTE.search(text)
-    if is_undecoded and (byte := _UNDECODED_BYTE.search(mask(text, keep_strings=True).code)):
+    is_undecoded = not text.isascii() and re.search(_UNDECODED_BYTE, text)
+    if is_undecoded and (byte := re.search(_UNDECODED_BYTE, mask(text, keep_strings=True).code)):
         raise Unreadable("it is not UTF-8, and has no coding line that says what it is", byte.start())
-    if _CONFLICT_MARKER in text and (offset := mask(text).code.find(_CONFLICT_MARKER)) >= 0:
+    if _CONFLICT_MARKER in text and (offset := mask(text).code.find(f"\n{_CONFLICT_MARKER} ")) >= 0:
         raise Unreadable("it has the markers of a merge conflict", offset + 1)

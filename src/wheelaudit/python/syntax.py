@@ -22,6 +22,12 @@ class NewSyntax(NamedTuple):
     line: int
 
 
+class _Use(NamedTuple):
+    needs: VersionTuple
+    offset: int
+    description: str
+
+
 class _Feature(NamedTuple):
     needs: VersionTuple
     description: str
@@ -42,7 +48,7 @@ _FEATURES = (
     _Feature(
         (3, 6),
         "a variable annotation",
-        sign=rf"^{_NOT_A_BLOCK}[\w.]+: *[\w.\"']+(?:\[| =|\n)",
+        sign=rf"^{_NOT_A_BLOCK}[\w.]+: *(?:[\"']|[\w.]+(?:\[| =|\n))",
         pattern=rf"^{_NOT_A_BLOCK}[\w.]+ *: *[^\s=]",
     ),
     _Feature((3, 6), "an underscore in a number", sign=r"_(?<=\d_)\d\d\d\b", pattern=r"(?<![\w.])\d+_\d"),
@@ -140,30 +146,37 @@ _STRING_FEATURES: dict[StringFeature, tuple[VersionTuple, str]] = {
 }
 
 
-def may_need_newer(text: str, oldest: VersionTuple) -> bool:
-    """Whether the text shows a sign of syntax that this Python lacks."""
+def newest_syntax(text: str, oldest: VersionTuple) -> NewSyntax | None:
+    """Of the syntax that this Python lacks, the first use of the newest: that is the bound to declare."""
+    if not _shows_sign(text, oldest):
+        return None
+    code = Code(text)
+    uses = list(_uses_in_strings(code, oldest))
+    if uses or _shows_sign(code.masked, oldest):
+        uses += _uses_in_code(code, oldest)
+    if not uses:
+        return None
+    newest = max(use.needs for use in uses)
+    first = min(use for use in uses if use.needs == newest)
+    return NewSyntax(newest, first.description, line_at(text, first.offset))
+
+
+def _shows_sign(text: str, oldest: VersionTuple) -> bool:
     text = f"\n{text}"
     return any(sign.search(text) for sign in _signs(oldest))
 
 
-def newest_syntax(code: Code, text: str, oldest: VersionTuple) -> NewSyntax | None:
-    """Of the syntax that this Python lacks, the first use of the newest: that is the bound to declare."""
-    uses = list(_uses(code, oldest))
-    if not uses:
-        return None
-    newest = max(needs for needs, _, _ in uses)
-    offset, description = min((offset, description) for needs, offset, description in uses if needs == newest)
-    return NewSyntax(newest, description, line_at(text, offset))
-
-
-def _uses(code: Code, oldest: VersionTuple) -> Iterator[tuple[VersionTuple, int, str]]:
+def _uses_in_strings(code: Code, oldest: VersionTuple) -> Iterator[_Use]:
     for name, offset in code.string_features.items():
         needs, description = _STRING_FEATURES[name]
         if needs > oldest:
-            yield needs, offset, description
+            yield _Use(needs, offset, description)
+
+
+def _uses_in_code(code: Code, oldest: VersionTuple) -> Iterator[_Use]:
     for feature in _FEATURES:
         if feature.needs > oldest and (first := _first_use(feature, code)) is not None:
-            yield feature.needs, first, feature.description
+            yield _Use(feature.needs, first, feature.description)
 
 
 def _first_use(feature: _Feature, code: Code) -> int | None:

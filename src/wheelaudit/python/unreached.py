@@ -1,11 +1,12 @@
 """Search the modules that no import is sure to reach for syntax that is too new."""
 
+import functools
 import re
 from typing import NamedTuple
 
 from wheelaudit import limits
 from wheelaudit.python.graph import ModuleGraph
-from wheelaudit.python.layout import DEVELOPMENT_SCRIPTS, is_auxiliary, is_vendored
+from wheelaudit.python.layout import DEVELOPMENT_SCRIPTS, is_auxiliary, is_test, is_vendored
 from wheelaudit.python.lexer import decode_leniently
 from wheelaudit.python.survey import new_syntax
 from wheelaudit.python.syntax import NewSyntax
@@ -27,8 +28,11 @@ def search_unreached(graph: ModuleGraph, oldest: VersionTuple) -> Search:
     """Covers the distribution's own code, less what it imports only behind a test of Python's version."""
     search = Search(found=[], skipped=[])
     size = 0
+    holds_own_code = functools.cache(functools.partial(_holds_own_code, graph))
     for module in graph.source_modules:
-        if module.name in graph.reached or not _is_own_code(graph, module):
+        if module.name in graph.reached or module.name in DEVELOPMENT_SCRIPTS:
+            continue
+        if not holds_own_code(module.package) or is_test(module.name.rpartition(".")[2]):
             continue
         size += module.source.size if module.source else 0
         if module.source is None or size > limits.UNREACHED_SOURCES_SIZE.maximum:
@@ -38,13 +42,12 @@ def search_unreached(graph: ModuleGraph, oldest: VersionTuple) -> Search:
     return search
 
 
-def _is_own_code(graph: ModuleGraph, module: Module) -> bool:
-    path = module.paths[0]
-    if module.name in DEVELOPMENT_SCRIPTS or is_auxiliary(path) or is_vendored(path):
+def _holds_own_code(graph: ModuleGraph, package: str) -> bool:
+    path = f"{package.replace('.', '/')}/__init__.py"
+    if is_auxiliary(path) or is_vendored(path):
         return False
     # Inside a package, a folder with no `__init__` usually holds data.
-    parents = lineage(parent_of(module.name)) if "." in module.name else ()
-    for parent in filter(None, map(graph.tree.find, parents)):
+    for parent in filter(None, map(graph.tree.find, lineage(package))):
         if parent.kind == "namespace" and not graph.tree.is_shared_namespace(parent.name):
             return False
     return True

@@ -55,7 +55,7 @@ class Walk:
         self._oldest_python = oldest_python
         self.reached: dict[str, Reach] = {}  # In the order in which they begin to run.
         self.unresolved: list[Unresolved] = []  # Within the distribution's own packages.
-        self.outside: list[Unresolved] = []
+        self.outside: dict[str, Unresolved] = {}  # The first import of each other name.
 
     def start_at(self, name: str, script: EntryPoint | None) -> None:
         """Depth first, as Python imports. Each generator pauses while a module that it imports is run."""
@@ -92,9 +92,9 @@ class Walk:
             if target is None:
                 self._record("." * statement.level + statement.module, reach, statement)
                 continue
-            if target not in self.reached:
+            if target not in self.reached and target not in self.outside:
                 yield from self._import(target, reach, statement)
-            package = self._tree.find(target)
+            package = self._tree.find(target) if statement.names else None
             if package and package.is_package:
                 for name in statement.names:
                     if name != "*" and f"{target}.{name}" not in self.reached:
@@ -108,9 +108,8 @@ class Walk:
         if modules and modules[-1].name == name:
             return
         if all(module.kind == "namespace" for module in modules):
-            self.outside.append(
-                Unresolved(name, importer, statement.line, may_be_attribute, len(self.reached))
-            )
+            found = Unresolved(name, importer, statement.line, may_be_attribute, len(self.reached))
+            self.outside.setdefault(name, found)
         else:
             absent = ".".join(name.split(".")[: len(modules) + 1])
             self._record(absent, importer, statement, may_be_attribute and absent == name)

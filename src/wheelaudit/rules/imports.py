@@ -96,7 +96,7 @@ def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
     """
     graph = wheel.modules
     first_imports: dict[str, Unresolved] = {}
-    for found in graph.walk.outside:
+    for found in graph.walk.outside.values():
         first_imports.setdefault(top_of(found.name), found)
 
     supply, effects = Supply(wheel), Effects(graph)
