@@ -85,3 +85,14 @@ def test_paths_that_hold_no_environment(wheelaudit, project, path, words):
     run = wheelaudit("env", "venv", path)
     assert (run.status, run.out) == (2, "")
     assert words in run.err
+
+
+def test_device_code_is_read_only_when_it_is_asked_about(wheelaudit):
+    members = {"demo/kernels.so": binary("cuda/static-cudart.so")}
+    plain_venv("venv", package("demo-cu13", members, tag=f"py3-none-{LINUX}"))
+    unasked = wheelaudit("env", "venv", "--format=markdown").out
+    assert "GPU code was not checked" in unasked
+    assert "kernels.so" not in unasked
+    asked = wheelaudit("env", "venv", "--format=markdown", "--gpu=H100").out
+    assert "GPU code was not checked" not in asked
+    assert "kernels.so" in asked

@@ -234,3 +234,52 @@ def test_damaged_metadata(env, name, content, severity):
 def test_a_record_of_endless_depth(env):
     append_row(plain_venv("venv", package("demo")), "d/" * 30_000 + "a.py,,")
     assert env("venv").rules == {"limit-exceeded": "error"}
+
+
+def test_an_old_versions_own_files_are_not_also_missed(env):
+    old = package("demo", {"demo/__init__.py": "V = 1", "demo/old.py": ""}, version="1")
+    site = plain_venv("venv", old, package("demo", {"demo/__init__.py": "V = 2"}, version="2"))
+    (site / "demo/old.py").unlink()
+    run = env("venv")
+    assert run.rules == {"file-clobbered": "error"}
+    assert "uninstall demo, delete any .dist-info" in run.only("file-clobbered")["remedy"]
+
+
+def test_two_versions_of_which_no_file_shows_the_stale_one(env):
+    site = plain_venv("venv", package("demo", version="1"), package("demo", version="2"))
+    assert env("venv").verdicts("file-clobbered") == [("warning",)]
+    for path in (site / "demo-1.dist-info").iterdir():
+        path.unlink()
+    assert env("venv").rules == {"file-clobbered": "warning"}
+
+
+def test_overwritten_libraries_are_listed_first(env):
+    wheels = []
+    for name in ("old", "new"):
+        members = {"a.txt": name, "b.py": f"# {name}", "libapi.so": binary(f"elf/libapi-{name}.so")}
+        wheels.append(package(name, members))
+    plain_venv("venv", *wheels)
+    assert env("venv").only("file-clobbered")["members"] == ["libapi.so", "b.py", "a.txt"]
+
+
+@pytest.mark.parametrize("record", ["", "demo/__init__.py,,\n"])
+def test_a_record_that_vouches_for_nothing_is_no_silent_pass(env, record):
+    write(plain_venv("venv", package("demo")) / "demo-1.0.dist-info/RECORD", record)
+    run = env("venv")
+    assert run.verdicts("file-modified") == [("note",)]
+    assert "demo-1.0" in run.json["left_out"][0]
+
+
+def test_rows_for_a_folder_and_for_bytecode_under_pycache_prefix(env):
+    site = plain_venv("venv", package("demo"))
+    append_row(site, "../../../../Library/Caches/com.apple.python/demo/__init__.cpython-312.pyc,,")
+    append_row(site, "demo,,")
+    assert env("venv").json["findings"] == []
+
+
+def test_an_unreadable_file_is_one_finding(env):
+    site = plain_venv("venv", package("demo", {"demo/__init__.py": "import demo.part", "demo/part.py": ""}))
+    (site / "demo/part.py").unlink()
+    (site / "demo/part.py").mkdir()
+    (site / "demo-1.0.dist-info/METADATA").unlink()
+    assert env("venv").rules == {"file-unreadable": "error"}

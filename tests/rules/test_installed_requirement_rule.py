@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.environments import SITE, package, pip_venv, plain_venv, unpack, write
+from support.environments import SITE, link, needs_links, package, pip_venv, plain_venv, unpack, write
 from support.platforms import LINUX, MAC, MUSL, WINDOWS
 from support.wheels import binary
 
@@ -139,3 +139,48 @@ def test_requires_python(env, specifier, fits):
     assert messages(env("venv")) == (
         [] if fits else [f"it requires Python {specifier}, but this is Python 3.12.4"]
     )
+
+
+@pytest.mark.parametrize(
+    ("built_for", "installed", "code", "severity"),
+    [
+        (1, "2.1.0", "from . import demo", "error"),
+        (1, "2.1.0", "", "warning"),
+        (1, "1.26.4", "from . import demo", None),
+        (2, "2.1.0", "from . import demo", None),
+        (2, "1.26.4", "from . import demo", None),
+    ],
+)
+def test_the_numpy_that_a_module_was_built_for(env, built_for, installed, code, severity):
+    members = {"demo/__init__.py": code, "demo/demo.so": binary(f"elf/ext-numpy{built_for}.so")}
+    wheel = package("demo", members, tag=f"cp312-cp312-{LINUX}", requires=["numpy>=1.21"])
+    plain_venv("venv", wheel, package("numpy", version=installed))
+    assert env("venv").verdicts("requirement-unmet") == ([(severity, "demo/demo.so")] if severity else [])
+
+
+def test_a_bound_on_numpy_is_the_one_cause(env):
+    members = {"demo.so": binary("elf/ext-numpy1.so")}
+    wheel = package("demo", members, tag=f"cp312-cp312-{LINUX}", requires=["numpy<2"])
+    plain_venv("venv", wheel, package("numpy", version="2.1.0"))
+    assert messages(env("venv")) == ["it requires numpy<2, but 2.1.0 is installed"]
+
+
+def test_an_upgraded_environment_has_left_its_packages_behind(env):
+    plain_venv("venv", package("demo"), config="version = 3.13.1")
+    run = env("venv")
+    assert run.rules == {"requirement-unmet": "warning"}
+    assert "installed for Python 3.12, but pyvenv.cfg names 3.13" in messages(run)[0]
+
+
+@needs_links
+@pytest.mark.parametrize(
+    ("present", "severity"), [("python3.12", None), ("python3.13", "error"), ("perl", "warning")]
+)
+def test_the_python_that_an_images_environment_links_to(env, present, severity):
+    plain_venv("image/opt/venv", package("demo"))
+    write("image/usr/lib/libc.so.6", binary("elf/x86_64-no-libc.so"))
+    write(f"image/usr/bin/{present}", binary("elf/x86_64-program-static"))
+    link("image/usr/bin/python3", present if present.startswith("python") else "python3.12")
+    link("image/opt/venv/bin/python", "/usr/bin/python3")
+    assert env("image").rules == ({"requirement-unmet": severity} if severity else {})
+    assert env("image/opt/venv").rules == {}

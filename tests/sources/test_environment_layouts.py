@@ -225,3 +225,20 @@ def test_a_folder_that_cannot_be_searched_is_named(env, monkeypatch):
     write("image/private/file")
     monkeypatch.setattr(os, "scandir", refusing_scandir)
     assert env("image").verdicts("file-unreadable") == [("warning", str(Path("image/private")))]
+
+
+@needs_links
+@pytest.mark.parametrize("at_the_top", ["app.egg-info/PKG-INFO", "pyvenv.cfg", "pyproject.toml"])
+def test_what_lies_at_an_images_top_does_not_open_the_host(env, project, at_the_top):
+    for name in ("usr/bin/sh", "etc/hosts", "proc/.keep", at_the_top):
+        write(f"image/{name}")
+    site = plain_venv("image/opt/venv", package("demo", {"demo.py": "VALUE = 1"}))
+    (site / "demo.py").unlink()
+    link(site / "demo.py", write(project / "host.py", "VALUE = 1"))
+    assert env("image").verdicts("file-modified") == [("error", "demo.py")]
+
+
+@pytest.mark.parametrize("path", ["venv/lib", "venv/lib/python3.12"])
+def test_a_folder_between_an_environments_top_and_its_packages(env, path):
+    plain_venv("venv", package("demo"))
+    assert [python for _, python, _ in described(env(path))] == ["3.12"]

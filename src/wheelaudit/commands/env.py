@@ -2,13 +2,15 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wheelaudit.commands.gate import outcome_of
 from wheelaudit.commands.reading import Context
 from wheelaudit.errors import AuditError
+from wheelaudit.gpu.variants import variant_of
 from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES
+from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.policy.platforms import system_name
 from wheelaudit.release.installed import InstalledEnvironment
 from wheelaudit.release.installed_files import has_reliable_record
@@ -27,8 +29,10 @@ def env(
     paths: Sequence[PathArgument], target: Target, context: Context, library_path: Sequence[str] = ()
 ) -> Outcome:
     """Of `target`, the GPUs and drivers count. `library_path` stands for LD_LIBRARY_PATH."""
+    asks_about_gpus = bool(target.gpu or target.driver)
     found = read_environments(
         _folders(paths),
+        wants_device_code=lambda names: asks_about_gpus or _has_variants(names),
         library_path=library_path,
         workers=context.workers,
         progress=context.progress,
@@ -42,14 +46,18 @@ def env(
         settings=context.settings,
         files=[distribution.contents.file for distribution in distributions],
         wheels=distributions,
-        matrix=_gpu_rows(environments, target) if target.gpu or target.driver else None,
+        matrix=_gpu_rows(environments, target) if asks_about_gpus else None,
         installed=True,
         environments=environments,
     )
-    outcome = outcome_of("env", release, _left_out(found))
+    described = tuple(map(_describe, environments))
+    left_out = list(_left_out(found))
+    if not asks_about_gpus and any(environment.cuda_majors for environment in described):
+        left_out.append("GPU code was not checked (--gpu and --driver say what it must run on).")
+    outcome = outcome_of("env", release, left_out)
     return dataclasses.replace(
         outcome,
-        environments=tuple(map(_describe, environments)),
+        environments=described,
         inspections=tuple(filter(_has_device_code, outcome.inspections)),
         size_limits={},
     )
@@ -67,6 +75,12 @@ def _folders(arguments: Sequence[PathArgument]) -> list[Path]:
         if path.is_file():
             raise AuditError(f"{path} is a file: give an environment's folder, or an unpacked image")
     return folders
+
+
+def _has_variants(names: Iterable[str]) -> bool:
+    """Libraries such as libfoo_cuda126.so, which are held to their names even when no GPU is asked about."""
+    variants = map(variant_of, filter(LIBRARY_NAME.search, names))
+    return any(variant and variant.digits for variant in variants)
 
 
 def _named_apart(environments: Sequence[EnvironmentContents]) -> Iterator[EnvironmentContents]:
@@ -113,7 +127,7 @@ def _left_out(environments: Sequence[EnvironmentContents]) -> Iterator[str]:
     if editable:
         yield f"The sources of editable installs were not read: {join_words(editable)}."
     if unrecorded:
-        yield f"Files were not compared where pip's RECORD does not keep them: {join_words(unrecorded)}."
+        yield f"Files were not compared where there is no reliable RECORD: {join_words(unrecorded)}."
     if shadowed := [contents.name for found in environments for contents in found.shadowed]:
         yield f"Passed over, since another copy comes first on the path: {join_words(shadowed)}."
     if leftovers := [name for found in environments for name in found.leftovers]:

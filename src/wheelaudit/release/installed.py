@@ -12,6 +12,7 @@ from wheelaudit.linking.environment import Host
 from wheelaudit.metadata.requirements import marker_environments
 from wheelaudit.policy.linux import policy_for
 from wheelaudit.policy.platforms import Platform, parse_platform
+from wheelaudit.release.installed_files import BrokenClaims, broken_claims
 from wheelaudit.settings import Settings
 from wheelaudit.sources.installed.model import EnvironmentContents, PlatformProfile
 
@@ -43,6 +44,16 @@ class InstalledEnvironment:
         for distribution in self.visible:
             found.setdefault(distribution.project, []).append(distribution)
         return found
+
+    @cached_property
+    def broken_claims(self) -> BrokenClaims:
+        return broken_claims(self.distributions)
+
+    def other_versions(self, distribution: Distribution) -> list[Distribution]:
+        """Those of its project whose metadata lies beside its own."""
+        if not distribution.contents.opened:
+            return []
+        return [other for other in self.by_project[distribution.project] if other is not distribution]
 
     def surely_needs(self, requirement: Requirement) -> bool:
         """Whether its marker holds, with no extra, on each Python and machine that the environment may be for."""

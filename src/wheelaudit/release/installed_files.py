@@ -34,16 +34,27 @@ class Clobbered(NamedTuple):
         """Those whose bytes are there. None if the file was changed again."""
         return [rival.distribution for rival in self.rivals if rival.holds]
 
+    @property
+    def is_superseded(self) -> bool:
+        return any(winner.project == self.lost.distribution.project for winner in self.winners)
+
 
 class BrokenClaims(NamedTuple):
     modified: list[Claim]
     clobbered: list[Clobbered]
 
+    @property
+    def superseded(self) -> set[Distribution]:
+        """Those that another version of their own project overwrote."""
+        return {clobbered.lost.distribution for clobbered in self.clobbered if clobbered.is_superseded}
+
 
 def has_reliable_record(contents: Contents) -> bool:
     """An editable install's files are meant to change, and a package manager's are not kept in RECORD."""
     install = contents.install
-    return contents.info.record is not None and not install.is_editable and not install.package_manager
+    if install.is_editable or install.package_manager:
+        return False
+    return any(row.algorithm for row in contents.info.record or ())
 
 
 def broken_claims(distributions: Sequence[Distribution]) -> BrokenClaims:

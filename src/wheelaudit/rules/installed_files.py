@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.release.installed import InstalledEnvironment
-from wheelaudit.release.installed_files import Claim, Clobbered, broken_claims, has_reliable_record
+from wheelaudit.release.installed_files import Claim, Clobbered, has_reliable_record
 from wheelaudit.release.model import Release
 from wheelaudit.rules.dist_info import difference_from_row
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.problems import problem_faults, problems_in
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.sizes import KIB
+from wheelaudit.sources.model import Member
 from wheelaudit.words import join_words
 
 _SEEDED_PROJECTS = ("pip", "setuptools")  # `venv` installs the wheels that come with the Python.
@@ -37,9 +38,13 @@ def file_modified(release: Release) -> Iterator[Fault]:
     site-packages alone.
     """
     for environment in release.environments:
-        for claim in broken_claims(environment.distributions).modified:
-            yield _modified_fault(claim)
+        superseded = environment.broken_claims.superseded  # `file-clobbered` has the one cause.
+        for claim in environment.broken_claims.modified:
+            if claim.distribution not in superseded:
+                yield _modified_fault(claim)
         for distribution in environment.distributions:
+            if distribution in superseded:
+                continue
             if has_reliable_record(distribution.contents):
                 yield from _absent_files(distribution, environment)
             elif fault := _not_compared(distribution):
@@ -60,7 +65,15 @@ def _modified_fault(claim: Claim) -> Fault:
         noun="file",
         severity="note" if came_so else "error",
         file=distribution.name,
+        weight=_weight(claim.member),
     )
+
+
+def _weight(member: Member) -> int:
+    """Libraries say most about a failed import, and then Python code."""
+    if member.binary:
+        return 2
+    return 1 if member.python else 0
 
 
 def _reinstall(distribution: Distribution) -> str:
@@ -70,8 +83,9 @@ def _reinstall(distribution: Distribution) -> str:
 def _absent_files(distribution: Distribution, environment: InstalledEnvironment) -> Iterator[Fault]:
     contents = distribution.contents
     with_digest = {row.name for row in contents.info.record or () if row.algorithm}
+    unusable = {problem.member for problem in contents.problems}  # Absent metadata is `file-unreadable`.
     for name in contents.install.absent:
-        if name not in with_digest or name.endswith(".pyc"):
+        if name not in with_digest or name in unusable or name.endswith(".pyc"):
             continue
         may_be_left_behind = name.startswith("../") and environment.contents.kind != "venv"
         yield Fault(
@@ -93,7 +107,7 @@ def _not_compared(distribution: Distribution) -> Fault | None:
         message = f"it was installed by {install.package_manager}, so its files were not compared with RECORD"
         remedy = "verify them with that package manager"
     else:
-        message = "it has no RECORD, so its files were not compared"
+        message = "it has no RECORD with digests, so its files were not compared"
         remedy = "install it from a wheel to have them checked"
     return Fault(message=message, remedy=remedy, severity="note", file=distribution.name)
 
@@ -104,12 +118,33 @@ def file_clobbered(release: Release) -> Iterator[Fault]:
 
     The later install overwrote the earlier, as nvidia-nccl-cu12 and nvidia-nccl-cu13 or two OpenCV flavours do.
     The finding is on the distribution that lost, and says whose bytes are there. Top-level tests, documents and
-    examples, which no code imports, are a warning. A namespace package's `__init__.py` is not reported.
+    examples, which no code imports, are a warning. So is the metadata of two versions of one project, where no file
+    shows which is stale. A namespace package's `__init__.py` is not reported.
     """
     for environment in release.environments:
-        for clobbered in broken_claims(environment.distributions).clobbered:
-            if not _is_namespace_marker(clobbered.lost):
+        for clobbered in environment.broken_claims.clobbered:
+            if clobbered.is_superseded or not _is_namespace_marker(clobbered.lost):
                 yield _clobbered_fault(clobbered)
+        yield from _installed_twice(environment)
+
+
+def _installed_twice(environment: InstalledEnvironment) -> Iterator[Fault]:
+    reported = {distribution.project for distribution in environment.broken_claims.superseded}
+    for distribution in environment.distributions:
+        others = environment.other_versions(distribution)
+        if others and distribution.project not in reported:
+            reported.add(distribution.project)
+            names = join_words(other.name for other in others)
+            yield Fault(
+                message=f"the metadata of {names} is there too, so Python may report either version",
+                remedy=_install_once(distribution),
+                severity="warning",
+                file=distribution.name,
+            )
+
+
+def _install_once(distribution: Distribution) -> str:
+    return f"uninstall {distribution.project}, delete any .dist-info folder that is left of it, and install it again"
 
 
 def _clobbered_fault(clobbered: Clobbered) -> Fault:
@@ -121,15 +156,19 @@ def _clobbered_fault(clobbered: Clobbered) -> Fault:
     else:
         message = f"is also claimed by {rivals}, and has the bytes of neither"
         plural = f"are also claimed by {rivals}, and have the bytes of neither"
+    remedy = "uninstall both, since removing one deletes the shared files, and install the one that you need"
+    if clobbered.is_superseded:
+        remedy = _install_once(lost.distribution)
     severity: Severity = "warning" if _NOT_IMPORTED.fullmatch(lost.row.name) else "error"
     return Fault(
         message=message,
         plural=plural,
-        remedy="uninstall both, since removing one deletes the shared files, and install the one that you need",
+        remedy=remedy,
         member=lost.row.name,
         noun="file",
         severity=severity,
         file=lost.distribution.name,
+        weight=_weight(lost.member),
     )
 
 
@@ -159,7 +198,7 @@ def file_unreadable(release: Release) -> Iterator[Fault]:
     """
     for environment in release.environments:
         for distribution in environment.distributions:
-            for fault in _unreadable_files(distribution):
+            for fault in _unreadable_files(distribution, environment):
                 yield dataclasses.replace(fault, file=distribution.name)
         for folder in environment.contents.unsearched:
             yield Fault(
@@ -172,15 +211,17 @@ def file_unreadable(release: Release) -> Iterator[Fault]:
             )
 
 
-def _unreadable_files(distribution: Distribution) -> Iterator[Fault]:
+def _unreadable_files(distribution: Distribution, environment: InstalledEnvironment) -> Iterator[Fault]:
     remedy = "correct its permissions or links, or reinstall the distribution"
     yield from problem_faults(problems_in(distribution, "bytes"), "cannot be read", remedy, noun="file")
+
+    info = distribution.contents.info
+    if not info.metadata and not info.record and environment.other_versions(distribution):
+        return  # An upgrade left the emptied folder, which is `file-clobbered`.
     remedy = "reinstall the distribution, or delete the folder if it is left over from an old one"
     yield from problem_faults(
         problems_in(distribution, "metadata"), "cannot be used", remedy, noun="metadata file"
     )
-
-    info = distribution.contents.info
     if lines := [str(misshapen.line) for misshapen in info.misshapen_record_lines if not misshapen.is_blank]:
         yield Fault(
             message=f"RECORD is malformed at line {join_words(lines)}, so some files were not compared",

@@ -1,5 +1,6 @@
 """Whether each installed distribution has what it asks for."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
@@ -7,6 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
+from wheelaudit.linking.preloading import import_path
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import parse_requirement
@@ -14,9 +16,9 @@ from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.release.installed import InstalledEnvironment
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import release_rule
-from wheelaudit.sources.installed.model import PlatformProfile, PythonProfile
+from wheelaudit.sources.installed.model import EnvironmentContents, PlatformProfile, PythonProfile
 from wheelaudit.words import join_words
 
 _JUDGED_SYSTEMS = ("linux", "macos", "windows")
@@ -31,10 +33,16 @@ def requirement_unmet(release: Release) -> Iterator[Fault]:
     does not tell. It is a warning for a distribution from conda or the system, whose packagers choose requirements
     of their own, for an absent one that may lie in a folder that was not read, and for another Python's tag on
     libraries that are no extension modules.
+
+    It also reports a module that was built for NumPy 1 beside NumPy 2, and a virtual environment whose Python
+    was upgraded or is not in the image.
     """
     for environment in release.environments:
+        if fault := _other_python(environment.contents):
+            yield fault
         for distribution in environment.distributions:
             yield from _unmet_requirements(distribution, environment)
+            yield from _built_for_numpy_1(distribution, environment)
             if fault := _wrong_python(distribution, environment.contents.python):
                 yield fault
             if fault := _wrong_platform(distribution, environment.contents.platform):
@@ -96,6 +104,57 @@ def _unmet(
 def _admits(specifier: SpecifierSet, version: str) -> bool:
     """An installed pre-release counts, as for pip. A version of no valid form cannot be judged."""
     return not version_of(version) or specifier.contains(version, prereleases=True)
+
+
+def _built_for_numpy_1(distribution: Distribution, environment: InstalledEnvironment) -> Iterator[Fault]:
+    """Many such wheels set no upper bound, so that pip sees nothing wrong."""
+    versions = [numpy.parts.version for numpy in environment.by_project.get("numpy", ())]
+    if not versions or any(version.startswith("1.") for version in versions):
+        return
+    for requirement in distribution.requirements:
+        is_excluded = requirement.name == "numpy" and not _admits(requirement.specifier, versions[0])
+        if is_excluded and environment.surely_needs(requirement):
+            return  # That requirement is reported.
+
+    binaries = {
+        loadable: loadable.member.binary for loadable in distribution.native if loadable.member.binary
+    }
+    # Of two builds of a module, the package picks the one that suits.
+    built_for_2 = {loadable.module for loadable, binary in binaries.items() if binary.numpy_major == 2}
+    for loadable, binary in binaries.items():
+        if binary.numpy_major != 1 or loadable.module in built_for_2:
+            continue
+        is_reached = import_path(distribution, loadable) in distribution.modules.reached_extensions
+        fault = binary_fault(
+            loadable,
+            message=f"was built for NumPy 1, and does not import with the installed {versions[0]}",
+            plural=f"were built for NumPy 1, and do not import with the installed {versions[0]}",
+            remedy=f"install a newer {distribution.project}, or numpy<2",
+            severity="error" if is_reached else "warning",
+        )
+        yield dataclasses.replace(fault, file=distribution.name)
+
+
+def _other_python(contents: EnvironmentContents) -> Fault | None:
+    other = contents.other_python
+    if other is None:
+        return None
+    own = contents.python.candidates[0]
+    if other.version is None:
+        return Fault(
+            message=f"the Python of {contents.label} is a link to a file that the image does not have",
+            remedy=f"make the environment with a Python {own} that is in the image",
+            severity="warning",
+        )
+    source = "its interpreter is" if other.is_certain else "pyvenv.cfg names"
+    return Fault(
+        message=(
+            f"the packages in {contents.label} were installed for Python {own}, "
+            f"but {source} {other.version}, which does not find them"
+        ),
+        remedy="make the environment anew, and install its packages again",
+        severity="error" if other.is_certain else "warning",
+    )
 
 
 def _wrong_python(distribution: Distribution, profile: PythonProfile) -> Fault | None:

@@ -12,8 +12,7 @@ from wheelaudit.names import base_name, folder_of
 from wheelaudit.sources.installed.model import LayoutKind
 from wheelaudit.sources.installed.tree import Tree, is_inside
 
-METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
-
+_METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
 _SITE_NAMES = ("site-packages", "dist-packages")
 _POSIX_SITE = re.compile(
     r"(?P<prefix>.*)/lib(64)?/(?P<interpreter>(python|pypy|graalpy)(\d(\.\d+)?t?)?)/(site|dist)-packages"
@@ -22,6 +21,7 @@ _WINDOWS_SITE = re.compile(r"(?P<prefix>.*)/lib/site-packages", re.IGNORECASE)
 _USER_BASE = re.compile(r"/(\.local|Library/Python/[\d.]+)$")
 _DEBIAN_SHARED = "python3"  # Its folder serves whichever Python 3 is the default.
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", ".git", ".venv")
+_ABOVE_SITE = re.compile(r"lib(64)?|(python|pypy)\d[\d.]*t?", re.IGNORECASE)
 _DEEPEST_SEARCH = 12
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _HOLDS_NO_ENVIRONMENT = (".cache", ".git", "__pycache__", "node_modules")
@@ -42,11 +42,23 @@ class Layout:
     interpreter: str | None = None  # As the folders' names spell it: python3.12, pypy3.10.
     is_windows: bool = False
     venv_config: Mapping[str, str] = field(default_factory=dict)
-    inherited_sites: Sequence[
-        str
-    ] = ()  # Those of another environment in the tree, which it imports from too.
+    inherited_sites: Sequence[str] = ()  # Those of its base Python, which it imports from too.
     may_see_more: bool = False  # Whether it may also import from folders that are not read.
     unsearched: Sequence[str] = ()  # The folders that could not be listed in the search that found it.
+
+    @property
+    def configured_version(self) -> str:
+        """The Python version in pyvenv.cfg. venv writes the first key, and virtualenv and uv the second."""
+        return self.venv_config.get("version") or self.venv_config.get("version_info", "")
+
+    @property
+    def interpreter_paths(self) -> list[str]:
+        """Where its Python may be, likeliest first."""
+        if self.kind in ("target", "user"):
+            return []
+        if self.is_windows:
+            return [f"{self.prefix}/python.exe", f"{self.prefix}/Scripts/python.exe"]
+        return [f"{self.prefix}/bin/{name}" for name in (self.interpreter, "python", "python3") if name]
 
 
 def discover(path: Path) -> list[Layout]:
@@ -58,6 +70,9 @@ def discover(path: Path) -> list[Layout]:
         raise AuditError(f"cannot read {path}: {reason_of(error)}") from None
 
     is_prefix = "pyvenv.cfg" in names or "conda-meta" in names
+    # An image may have a build's metadata at its top, and an environment may have data in usr and etc.
+    if "usr" in names and ("proc" in names or ("etc" in names and not is_prefix)):
+        return _search(path, names)
     if not is_prefix and _is_site(top, names):
         layouts = _layouts(tree, [top], given=top)
         return [dataclasses.replace(layout, label=str(path)) for layout in layouts]
@@ -70,7 +85,7 @@ def discover(path: Path) -> list[Layout]:
 def _is_site(folder: str, names: Sequence[str]) -> bool:
     # A bare .egg-info in a project's folder is a build's leftover.
     is_project = any(name in _PROJECT_MARKERS for name in names)
-    suffixes = (".dist-info",) if is_project else METADATA_SUFFIXES
+    suffixes = (".dist-info",) if is_project else _METADATA_SUFFIXES
     return base_name(folder) in _SITE_NAMES or any(name.endswith(suffixes) for name in names)
 
 
@@ -101,10 +116,13 @@ def _search(path: Path, names: Sequence[str]) -> list[Layout]:
 
 
 def _merely_holds_environments(path: Path, names: Sequence[str]) -> bool:
-    """As a project or ~/.virtualenvs does. Any other folder is taken for an image, whose links stay inside it."""
+    """As a project, ~/.virtualenvs or venv/lib does. Any other is taken for an image, which no link leaves."""
     if "usr" in names:
         return False
-    return path.resolve().name.startswith(".") or any(name in _PROJECT_MARKERS for name in names)
+    own_name = path.resolve().name
+    if own_name.startswith(".") or _ABOVE_SITE.fullmatch(own_name):
+        return True
+    return any(name in _PROJECT_MARKERS for name in names)
 
 
 def _walk(tree: Tree) -> tuple[list[str], list[str]]:
@@ -124,10 +142,7 @@ def _walk(tree: Tree) -> tuple[list[str], list[str]]:
             sites.append(folder)
         for entry in entries:
             inner = f"{folder}/{entry.name}"
-            is_package_cache = entry.name == "pkgs" and (
-                "conda-meta" in names or tree.is_file(f"{inner}/urls")
-            )
-            if entry.name in _HOLDS_NO_ENVIRONMENT or inner in _KERNEL_FOLDERS or is_package_cache:
+            if _holds_no_environment(tree, inner, siblings=names):
                 continue
             if entry.name in _SITE_NAMES:
                 sites.append(inner)
@@ -136,12 +151,18 @@ def _walk(tree: Tree) -> tuple[list[str], list[str]]:
     return sorted(sites), sorted(unsearched)
 
 
+def _holds_no_environment(tree: Tree, folder: str, siblings: Sequence[str]) -> bool:
+    name = base_name(folder)
+    if name == "pkgs":  # conda's cache of unpacked packages.
+        return "conda-meta" in siblings or tree.is_file(f"{folder}/urls")
+    return name in _HOLDS_NO_ENVIRONMENT or folder in _KERNEL_FOLDERS
+
+
 def _is_target_folder(tree: Tree, folder: str, names: Sequence[str]) -> bool:
     """INSTALLER tells an installed distribution from a wheel that was only unpacked."""
     candidates = (name for name in names if name.endswith(".dist-info"))
-    return any(tree.is_file(f"{folder}/{name}/INSTALLER") for name in candidates) and not _VENDORED.search(
-        folder
-    )
+    has_installed = any(tree.is_file(f"{folder}/{name}/INSTALLER") for name in candidates)
+    return has_installed and not _VENDORED.search(folder)
 
 
 def _layouts(tree: Tree, sites: Sequence[str], given: str) -> list[Layout]:

@@ -17,7 +17,7 @@ from wheelaudit.sources.installed.discovery import Layout
 from wheelaudit.sources.installed.tree import is_inside
 from wheelaudit.sources.member import Plan
 from wheelaudit.sources.metadata_files import MetadataFiles
-from wheelaudit.sources.model import Contents, InstallFacts
+from wheelaudit.sources.model import Contents, InstallFacts, Member
 from wheelaudit.sources.scan import MemberPass, Scan, in_order
 from wheelaudit.sources.source import enforce_path_limits
 
@@ -27,17 +27,8 @@ _METADATA_FILES = (
 )
 # These change files after RECORD is written, and keep their own account of them.
 _PACKAGE_MANAGERS = (
-    "conda",
-    "rpm",
-    "dpkg",
-    "debian",
-    "apk",
-    "pacman",
-    "portage",
-    "brew",
-    "macports",
-    "spack",
-    "nix",
+    *("rpm", "dpkg", "debian", "apk", "pacman", "portage"),
+    *("conda", "brew", "macports", "spack", "nix"),
 )
 _SYSTEM_SITE = re.compile(r"/usr/lib(64)?/python[^/]*/[^/]*$")
 _ABSENT = (FileNotFoundError, NotADirectoryError)
@@ -54,6 +45,7 @@ class DistributionScan:
         self._folder = posixpath.relpath(metadata_path, site or "/")
         self._problems: list[Problem] = []
         self._absent: list[str] = []
+        self._unreadable: list[Member] = []  # They count as there, so that they are not also missed.
         self._entries: dict[str, FileEntry] = {}
 
         metadata_entries = list(self._metadata_entries())
@@ -69,24 +61,28 @@ class DistributionScan:
             self.project = self.info.metadata.fields["name"].strip()
             self._version = self.info.metadata.fields["version"].strip()
 
-    def list_members(self, claimed: Container[str]) -> Iterable[str]:
-        """Find its files, and give their names. With no RECORD, they are its packages' files but the `claimed`."""
+    @property
+    def file_names(self) -> Iterable[str]:
+        """Those that `list_members` found."""
+        return self._entries.keys()
+
+    def list_members(self, claimed: Container[str]) -> None:
+        """Find its files. With no RECORD, they are its packages' files but the `claimed`."""
         try:
             if self.info.record is None:
-                names = [name for name in self._files_of_packages() if name not in claimed]
+                has_digest = {name: False for name in self._files_of_packages() if name not in claimed}
             else:
-                names = [row.name for row in self.info.record]
-            limits.MEMBERS.enforce(len(names))
-            enforce_path_limits(names)
-            for name in dict.fromkeys(names):
-                self._add(name)
+                has_digest = {row.name: bool(row.algorithm) for row in self.info.record}
+            limits.MEMBERS.enforce(len(has_digest))
+            enforce_path_limits(has_digest)
+            for name in has_digest:
+                self._add(name, has_digest[name])
             limits.UNPACKED_SIZE.enforce(sum(entry.size for entry in self._entries.values()))
         except OverLimit as error:
             self._problems.append(Problem.of(error, "bytes"))
             self._entries.clear()
         entries = list(self._entries.values())
         self._scan = Scan(FolderSource(entries), entries)
-        return self._entries.keys()
 
     def start(self, member_pass: MemberPass) -> None:
         # The Python files stay on disk, so none counts against the memory for compressed ones.
@@ -105,7 +101,7 @@ class DistributionScan:
             path=self._layout.tree.host_path(self._metadata_path),
             parts=installed_name(self.project, self._version, tags),
             opened=True,
-            members=tuple(self._scan.members()),
+            members=(*self._scan.members(), *self._unreadable),
             info=self.info,
             problems=in_order(problems),
             site_packages=self._site,
@@ -144,7 +140,7 @@ class DistributionScan:
             folder=self._folder,
             metadata=self._files.metadata(f"{self._folder}/METADATA"),
             wheel_fields=self._files.wheel_fields(self._folder) if self._has("WHEEL") else None,
-            record=tuple(self._own_rows(record.rows)) if record else None,
+            record=tuple(self._own_rows(record.rows)) if record and record.rows else None,
             misshapen_record_lines=record.misshapen_lines if record else (),
             entry_points=self._files.entry_points(self._folder),
         )
@@ -191,19 +187,23 @@ class DistributionScan:
             elif name.partition(".")[0] in modules and name.endswith((".py", ".so", ".pyd")):
                 yield name
 
-    def _add(self, name: str) -> None:
+    def _add(self, name: str, has_digest: bool) -> None:
+        """A row with no digest may name a folder, or bytecode in a cache outside the environment."""
         path = f"{self._site}/{name}"
         if name.startswith(".."):
             path = posixpath.normpath(path)
             if not is_inside(path, self._layout.prefix):
-                self._add_outside(name)
+                if has_digest:
+                    self._add_outside(name)
                 return
         try:
             self._entries[name] = self._layout.tree.file(name, path)
         except _ABSENT:
             self._absent.append(name)
         except OSError as error:
-            self._problems.append(Problem("bytes", reason_of(error), name))
+            if has_digest or not self._layout.tree.is_folder(path):
+                self._problems.append(Problem("bytes", reason_of(error), name))
+                self._unreadable.append(Member(name, size=0, stored_size=0))
 
     def _add_outside(self, name: str) -> None:
         """It is not read. A folder that was copied out of its environment has simply left such files behind."""

@@ -19,12 +19,17 @@ class PythonProfile(NamedTuple):
     implementation: str = "cpython"
 
 
+class OtherPython(NamedTuple):
+    """What a virtual environment runs, where that is not the Python that its site-packages is for."""
+
+    version: str | None  # Such as 3.12. None if the links to the interpreter lead nowhere.
+    is_certain: bool
+
+
 class PlatformProfile(NamedTuple):
     candidates: Sequence[Platform]  # Each kind of machine that fits what the tree shows, likeliest first.
     evidence: Evidence
-    has_exact_version: bool = (
-        False  # Otherwise a candidate's version is only the least that its packages ask for.
-    )
+    has_exact_version: bool = False  # Otherwise it is only the least that the packages ask for.
 
 
 class Surroundings(NamedTuple):
@@ -46,5 +51,6 @@ class EnvironmentContents(NamedTuple):
     unsearched: Sequence[str]  # Folders of the searched path that could not be listed, and may hide more.
     may_see_more: bool  # Whether it may also import from folders that were not read.
     python: PythonProfile
+    other_python: OtherPython | None
     platform: PlatformProfile
     surroundings: Surroundings

@@ -51,8 +51,7 @@ def _version_in(match: re.Match[str]) -> VersionTuple:
 
 
 def _stated_versions(layout: Layout) -> Iterator[str]:
-    # venv writes the first key, and virtualenv and uv the second.
-    yield from (layout.venv_config[key] for key in ("version", "version_info") if key in layout.venv_config)
+    yield layout.configured_version
     if layout.kind == "conda":
         names = layout.tree.names(f"{layout.prefix}/conda-meta")
         yield from (match[1] for name in names if (match := _CONDA_PACKAGE.fullmatch(name)))

@@ -13,17 +13,18 @@ from wheelaudit.sources.installed.platform_profile import platform_profile
 from wheelaudit.sources.installed.python_profile import python_profile
 from wheelaudit.sources.installed.site_folder import SiteFolder
 from wheelaudit.sources.installed.surroundings import read_surroundings
+from wheelaudit.sources.installed.venv_python import other_python
 from wheelaudit.sources.member import FullPass
 from wheelaudit.sources.model import Contents
 from wheelaudit.sources.pool import Pool, Progress
 
 
 class _Site:
-    def __init__(self, layout: Layout, path: str, full_pass: FullPass) -> None:
+    def __init__(self, layout: Layout, path: str, pass_for: Callable[[DistributionScan], FullPass]) -> None:
         self.folder = SiteFolder(layout, path)
         self._scans: list[DistributionScan] = []
         for scan in self.folder.scans():
-            scan.start(full_pass)
+            scan.start(pass_for(scan))
             self._scans.append(scan)
 
     def finish(self) -> list[Contents]:
@@ -35,12 +36,16 @@ class _Site:
 def read_environments(
     paths: Sequence[Path],
     *,
+    wants_device_code: Callable[[Iterable[str]], bool],
     library_path: Sequence[str] = (),
     workers: int | None = None,
     progress: Progress | None = None,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> list[EnvironmentContents]:
-    """Those with nothing installed are left out, but each path must give one. `meanwhile` runs as the pool works."""
+    """Those with nothing installed are left out, but each path must give one.
+
+    `wants_device_code` is asked with the names of each distribution's files. `meanwhile` runs as the pool works.
+    """
     discoveries = {path: discover(path) for path in paths}
     layouts: dict[Path, Layout] = {}  # Two paths may lead to one environment.
     for discovery in discoveries.values():
@@ -49,10 +54,15 @@ def read_environments(
 
     sites: dict[Path, _Site] = {}
     with Pool(workers, progress) as pool:
-        full_pass = FullPass(pool)
+        with_device_code = FullPass(pool)
+        without_device_code = FullPass(pool, device_code=False)
+
+        def pass_for(scan: DistributionScan) -> FullPass:
+            return with_device_code if wants_device_code(scan.file_names) else without_device_code
+
         for layout in layouts.values():
             for site in layout.sites:
-                sites[layout.tree.host_path(site)] = _Site(layout, site, full_pass)
+                sites[layout.tree.host_path(site)] = _Site(layout, site, pass_for)
         meanwhile()
 
     found = {
@@ -93,6 +103,7 @@ def _environment(
         unsearched=layout.unsearched,
         may_see_more=layout.may_see_more or any(site.folder.adds_other_sites for site in own_sites),
         python=python_profile(layout, visible),
+        other_python=other_python(layout, has_system=bool(surroundings.c_libraries)),
         platform=platform_profile(layout, visible, surroundings),
         surroundings=surroundings,
     )

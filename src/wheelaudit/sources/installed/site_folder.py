@@ -47,10 +47,12 @@ class SiteFolder:
             if scan.info.record is None:
                 without_record.append(scan)
             else:
-                claimed.update(scan.list_members(claimed))
+                scan.list_members(claimed)
+                claimed.update(scan.file_names)
                 yield scan
         for scan in without_record:
-            claimed.update(scan.list_members(claimed))
+            scan.list_members(claimed)
+            claimed.update(scan.file_names)
             yield scan
 
     def _find(self) -> Iterator[DistributionScan]:

@@ -46,7 +46,7 @@ def read_surroundings(
                 search.add(_plain(f"{contents.site_packages}/{member.name}"), member)
 
     c_libraries = [library for library in search.read(_c_library_paths(tree)) if library.binary]
-    interpreters = search.read(list(filter(tree.is_file, _interpreter_paths(layout)))[:1])
+    interpreters = search.read(list(filter(tree.is_file, layout.interpreter_paths))[:1])
     while search.read(search.next_paths()):
         pass
     return Surroundings(
@@ -204,14 +204,6 @@ def _glibc_paths(tree: Tree) -> list[str]:
 
 def _glibc_folders(tree: Tree) -> list[str]:
     return [folder for pattern in _GLIBC_FOLDERS for folder in _glob(tree, pattern)]
-
-
-def _interpreter_paths(layout: Layout) -> list[str]:
-    if layout.kind in ("target", "user"):
-        return []
-    if layout.is_windows:
-        return [f"{layout.prefix}/python.exe", f"{layout.prefix}/Scripts/python.exe"]
-    return [f"{layout.prefix}/bin/{name}" for name in (layout.interpreter, "python", "python3") if name]
 
 
 def _glob(tree: Tree, pattern: str) -> list[str]:
