@@ -28,7 +28,9 @@ def two_modules(init):
     ("init", "imports", "severity"),
     [
         ("from . import finder\nfrom . import user\n", True, None),
-        ("from . import user\nfrom . import finder\n", False, "warning"),
+        ("from . import user\nfrom . import finder\n", False, "error"),
+        ("if True:\n    from . import finder\nfrom . import user\n", True, "warning"),
+        ("__import__('demo.finder')\nfrom . import user\n", True, "warning"),
     ],
 )
 def test_another_module_may_load_it_first(check, init, imports, severity):
@@ -120,3 +122,34 @@ def test_the_required_cuda_runtime(check, options, severity):
 )
 def test_torch_must_be_imported_before_its_extension(check, options, severity):
     assert check(user_of("libc10.so", "torch==2.9.1", **options)).rules.get("library-unreachable") == severity
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("init", "severity"),
+    [
+        ("import torch\nfrom . import _core\n", None),
+        ("from . import helper\nfrom . import _core\n", None),
+        ("try:\n    from . import helper\nfinally:\n    pass\nfrom . import _core\n", None),
+        ("from . import _core\nimport torch\n", "error"),
+        ("from . import ops\nfrom . import helper\n", "error"),
+        ("import other\nfrom . import _core\nimport torch\n", "warning"),
+    ],
+)
+@pytest.mark.parametrize("is_given", [False, True])
+def test_torch_is_imported_too_late(check, init, severity, is_given):
+    c10 = library(soname="libc10.so")
+    loading = "import ctypes\nctypes.CDLL(__path__[0] + '/libc10.so')\n"
+    torch_files = {"torch/__init__.py": loading, "torch/libc10.so": c10}
+    torch = make_wheel("deps", torch_files, name="torch", tag=HOST_TAG)
+    members = {
+        "demo/__init__.py": init,
+        "demo/helper.py": "import torch\n",
+        "demo/ops.py": "from . import _core\n",
+        "demo/_core.so": module(links={"libc10.so": c10}),
+    }
+    wheel = make_wheel("dist", members, tag=HOST_TAG, requires=["torch==1.0"])
+    other = make_wheel("others", {"other.py": ""}, name="other")
+    assert (import_error("import demo", wheel, torch, other) is None) == (severity is None)
+    run = check(wheel, *["--with", torch] * is_given)
+    assert run.rules.get("library-unreachable") == severity

@@ -5,6 +5,7 @@ import pytest
 import wheelaudit as api
 from support import compiler
 from support.compiler import HOST_TAG, library, module
+from support.damage import renamed
 from support.importing import import_error
 from support.wheels import binary, make_wheel
 
@@ -245,3 +246,118 @@ def test_the_verdict_names_what_was_not_checked(wheelaudit):
     members = {"demo/libops.so": binary("elf/needs-libtorch.so")}
     wheel = make_wheel("dist", members, tag=TAGS["elf"], requires=["torch"])
     assert "Symbols from torch were not checked" in wheelaudit("check", wheel).out
+
+
+@with_gcc
+def test_modules_that_are_all_imported_are_no_alternatives(check):
+    links = {"libbase.so": library()}
+    members = {"demo/__init__.py": "import base\nfrom . import conv2\nfrom . import conv3\n"}
+    for name in ("conv2", "conv3"):
+        members[f"demo/{name}.so"] = module(name=name, calls=[name], links=links, rpath="$ORIGIN/../base")
+    wheel = make_wheel("dist", members, tag=HOST_TAG, requires=["base"])
+    dependency = supplying({"libbase.so": library(defines=["conv2"])})
+    assert "undefined symbol: conv3" in import_error("import demo", wheel, dependency)
+    assert check(wheel, "--with", dependency).rules == {"symbol-undefined": "error"}
+
+
+@with_gcc
+def test_a_dependencys_library_that_is_not_linked(check):
+    wheel = linking_to([], "work", requires=["base"])
+    dependency = supplying({"libbase.so": library(defines=["work"])})
+    assert "undefined symbol: work" in import_error("import demo", wheel, dependency)
+    finding = check(wheel, "--with", dependency).only("symbol-undefined")
+    assert finding["severity"] == "warning"
+    assert finding["message"].endswith(
+        "from libbase.so without linking to it, unless base loads it with RTLD_GLOBAL"
+    )
+
+
+@with_gcc
+@pytest.mark.parametrize(("name", "severity"), [("cublasCreate_v2", "warning"), ("lost", "error")])
+def test_torch_loads_nvidias_libraries_for_all(check, name, severity):
+    wheel = linking_to([], name, requires=["torch==1.0"], init="import torch\n")
+    torch = supplying({"libc10.so": library()}, name="torch", requires=["nvidia-cublas"])
+    assert check(wheel, "--with", torch).rules == {"symbol-undefined": severity}
+
+
+def cuda_builds(requires, **needs_by_build):
+    members = {
+        f"demo/libdemo_{build}.so": library(links=dict.fromkeys(needs, library()))
+        for build, needs in needs_by_build.items()
+    }
+    return make_wheel("dist", members, tag=HOST_TAG, requires=requires)
+
+
+@with_gcc
+def test_another_variant_may_need_a_library_whose_name_has_no_cuda_major(check):
+    wheel = cuda_builds(
+        ["nvidia-cusparse", "torch"],
+        cuda118=["libcudart.so.11.0", "libcusparse.so.11"],
+        cuda126=["libcudart.so.12", "libcusparse.so.12"],
+    )
+    cusparse = supplying({"libcusparse.so.13": library()}, name="nvidia_cusparse")
+    assert check(wheel, "--with", cusparse).rules == {}
+
+
+@with_gcc
+@pytest.mark.parametrize(("others", "rules"), [({"cpu": []}, {}), ({}, {"library-missing": "error"})])
+def test_a_cpu_build_serves_a_cpu_torch(check, others, rules):
+    wheel = cuda_builds(["torch"], cuda126=["libcudart.so.12"], **others)
+    assert check(wheel, "--with", supplying({"libc10.so": library()}, name="torch")).rules == rules
+
+
+@with_gcc
+def test_one_library_that_mixes_two_cuda_majors(check):
+    wheel = cuda_builds(
+        ["nvidia-cuda-runtime-cu12", "nvidia-cublas"], gpu=["libcudart.so.13", "libcublas.so.12"]
+    )
+    assert "libcudart.so.13" in check(wheel).findings("library-missing")[0]["details"][0]
+
+
+@with_gcc
+def test_what_torch_only_sometimes_carries_is_no_matter_of_version(check):
+    wheel = linking_to(["libgomp.so.1"], requires=["torch==1.0"], init="import torch\n")
+    finding = check(wheel, "--with", supplying({"libc10.so": library()}, name="torch")).only(
+        "library-missing"
+    )
+    assert "bundle it" in finding["remedy"]
+
+
+@with_gcc
+def test_a_package_that_was_given_is_no_longer_suspected(check):
+    wheel = linking_to(["libother.so"], requires=["base", "extra"])
+    run = check(wheel, "--with", supplying({"libbase.so": library()}))
+    assert run.only("library-missing")["message"].endswith("unless extra does")
+    assert not run.findings("symbol-undefined")
+
+
+def test_a_damaged_library_is_one_finding(check):
+    members = {"demo/demo.so": binary("elf/ext-api.so"), "demo/libapi.so": binary("elf/libapi-new.so")[:300]}
+    assert check(make_wheel("dist", members, tag=TAGS["elf"])).rules == {"binary-unreadable": "error"}
+
+
+def test_the_verdict_names_a_librarys_home_and_not_its_carrier(wheelaudit):
+    members = {"demo/libops.so": binary("elf/needs-cudart12.so")}
+    wheel = make_wheel("dist", members, tag=TAGS["elf"], requires=["torch"])
+    assert "Symbols from nvidia-cuda-runtime were not checked" in wheelaudit("check", wheel).out
+
+
+@pytest.mark.parametrize(
+    ("library_by_cpu", "expected"),
+    [
+        ({"arm64": "a.so", "x86_64": "a.so"}, []),
+        ({"arm64": "a.so"}, [("warning", "(x86_64)")]),
+        ({"arm64": "a.so", "x86_64": "b.so"}, [("error", "(x86_64)")]),
+        ({"arm64": "b.so", "x86_64": "a.so"}, [("error", "(arm64)")]),
+    ],
+)
+def test_each_slice_links_with_the_dependency_for_its_cpu(check, library_by_cpu, expected):
+    fat = renamed(binary("macho/universal2.dylib"), "/usr/lib/libSystem.B.dylib", "@loader_path/../base/a.so")
+    wheel = make_wheel(
+        "dist", {"demo/top.dylib": fat}, tag="py3-none-macosx_11_0_universal2", requires=["base"]
+    )
+    for cpu, file in library_by_cpu.items():
+        members = {f"base/{file}": binary(f"macho/{cpu}-min11.0.dylib")}
+        make_wheel("deps", members, name="base", tag=f"py3-none-macosx_11_0_{cpu}")
+    findings = check(wheel, "--with", "deps").findings("library-missing")
+    assert [(finding["severity"], finding["details"][0].split()[-1]) for finding in findings] == expected

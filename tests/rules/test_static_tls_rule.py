@@ -1,6 +1,8 @@
 import pytest
 
+from support import compiler
 from support.damage import patched, program_header, renamed
+from support.importing import import_error
 from support.platforms import LINUX, MUSL
 from support.wheels import binary, make_wheel
 
@@ -80,3 +82,27 @@ def test_the_libraries_of_one_import_share_the_reserve(check, second_size, expec
         "demo/libb.so": with_block(second_size),
     }
     assert check(make_wheel(adding=members, platform=LINUX)).verdicts("static-tls") == expected
+
+
+def block_of(size):
+    block = f'__thread char block[{size}] __attribute__((tls_model("initial-exec")));'
+    return block + "char *use(void) { return block; }"
+
+
+@compiler.needs("gcc")
+@pytest.mark.parametrize(("names", "expected"), [(["one"], []), (["one", "two"], ["error"])])
+def test_the_modules_that_a_package_imports_share_the_reserve(check, names, expected):
+    members = {f"demo/{name}.so": compiler.module(block_of(1000), name=name) for name in ("one", "two")}
+    members["demo/__init__.py"] = f"from . import {', '.join(names)}\n"
+    wheel = make_wheel("dist", members, tag=compiler.HOST_TAG)
+    assert (import_error("import demo", wheel) is None) == (not expected)
+    assert severities(check(wheel)) == expected
+
+
+@compiler.needs("gcc")
+def test_a_library_that_the_code_opens(check):
+    init = "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n"
+    members = {"demo/__init__.py": init, "demo/libwork.so": compiler.library(block_of(4096))}
+    wheel = make_wheel("dist", members, tag=compiler.HOST_TAG)
+    assert "static TLS" in import_error("import demo", wheel)
+    assert severities(check(wheel)) == ["error"]

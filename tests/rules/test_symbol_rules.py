@@ -4,6 +4,7 @@ import pytest
 
 from support import compiler
 from support.compiler import HOST_TAG, SUFFIX, library, module
+from support.damage import renamed
 from support.importing import import_error
 from support.wheels import binary, make_wheel
 
@@ -254,11 +255,16 @@ def test_a_two_level_import_looks_in_no_other_library(check):
 
 
 @pytest.mark.parametrize(
-    ("others", "rules"),
-    [({}, {"symbol-undefined": "error"}), ({"libapi.dylib": "macho/libapi-new.dylib"}, {})],
+    ("others", "preload", "rules"),
+    [
+        ({}, "", {"symbol-undefined": "error"}),
+        ({"libapi.dylib": "macho/libapi-new.dylib"}, "", {"symbol-undefined": "error"}),
+        ({"libapi.dylib": "macho/libapi-new.dylib"}, "import ctypes\nctypes.CDLL('libapi.dylib')\n", {}),
+    ],
 )
-def test_dynamic_lookup_hides_a_forgotten_library(check, others, rules):
-    assert check(fixtures(MAC, {"demo.so": "macho/ext-api-unlinked.so", **others})).rules == rules
+def test_dynamic_lookup_hides_a_forgotten_library(check, others, preload, rules):
+    members = {"demo.so": "macho/ext-api-unlinked.so", **others}
+    assert check(fixtures(MAC, members, preload + "from . import demo\n")).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -319,3 +325,75 @@ def test_a_module_with_a_name_outside_ascii(check):
     )
     assert import_error("import demo", wheel) is None
     assert check(wheel).rules == {}
+
+
+@with_gcc
+@pytest.mark.parametrize(("calls", "severity"), [([], "error"), (["dlopen"], "warning")])
+def test_a_library_for_ctypes_beside_a_module(check, calls, severity):
+    init = IMPORT + "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n"
+    wheel = package(module(calls=calls), {"demo/libwork.so": library(calls=["lost"])}, init)
+    assert "undefined symbol: lost" in import_error("import demo", wheel)
+    assert check(wheel).rules == {"symbol-undefined": severity}
+
+
+@with_gcc
+@pytest.mark.parametrize(("init", "rules"), [("", {}), (IMPORT, {"symbol-undefined": "error"})])
+def test_a_module_for_a_program_that_embeds_python(check, init, rules):
+    host = compiler.program("int host_api(void) { return 1; } int main(void) { return 0; }", "-rdynamic")
+    wheel = package(module(calls=["host_api"]), {"demo/host": host}, init, executable=["demo/host"])
+    assert (import_error("import demo", wheel) is None) == (not rules)
+    assert check(wheel).rules == rules
+
+
+@with_gcc
+def test_a_module_may_open_a_library_for_the_next(check):
+    opener = module(calls=["dlopen"], name="opener")
+    members = {"demo/opener.so": opener, "demo/libwork.so": library(defines=["work"])}
+    wheel = package(module(calls=["work"]), members, "from . import opener\n" + IMPORT)
+    assert check(wheel).rules == {"symbol-undefined": "warning"}
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("name", "severities"),
+    [("_Z11my_launcheri", ["warning", "note"]), ("cudaMalloc", ["note"]), ("_Z14cudaGLMapBufferi", ["note"])],
+)
+def test_beside_a_cuda_runtime_that_was_not_given(check, name, severities):
+    core = module(calls=[name], links={"libcudart.so.13": library()}, rpath="$ORIGIN/../nvidia/cu13/lib")
+    findings = check(package(core, requires=["nvidia-cuda-runtime>=13"])).json["findings"]
+    assert [finding["severity"] for finding in findings] == severities
+
+
+@with_gcc
+def test_the_string_abi_is_told_among_many_names(check):
+    old, new = "_ZN4demo{}ERKSs", "_ZN4demo{}ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    functions = [f"4f{number}" for number in range(100, 200)]
+    text = library(defines=map(new.format, functions[:60]))
+    core = module(calls=[*map(old.format, functions)], links={"libtext.so": text}, rpath="$ORIGIN")
+    findings = check(package(core, {"demo/libtext.so": text})).findings("symbol-undefined")
+    assert sorted(finding["message"] for finding in findings) == [
+        "1 library needs 40 symbols that nothing defines",
+        "1 library needs 60 symbols found in libtext.so only for the other C++ string ABI",
+    ]
+
+
+@with_gcc
+def test_an_unlinked_library_is_found_among_many_binaries(check):
+    others = {f"demo/lib{number}.so": library() for number in range(200)}
+    core = module(calls=[*(f"lost_{number}" for number in range(300)), *(f"work_{n}" for n in range(300))])
+    others["demo/libwork.so"] = library(defines=[f"work_{number}" for number in range(300)])
+    findings = check(package(core, others)).findings("symbol-undefined")
+    assert sorted(finding["message"] for finding in findings) == [
+        "1 library needs 300 symbols from libwork.so without linking to it",
+        "1 library needs 300 symbols that nothing defines",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("dll", "rules"), [("python311.dll", {}), ("python3.dll", {"symbol-undefined": "error"})]
+)
+def test_python3_dll_has_only_the_stable_abi(check, dll, rules):
+    core = renamed(
+        renamed(binary("pe/ext-python311.pyd"), "python311.dll", dll), "PyLong_FromLong", "PyCode_New"
+    )
+    assert check(make_wheel("dist", {"demo/demo.pyd": core}, tag=WINDOWS)).rules == rules

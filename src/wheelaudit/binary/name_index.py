@@ -5,6 +5,7 @@ taken for present about once in three billion. The names themselves are kept com
 """
 
 import bisect
+import functools
 import itertools
 from array import array
 from collections.abc import Iterable, Iterator
@@ -24,6 +25,11 @@ _FASTEST = 1
 def _checksum(name: bytes) -> int:
     """The low 16 bits are left for a tag."""
     return crc32(name) << 32 | adler32(name) & 0xFFFF0000
+
+
+@functools.lru_cache(maxsize=8192)  # One import is looked for in many libraries.
+def _checksum_of_import(name: str) -> int:
+    return _checksum(encode_name(name))
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class NameIndex(Exports):
     def has(self, name: str, *tag_ranges: range) -> bool:
         """Whether the name is there with a tag in one of these ranges."""
         keys = memoryview(self._keys).cast("Q")
-        checksum = _checksum(encode_name(name))
+        checksum = _checksum_of_import(name)
         first = bisect.bisect_left(keys, checksum)
         if first == len(keys) or keys[first] - checksum not in ANY_TAG:
             return False

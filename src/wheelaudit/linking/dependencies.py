@@ -1,7 +1,8 @@
 """Which of the distributions at hand count for a wheel, and the environments in which to try it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from packaging.requirements import Requirement
 
@@ -9,20 +10,21 @@ from wheelaudit.linking.environment import Installation
 from wheelaudit.linking.search import expand, rpath_folders
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import extras_named
-from wheelaudit.names import folder_of, without_repair_hash
+from wheelaudit.names import folder_of
 from wheelaudit.policy import providers
 from wheelaudit.policy.platforms import Platform
 
 Versions = Mapping[str, Sequence[Installation]]  # By project, newest first.
 
 
-class Related(NamedTuple):
+@dataclass(frozen=True)
+class Related:
     """The distributions at hand whose libraries a wheel may count on, and those that it lacks."""
 
     given: Versions
     requirements: Sequence[Requirement]  # Its own, and those of what is given, which pip installs too.
 
-    @property
+    @cached_property
     def not_given(self) -> set[str]:
         """The requirements that may have any library, for they were not given or could not be read."""
         read = {
@@ -106,8 +108,7 @@ def _linked_projects(wheel: Installation, at_hand: Versions) -> Iterator[str]:
     if not wheel.loadables or not at_hand:
         return
     needed = {need.name for loadable in wheel.loadables for need in loadable.image.needs}
-    known = [provider for name in needed for provider in providers.known_providers(without_repair_hash(name))]
-    packages = {glob for provider in known for glob in provider.packages}
+    packages = {glob for name in needed for glob in providers.packages_with(name)}
     searched = _searched_folders(wheel) - {wheel.site_packages}
     for project, versions in at_hand.items():
         newest = versions[0]
@@ -128,11 +129,32 @@ def _searched_folders(wheel: Installation) -> set[str]:
     return folders
 
 
-def combinations(given: Versions) -> Iterator[list[Installation]]:
+def runs_on(dependency: Installation, cpu: str) -> bool:
+    return any(not platform.arches or cpu in platform.arches for platform in dependency.platforms)
+
+
+def combinations(given: Versions) -> list[tuple[Installation, ...]]:
+    """The sets of dependencies to try. Each CPU has its own, since a universal2 wheel is installed on two."""
+    versions = [version for versions in given.values() for version in versions]
+    cpus = {cpu for version in versions for platform in version.platforms for cpu in platform.arches}
+    if len(cpus) < 2:
+        return list(_varying_one_at_a_time(given))
+
+    found: list[tuple[Installation, ...]] = []
+    for cpu in sorted(cpus):
+        found += _varying_one_at_a_time({project: _for_cpu(given[project], cpu) for project in given})
+    return list(dict.fromkeys(found))
+
+
+def _for_cpu(versions: Sequence[Installation], cpu: str) -> Sequence[Installation]:
+    return [version for version in versions if runs_on(version, cpu)] or versions[:1]
+
+
+def _varying_one_at_a_time(given: Versions) -> Iterator[tuple[Installation, ...]]:
     """The newest version of each, and then each other version on its own beside the newest of the rest."""
     newest = {project: versions[0] for project, versions in given.items()}
-    yield list(newest.values())
+    yield tuple(newest.values())
     for project, versions in given.items():
         if any(version.loadables for version in versions):
             for older in versions[1:]:
-                yield list((newest | {project: older}).values())
+                yield tuple((newest | {project: older}).values())

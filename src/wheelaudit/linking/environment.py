@@ -10,7 +10,7 @@ from wheelaudit.metadata.filenames import FileName
 from wheelaudit.names import base_name
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
-from wheelaudit.sources.model import Member
+from wheelaudit.sources.model import Contents, Member
 
 if TYPE_CHECKING:
     from wheelaudit.python.graph import ModuleGraph
@@ -22,6 +22,7 @@ class Installation(Protocol):
     name: str
     project: str
     parts: FileName
+    contents: Contents
     site_packages: str
 
     @property

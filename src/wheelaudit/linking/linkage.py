@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from wheelaudit.binary.model import Need
 from wheelaudit.linking.companions import likely_supplier
-from wheelaudit.linking.dependencies import Related
+from wheelaudit.linking.dependencies import Related, runs_on
 from wheelaudit.linking.environment import Environment, Installation
 from wheelaudit.linking.loader import Load, load_all
 from wheelaudit.linking.outside import Outside, OutsideLibraries
 from wheelaudit.linking.placement import Loadable
+from wheelaudit.linking.python_code import PythonCode
 from wheelaudit.names import base_name
 from wheelaudit.policy import providers
 from wheelaudit.policy.providers import Provider
@@ -44,6 +45,10 @@ class Linkage:
         self.loadables = installation.loadables
         self.native = [loadable for loadable in self.loadables if loadable.fit == "native"]
         self.loads = load_all(self.loadables, environment)
+        self.code = PythonCode(installation)
+        self._imports_of = {
+            loadable: [load for load in loads if load.root.module] for loadable, loads in self.loads.items()
+        }
         self.outside = OutsideLibraries(installation, external)
         self._required = {requirement.name for requirement in related.requirements}
         self._for_wrong_cpu = {
@@ -63,12 +68,34 @@ class Linkage:
 
     def imports_of(self, loadable: Loadable) -> list[Load]:
         """The imports of extension modules that load it."""
-        return [load for load in self.loads[loadable] if load.root.module]
+        return self._imports_of[loadable]
 
     def dependency_of(self, library: Loadable) -> Installation | None:
         """The other distribution that a library belongs to."""
         owner = self.environment.owner(library)
         return None if owner is self.installation else owner
+
+    def sole_dependency_of(self, importer: Loadable) -> Installation | None:
+        """The one other distribution that it links to. None if there are several."""
+        supplied = [link.supplied for link in self.links_of[importer] if link.supplied]
+        dependencies = set(map(self.dependency_of, supplied)) - {None}
+        return dependencies.pop() if len(dependencies) == 1 else None
+
+    def not_given_for(self, importer: Loadable) -> set[str]:
+        """The requirements that may have any library, which includes those given only for another CPU."""
+        for_other_cpus = {
+            other.project for other in self.dependencies if not runs_on(other, importer.image.arch)
+        }
+        return self.related.not_given | for_other_cpus
+
+    def is_left_to_other_trial(self, importer: Loadable) -> bool:
+        """Whether a dependency is here for another CPU, and was also given for this slice's."""
+        cpu = importer.image.arch
+        for dependency in self.dependencies:
+            versions = self.related.given[dependency.project]
+            if not runs_on(dependency, cpu) and any(runs_on(version, cpu) for version in versions):
+                return True
+        return False
 
     def off_the_search_path(self, importer: Loadable, name: str) -> list[Loadable]:
         """The files that would meet a need if something had loaded them first, the importer's own first."""

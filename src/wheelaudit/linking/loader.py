@@ -19,7 +19,7 @@ class Load:
         self.root = root
         self.resolved: dict[Loadable, dict[Need, Loadable]] = {}  # For each loaded file, in load order.
         self._environment, self._search = environment, search_for(root)
-        self._loaded_by_name: dict[LookupKey, Loadable] = {}
+        self.loaded_by_name: dict[LookupKey, Loadable] = {}
         self._inherited: dict[Loadable, Folders] = {}
         self._add(root, loaded_as=root.path, inherited=())
         waiting = deque([root])
@@ -36,7 +36,7 @@ class Load:
 
     def loaded_as(self, name: str) -> Loadable | None:
         """The loaded library that would satisfy a later need of this name."""
-        return self._loaded_by_name.get(lookup_key(self.root, name))
+        return self.loaded_by_name.get(lookup_key(self.root, name))
 
     def _load_needs_of(self, importer: Loadable) -> list[Loadable]:
         folders = self._search.folders(importer, self._inherited[importer])
@@ -68,7 +68,7 @@ class Load:
         self._inherited.setdefault(library, inherited)
         for name in self._search.answers_to(library, loaded_as):
             if name and not name.startswith("$"):  # $ORIGIN is another folder for each importer.
-                self._loaded_by_name.setdefault(lookup_key(library, name), library)
+                self.loaded_by_name.setdefault(lookup_key(library, name), library)
 
 
 def load_all(loadables: Sequence[Loadable], environment: Environment) -> dict[Loadable, list[Load]]:

@@ -1,6 +1,7 @@
 """What a symbol's name says about the C++ function or object behind it."""
 
 import re
+from collections.abc import Iterable
 
 # Qualifiers of a member function, or a vtable, type information, thunk, guard or static local, then N.
 _NESTED = re.compile(r"_Z(?:T[VISTHW]|Th[n\d]+_|GV|Z)*N[KVRO]*(?=\d)")
@@ -63,14 +64,32 @@ def uses_new_string_abi(symbol: str) -> bool:
     return "cxx11" in symbol
 
 
-def differs_by_string_abi(wanted: str, offered: str) -> bool:
-    """Whether two overloads are one function, built with each of libstdc++'s two ABIs."""
-    if uses_new_string_abi(wanted) == uses_new_string_abi(offered):
-        return False
-    new, old = (wanted, offered) if uses_new_string_abi(wanted) else (offered, wanted)
-    if new.replace(_NEW_ABI_TAG, "") == old:  # Only what it returns differs.
-        return True
-    return _NEW_STRING in new and bool(_OLD_STRING.search(old, len(function_prefix(old) or "")))
+class Overloads:
+    """The exported forms of one function."""
+
+    def __init__(self, symbols: Iterable[str]) -> None:
+        self._old: set[str] = set()
+        self._new_without_tag: set[str] = (
+            set()
+        )  # These equal the old form where only what it returns differs.
+        for symbol in symbols:
+            if uses_new_string_abi(symbol):
+                self._new_without_tag.add(symbol.replace(_NEW_ABI_TAG, ""))
+            else:
+                self._old.add(symbol)
+        self._take_old_string = any(map(_takes_old_string, self._old))
+        self._take_new_string = any(_NEW_STRING in symbol for symbol in self._new_without_tag)
+
+    def have_with_other_string_abi(self, wanted: str) -> bool:
+        """Whether one of them is the wanted form, built with the other of libstdc++'s two ABIs."""
+        if uses_new_string_abi(wanted):
+            is_same_but_for_result = wanted.replace(_NEW_ABI_TAG, "") in self._old
+            return is_same_but_for_result or (self._take_old_string and _NEW_STRING in wanted)
+        return wanted in self._new_without_tag or (self._take_new_string and _takes_old_string(wanted))
+
+
+def _takes_old_string(symbol: str) -> bool:
+    return bool(_OLD_STRING.search(symbol, len(function_prefix(symbol) or "")))
 
 
 def class_prefix(symbol: str) -> str | None:

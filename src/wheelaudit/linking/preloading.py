@@ -1,23 +1,9 @@
-"""What a distribution's Python code may have loaded before one of its extension modules."""
+"""What may have loaded a library before one of a distribution's extension modules."""
 
 from wheelaudit.linking.companions import is_part_of
 from wheelaudit.linking.environment import Installation
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy import providers
-
-
-def import_path(installation: Installation, loadable: Loadable) -> str:
-    """Its path as the module graph knows it."""
-    return loadable.path.removeprefix(installation.site_packages + "/")
-
-
-def imported_packages(installation: Installation) -> frozenset[str]:
-    """The top-level packages outside it and the standard library that its code imports anywhere."""
-    from wheelaudit.policy import stdlib  # Its tables take 5 ms, and only a fault leads here.
-
-    return frozenset(
-        name for name in installation.modules.all_outside_imports if not stdlib.versions_with(name)
-    )
 
 
 def may_preload(installation: Installation, binary: Loadable) -> bool:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from wheelaudit.linking.absences import missing_libraries
 from wheelaudit.linking.environment import Installation
 from wheelaudit.linking.failures import LoadFailure
-from wheelaudit.linking.failures.missing import MissingLibrary, missing_libraries
+from wheelaudit.linking.failures.missing import MissingLibrary
 from wheelaudit.linking.failures.module_init import missing_init_functions
 from wheelaudit.linking.failures.undefined import UndefinedSymbols
 from wheelaudit.linking.failures.unreachable import unreachable_libraries
@@ -26,12 +27,12 @@ class Trial:
     def failures(self) -> list[LoadFailure]:
         """Those that depend on what else is installed."""
         linkage = self.linkage
-        found: list[LoadFailure] = [*missing_libraries(linkage), *undefined_symbols(linkage)]
-        return [
-            *self._with_alternatives(found),
+        failures = [
+            *self._with_alternatives([*missing_libraries(linkage), *undefined_symbols(linkage)]),
             *unreachable_libraries(linkage),
             *missing_init_functions(linkage),
         ]
+        return [failure for failure in failures if not linkage.is_left_to_other_trial(failure.loadable)]
 
     def failures_with(self, dependency: Installation) -> list[LoadFailure]:
         """The certain failures that are laid at this dependency's door."""
@@ -40,13 +41,28 @@ class Trial:
     def _with_alternatives(self, failures: list[LoadFailure]) -> Iterator[LoadFailure]:
         """A wheel may hold one build for each version or back end of a dependency, and load the one that suits."""
         failing = {failure.loadable for failure in failures if _blamed(failure)}
+        if not failing:
+            yield from failures
+            return
+
         users = {link.importer for link in self.linkage.links if link.supplied}
-        working_families = {_family(loadable) for loadable in users - failing}
+        linking_families = {_family(loadable) for loadable in users - failing}
+        loading_families = {_family(loadable) for loadable in set(self.linkage.native) - failing}
         for failure in failures:
-            if not _blamed(failure) or _family(failure.loadable) not in working_families:
+            # A torch without CUDA's libraries is served by a build that needs no dependency at all.
+            is_carried = isinstance(failure, MissingLibrary) and failure.is_only_carried
+            has_alternative = _family(failure.loadable) in (
+                loading_families if is_carried else linking_families
+            )
+            if not _blamed(failure) or not has_alternative or self._is_no_choice(failure.loadable):
                 yield failure
             elif isinstance(failure, MissingLibrary):
                 yield dataclasses.replace(failure, has_alternative=True)
+
+    def _is_no_choice(self, loadable: Loadable) -> bool:
+        return any(
+            self.linkage.code.package_always_imports(load.root) for load in self.linkage.imports_of(loadable)
+        )
 
 
 def _blamed(failure: LoadFailure) -> Installation | None:

@@ -148,6 +148,11 @@ def known_providers(library: str) -> tuple[Provider, ...]:
     return tuple(found)
 
 
+def packages_with(library: str) -> list[str]:
+    """Globs for the projects that are home to a library."""
+    return [glob for provider in known_providers(without_repair_hash(library)) for glob in provider.packages]
+
+
 def is_known_package(project: str) -> bool:
     """Whether the table says which libraries a project brings."""
     table = load_table("providers")

@@ -7,6 +7,8 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.linking.failures.missing import MissingLibrary
 from wheelaudit.linking.failures.undefined import UndefinedSymbols
 from wheelaudit.linking.linkage import SYSTEMS, Link
+from wheelaudit.names import without_repair_hash
+from wheelaudit.policy import providers
 from wheelaudit.report import LinkTrial
 from wheelaudit.words import join_words, sorted_unique
 
@@ -63,22 +65,35 @@ def _trials_of(wheel: Distribution) -> Iterator[LinkTrial]:
 
 
 def unchecked_links(wheel: Distribution) -> list[Link]:
-    """Its needs of other packages that were not given."""
-    missing = {failure.link for failure in wheel.failures(MissingLibrary) if failure.cause != "unconfirmed"}
-    return [
-        link
-        for link in wheel.links
-        if link.provider.kind in ("package", "sibling")
-        and link.provider.name not in SYSTEMS
-        and link.importer.fit == "native"
-        and not link.library
-        and link not in missing
-    ]
+    """Its needs of packages that are known to have the library, and were not given."""
+    missing = {failure.link for failure in wheel.failures(MissingLibrary)}
+    unchecked = []
+    for trial in wheel.trials:
+        for link in trial.linkage.links:
+            is_unread = link.provider.kind == "package" and not link.library and link not in missing
+            if (
+                is_unread
+                and link.importer.fit == "native"
+                and not trial.linkage.is_left_to_other_trial(link.importer)
+            ):
+                unchecked.append(link)
+    return list(dict.fromkeys(unchecked))
+
+
+def home_of(link: Link) -> str:
+    """The library's own package, also where it is torch that brings it along."""
+    known = providers.known_providers(without_repair_hash(link.need.name))
+    return known[0].name if known and not link.provider.packages else link.provider.name
 
 
 def unchecked_symbols(wheels: Sequence[Distribution]) -> str | None:
     """The sentence for the verdict, if the symbols of some dependency were not checked."""
-    names = sorted_unique(link.provider.name for wheel in wheels for link in unchecked_links(wheel))
-    return (
-        f"Symbols from {join_words(names)} were not checked (--with gives a dependency)." if names else None
-    )
+    names: list[str] = []
+    for wheel in wheels:
+        names += map(home_of, unchecked_links(wheel))
+        for failure in wheel.failures(MissingLibrary):
+            if failure.loadable.fit == "native":
+                names += [name for name in failure.suspects if name not in SYSTEMS]
+    if not names:
+        return None
+    return f"Symbols from {join_words(sorted_unique(names))} were not checked (--with gives a dependency)."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from packaging.requirements import Requirement
 
@@ -103,10 +104,13 @@ def _torch_faults(wheel: Distribution) -> Iterator[Fault]:
 
 def _imports_torch_cpp(wheel: Distribution, loadable: Loadable) -> bool:
     """Whether it takes such a name from outside the wheel, which may have code of its own in torch's namespaces."""
+    own = [link.target for link in wheel.links_of[loadable] if link.target]
     for symbol in loadable.image.symbols.imports:
         if symbol.weak or not _TORCH_CPP_NAME.match(symbol.name):
             continue
-        if not any(library.image.symbols.exports.defines(symbol.name) for library in wheel.native):
+        if not any(
+            library.image.symbols.exports.defines(symbol.name) for library in chain(own, wheel.native)
+        ):
             return True
     return False
 

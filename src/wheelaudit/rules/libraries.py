@@ -7,14 +7,15 @@ from wheelaudit.findings import Severity
 from wheelaudit.linking.environment import release_name
 from wheelaudit.linking.failures.missing import MissingLibrary
 from wheelaudit.linking.failures.unreachable import UnreachableLibrary
-from wheelaudit.linking.linkage import Link
+from wheelaudit.linking.linkage import SYSTEMS, Link
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.linking.preloading import import_path, is_library_only
+from wheelaudit.linking.preloading import is_library_only
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy import cuda, providers
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.rules.remedies import dependency_remedy
+from wheelaudit.words import join_words
 
 _REACH = {
     "elf": "add a search path that starts with $ORIGIN, or load it first",
@@ -24,22 +25,21 @@ _REACH = {
 _REPAIR_TOOLS = {"elf": "auditwheel repair", "macho": "delocate-wheel", "pe": "delvewheel repair"}
 
 
-def _capped(loadable: Loadable) -> Severity | None:
+def _error_if_native(loadable: Loadable) -> Severity:
     """What the wheel's own platform never loads is at most a warning."""
-    return None if loadable.fit == "native" else "warning"
+    return "error" if loadable.fit == "native" else "warning"
 
 
 def _link_fault(
-    link: Link, *, message: str, plural: str, remedy: str, severity: Severity | None = None, beside: str = ""
+    link: Link, *, message: str, plural: str, remedy: str, severity: Severity, detail: str | None = None
 ) -> Fault:
-    name = link.need.name
     return binary_fault(
         link.importer,
         message=message,
         plural=plural,
         remedy=remedy,
-        detail=f"{name} (it has {beside})" if beside else name,
-        names=(base_name(name),),
+        detail=detail or link.need.name,
+        names=(base_name(link.need.name),),
         severity=severity,
     )
 
@@ -55,88 +55,123 @@ def library_missing(wheel: Distribution) -> Iterator[Fault]:
     a package that was not given, and under a plain `linux_*` tag, which promises nothing.
     """
     for failure in wheel.failures(MissingLibrary):
-        if failure.cause == "absolute-path" and not wheel.host:
-            continue
-        if wheel.host and failure.loadable.fit != "native":
-            continue
-        which = _why_missing(failure)
-        if failure.link.need.optional:
-            message, plural = f"loads {NAMES} on demand, {which}", f"load {NAMES} on demand, {which}"
-        else:
-            message, plural = f"needs {NAMES}, {which}", f"need {NAMES}, {which}"
-        yield _link_fault(
-            failure.link,
-            message=message,
-            plural=plural,
-            remedy=_missing_remedy(wheel, failure),
-            severity=_installed_severity(wheel, failure) if wheel.host else _missing_severity(failure),
-            beside=failure.instead if failure.cause == "other-soname" else "",
-        )
+        if failure.cause == "unreadable" and not wheel.host:
+            continue  # binary-unreadable or dependency-unreadable has the cause.
+        if wheel.host:
+            if failure.loadable.fit == "native":
+                yield _missing_fault(wheel, failure, _installed_severity(wheel, failure))
+        elif failure.cause != "absolute-path":
+            yield _missing_fault(wheel, failure, _missing_severity(failure))
 
 
-def _why_missing(failure: MissingLibrary) -> str:
-    if failure.dependency and failure.cause == "other-soname":
-        return f"which {release_name(failure.dependency)} has only in another version"
-    if failure.dependency:
-        return f"which {release_name(failure.dependency)} does not have"
-    if failure.cause == "other-cuda-major":
-        return f"but the requirement {failure.instead} is for another CUDA major"
-    if failure.cause == "not-in-image":
-        return "which the image does not have"
-    if failure.cause == "unreadable-in-image":
-        return "which the image has, but which cannot be read"
-    if failure.cause == "unconfirmed":
-        return f"which nothing provides unless {failure.link.provider.name} does"
-    return "which nothing provides"
+def _missing_fault(wheel: Distribution, failure: MissingLibrary, severity: Severity) -> Fault:
+    need = failure.link.need
+    which = _why_missing(wheel, failure)
+    if need.optional:
+        message, plural = f"loads {NAMES} on demand, {which}", f"load {NAMES} on demand, {which}"
+    else:
+        message, plural = f"needs {NAMES}, {which}", f"need {NAMES}, {which}"
+    return _link_fault(
+        failure.link,
+        message=message,
+        plural=plural,
+        remedy=_missing_remedy(wheel, failure),
+        severity=severity,
+        detail=f"{need.name} (it has {failure.instead})" if failure.cause == "other-soname" else None,
+    )
+
+
+def _why_missing(wheel: Distribution, failure: MissingLibrary) -> str:
+    dependency = release_name(failure.dependency) if failure.dependency else None
+    match failure.cause:
+        case "other-soname":
+            return f"which {dependency} has only in another version"
+        case "not-in-dependency":
+            return f"which {dependency} does not have"
+        case "deleted":
+            return f"which is gone from {dependency}"
+        case "unreadable":
+            return "which is there but cannot be read"
+        case "other-cuda-major":
+            return f"but the requirement {failure.instead} is for another CUDA major"
+        case "not-in-image":
+            return "which the image does not have"
+        case "unconfirmed":
+            return f"which nothing provides unless {join_words(failure.suspects, last='or')} does"
+        case _ if wheel.host and not _was_bundled(failure.link):
+            return "which no installed package has, so the system must"
+        case _:
+            return "which nothing provides"
 
 
 def _missing_remedy(wheel: Distribution, failure: MissingLibrary) -> str:
-    if failure.dependency:
+    link = failure.link
+    if failure.cause in ("deleted", "unreadable"):
+        return f"reinstall {failure.dependency.project if failure.dependency else 'the package that has it'}"
+    if failure.has_alternative and failure.dependency:
+        return "nothing, if the package loads another of its builds there"
+    if failure.dependency and not failure.is_only_carried:
         return dependency_remedy(wheel, failure.dependency)
     if failure.cause == "other-cuda-major":
-        major = cuda.runtime_major(failure.link.need.name)
-        return f"require {_package_name(failure.link)} for CUDA {major}, or build with the required toolkit"
+        major = cuda.runtime_major(link.need.name)
+        return f"require {_package_name(link)} for CUDA {major}, or build with the required toolkit"
     if wheel.host:
         return "install the package that has it, or list it in external-libraries"
-    if failure.cause == "unconfirmed":
+
+    bundle = f"bundle it with {_REPAIR_TOOLS[failure.loadable.image.format]}"
+    if failure.dependency:
+        return f"require a package that has it, or {bundle}, or list it in external-libraries"
+    if failure.cause == "unconfirmed" and link.provider.name not in SYSTEMS:
         return "give that package with --with, or list the library in external-libraries"
-    return f"bundle it with {_REPAIR_TOOLS[failure.loadable.image.format]}, or list it in external-libraries"
+    return f"{bundle}, or list it in external-libraries"
 
 
-def _missing_severity(failure: MissingLibrary) -> Severity | None:
+def _missing_severity(failure: MissingLibrary) -> Severity:
     if failure.has_alternative:
         return "warning" if failure.cause == "other-cuda-major" else "note"
     if failure.cause == "unconfirmed" or failure.link.need.optional:
         return "warning"
     if failure.cause == "unprovided" and failure.loadable.platform.family == "linux":
         return "warning"
-    return _capped(failure.loadable)
+    return _error_if_native(failure.loadable)
 
 
 def _installed_severity(wheel: Distribution, failure: MissingLibrary) -> Severity:
     """An error only where an import fails. Optional plugins, and a system that was not read, leave doubt."""
-    link, loadable = failure.link, failure.loadable
-    if link.need.optional or failure.has_alternative:
+    if failure.link.need.optional or failure.has_alternative:
         return "note"
-    if failure.cause == "unreadable-in-image":
+    if failure.cause == "unreadable":
         return "warning"
-    is_repaired = without_repair_hash(link.need.name) != link.need.name
-    is_in_image = bool(wheel.host and wheel.host.is_complete)
-    may_be_from_toolkit = cuda.runtime_major(link.need.name) is not None and not is_in_image
-    is_surely_absent = is_repaired or (failure.is_certain and not may_be_from_toolkit)
-    if _is_always_loaded(wheel, loadable):
-        is_portable = not any(tag == "any" or tag.startswith("linux_") for tag in wheel.parts.platforms)
-        if is_surely_absent:
+
+    is_absent = _is_surely_absent(wheel, failure)
+    if _is_always_loaded(wheel, failure.loadable):
+        if is_absent:
             return "error"
+        is_portable = not any(tag == "any" or tag.startswith("linux_") for tag in wheel.parts.platforms)
         return "warning" if failure.is_certain or is_portable else "note"
-    is_imported = bool(wheel.linkage.imports_of(loadable))
-    return "warning" if is_surely_absent and (is_imported or failure.dependency or is_repaired) else "note"
+
+    is_imported = bool(wheel.linkage.imports_of(failure.loadable))
+    is_expected = failure.dependency is not None or _was_bundled(failure.link)
+    return "warning" if is_absent and (is_imported or is_expected) else "note"
+
+
+def _was_bundled(link: Link) -> bool:
+    """A repair tool renamed it, so no system has it."""
+    return without_repair_hash(link.need.name) != link.need.name
+
+
+def _is_surely_absent(wheel: Distribution, failure: MissingLibrary) -> bool:
+    if _was_bundled(failure.link):
+        return True
+    is_system_read = bool(wheel.host and wheel.host.is_complete)
+    may_be_from_toolkit = not is_system_read and cuda.runtime_major(failure.link.need.name) is not None
+    return failure.is_certain and not may_be_from_toolkit
 
 
 def _is_always_loaded(wheel: Distribution, loadable: Loadable) -> bool:
     """Whether importing one of the distribution's packages loads it, or each of its extension modules does."""
     roots = {load.root for load in wheel.linkage.imports_of(loadable)}
-    if any(import_path(wheel, root) in wheel.modules.reached_extensions for root in roots):
+    if any(map(wheel.linkage.code.cannot_do_without, roots)):
         return True
     return bool(roots) and all(module in roots for module in wheel.native if module.module)
 
@@ -144,11 +179,9 @@ def _is_always_loaded(wheel: Distribution, loadable: Loadable) -> bool:
 def _package_name(link: Link) -> str:
     """Up to CUDA 12, NVIDIA's packages carry the major in their name."""
     name, major = link.provider.name, cuda.runtime_major(link.need.name)
-    return (
-        f"{name}-cu{major}"
-        if name.startswith("nvidia-") and major in (11, 12) and not link.supplied
-        else name
-    )
+    if name.startswith("nvidia-") and major in (11, 12) and not link.supplied:
+        return f"{name}-cu{major}"
+    return name
 
 
 @wheel_rule("library-undeclared", "warning")
@@ -231,7 +264,7 @@ def absolute_library_path(wheel: Distribution) -> Iterator[Fault]:
                 message=f"loads {NAMES} by a path from the build machine",
                 plural=f"load {NAMES} by a path from the build machine",
                 remedy=f"bundle it with {_REPAIR_TOOLS[link.importer.image.format]}, or link it statically",
-                severity="warning" if link.need.optional else _capped(link.importer),
+                severity="warning" if link.need.optional else _error_if_native(link.importer),
             )
 
 
@@ -250,5 +283,5 @@ def driver_bundled(wheel: Distribution) -> Iterator[Fault]:
                 message="is part of NVIDIA's driver, which must come from the user's machine",
                 plural="are part of NVIDIA's driver, which must come from the user's machine",
                 remedy=f"leave it out, as with {_REPAIR_TOOLS[loadable.image.format]} --exclude",
-                severity=_capped(loadable),
+                severity=_error_if_native(loadable),
             )

@@ -177,7 +177,7 @@ def static_tls(wheel: Distribution) -> Iterator[Fault]:
 
     The import fails with "cannot allocate memory in static TLS block". glibc keeps about 1,700 bytes for all
     the libraries that a process opens, and musl and Android keep none. It is a warning for a library that takes
-    more than 1 KiB of that, or that no extension module needs. Programs and their libraries, an allocator for
+    more than 1 KiB of that, or that is loaded in some unknown way. Programs and their libraries, an allocator for
     `LD_PRELOAD`, and thread-local data in the usual model are fine.
     """
     totals = {failure.loadable: failure.total for failure in wheel.failures(thread_storage.TooMuchStaticTls)}

@@ -10,10 +10,11 @@ from wheelaudit.linking.extensions import only_python
 from wheelaudit.linking.failures.linux import NewerSymbolVersions
 from wheelaudit.linking.failures.module_init import NoInitFunction
 from wheelaudit.linking.failures.undefined import Diagnosis, UndefinedSymbols
+from wheelaudit.linking.linkage import Link
 from wheelaudit.linking.lookup.interpreter import is_python_name
 from wheelaudit.linking.placement import Loadable
 from wheelaudit.policy.pythons import is_stable_abi
-from wheelaudit.release.dependencies import unchecked_links
+from wheelaudit.release.dependencies import home_of, unchecked_links
 from wheelaudit.rules.faults import NAMES, Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.rules.remedies import dependency_remedy
@@ -32,37 +33,49 @@ def symbol_undefined(wheel: Distribution) -> Iterator[Fault]:
     says which dependencies were not given. Weak imports are left alone.
     """
     by_cause: dict[Diagnosis, list[UndefinedSymbols]] = {}
+    too_new = _versions_beyond_the_tag(wheel)
     for failure in wheel.failures(UndefinedSymbols):
-        if not _is_abi3_violation(wheel, failure) and not _follows_from_false_tag(wheel, failure):
+        if not _is_abi3_violation(wheel, failure) and not _follows_from(too_new, failure.diagnosis):
             by_cause.setdefault(_cause_of(failure), []).append(failure)
     for cause, failures in by_cause.items():
-        names = {name for failure in failures for name in failure.names}
-        what = _what_is_needed(cause, len(names))
-        if cause.unless:
-            what += f", unless {cause.unless}"
-        remedy = _remedy(wheel, cause, names)
-        by_binary: dict[Loadable, list[UndefinedSymbols]] = {}
-        for failure in failures:
-            by_binary.setdefault(failure.loadable, []).append(failure)
-        for loadable, own in by_binary.items():
-            yield binary_fault(
-                loadable,
-                message=f"needs {what}",
-                plural=f"need {what}",
-                remedy=remedy,
-                detail=_evidence(own),
-                names=tuple(name for failure in own for name in _subjects(failure.diagnosis)),
-                severity=_severity(wheel, cause),
-            )
-    for link in unchecked_links(wheel) if not wheel.host else ():
+        yield from _faults_of_one_cause(wheel, cause, failures)
+    if not wheel.host:
+        yield from map(_unchecked_note, unchecked_links(wheel))
+
+
+def _faults_of_one_cause(
+    wheel: Distribution, cause: Diagnosis, failures: list[UndefinedSymbols]
+) -> Iterator[Fault]:
+    names = {name for failure in failures for name in failure.names}
+    what = _what_is_needed(cause, len(names))
+    if cause.unless:
+        what += f", unless {cause.unless}"
+    remedy = _remedy(wheel, cause, names)
+
+    by_binary: dict[Loadable, list[UndefinedSymbols]] = {}
+    for failure in failures:
+        by_binary.setdefault(failure.loadable, []).append(failure)
+    for loadable, own in by_binary.items():
         yield binary_fault(
-            link.importer,
-            message=f"takes symbols from {NAMES}, which were not checked",
-            plural=f"take symbols from {NAMES}, which were not checked",
-            remedy="give each dependency's wheel with --with; `wheelaudit fetch --requirements-of` gets them",
-            names=(link.provider.name,),
-            severity="note",
+            loadable,
+            message=f"needs {what}",
+            plural=f"need {what}",
+            remedy=remedy,
+            detail=_evidence(own),
+            names=tuple(name for failure in own for name in _subjects(failure.diagnosis)),
+            severity=_severity(wheel, cause),
         )
+
+
+def _unchecked_note(link: Link) -> Fault:
+    return binary_fault(
+        link.importer,
+        message=f"takes symbols from {NAMES}, which were not checked",
+        plural=f"take symbols from {NAMES}, which were not checked",
+        remedy="give each dependency's wheel with --with; `wheelaudit fetch --requirements-of` gets them",
+        names=(home_of(link),),
+        severity="note",
+    )
 
 
 def _is_abi3_violation(wheel: Distribution, failure: UndefinedSymbols) -> bool:
@@ -71,24 +84,23 @@ def _is_abi3_violation(wheel: Distribution, failure: UndefinedSymbols) -> bool:
     return is_held_to_it and not wheel.host and all(map(is_python_name, failure.names))
 
 
-def _follows_from_false_tag(wheel: Distribution, failure: UndefinedSymbols) -> bool:
+def _versions_beyond_the_tag(wheel: Distribution) -> set[str]:
+    failures = [failure for failure in wheel.failures(NewerSymbolVersions) if failure.platform]
+    return {need.version for failure in failures for need in failure.needs}
+
+
+def _follows_from(too_new: set[str], diagnosis: Diagnosis) -> bool:
     """symbol-version-too-new already says that the wheel needs at least that version."""
-    if failure.diagnosis.cause != "newer-system":
+    if diagnosis.cause != "newer-system" or not diagnosis.since:
         return False
-    family = failure.diagnosis.since.partition("_")[0]
-    reported = [
-        need.version
-        for other in wheel.failures(NewerSymbolVersions)
-        if other.platform
-        for need in other.needs
-    ]
-    same_family = [version for version in reported if version.partition("_")[0] == family]
-    return any(natural_key(version) >= natural_key(failure.diagnosis.since) for version in same_family)
+    family = diagnosis.since.partition("_")[0]
+    same_family = [version for version in too_new if version.partition("_")[0] == family]
+    return any(natural_key(version) >= natural_key(diagnosis.since) for version in same_family)
 
 
 def _cause_of(failure: UndefinedSymbols) -> Diagnosis:
     """What the failures of one finding share. Their libraries and Pythons are listed in its message."""
-    return failure.diagnosis._replace(library="", since="", pythons=())
+    return failure.diagnosis._replace(library="", since=None, pythons=())
 
 
 def _subjects(diagnosis: Diagnosis) -> tuple[str, ...]:

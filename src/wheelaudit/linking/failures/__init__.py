@@ -21,6 +21,6 @@ def load_failures(linkage: Linkage) -> Iterator[LoadFailure]:
                 yield from linux_failures(linkage, loadable)
             elif loadable.image.format == "macho":
                 yield from apple_failures(loadable)
-            yield from thread_storage_failures(linkage, loadable)
         yield from debug_build_failures(loadable)
         yield from interpreter_failures(linkage, loadable)
+    yield from thread_storage_failures(linkage)

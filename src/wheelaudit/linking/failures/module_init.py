@@ -8,7 +8,6 @@ from wheelaudit.linking.extensions import suffix_of
 from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.linkage import Linkage
 from wheelaudit.linking.placement import Loadable, init_functions
-from wheelaudit.linking.preloading import import_path
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 
@@ -46,13 +45,13 @@ def _is_named_like_a_module(loadable: Loadable) -> bool:
 
 
 def _judge(linkage: Linkage, loadable: Loadable) -> Iterator[NoInitFunction]:
-    code, path = linkage.installation.modules, import_path(linkage.installation, loadable)
+    code, path = linkage.installation.modules, linkage.code.path_of(loadable)
     has_interpreter_suffix = bool(_INTERPRETER_SUFFIX.fullmatch(suffix_of(loadable)))
     is_linked = loadable.file_name.lower() in linkage.linked_names
     exported = tuple(sorted(loadable.image.symbols.exports.starting_with("PyInit_"))) if not is_linked else ()
     creates_module = any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)
     failure = NoInitFunction(loadable, init_functions(loadable.import_name)[0], exported, is_imported=True)
-    if "/" in path and path in code.reached_extensions:
+    if linkage.code.package_always_imports(loadable):
         yield failure
     elif is_linked or not (creates_module or exported or has_interpreter_suffix):
         return

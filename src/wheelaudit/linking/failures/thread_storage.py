@@ -1,8 +1,9 @@
 """Initial-exec thread storage, which must fit into what the process set aside when it started."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from wheelaudit.linking.extensions import suffix_of
 from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.failures.debug_builds import is_sanitizer_runtime
 from wheelaudit.linking.linkage import Linkage
@@ -41,14 +42,34 @@ def static_tls_of(loadable: Loadable) -> int:
     return loadable.image.static_tls
 
 
-def thread_storage_failures(linkage: Linkage, loadable: Loadable) -> Iterator[TooMuchStaticTls]:
-    if not static_tls_of(loadable):
-        return
+def thread_storage_failures(linkage: Linkage) -> Iterator[TooMuchStaticTls]:
+    """The library that asks for most is blamed for what is loaded with it."""
+    own = {loadable for loadable in linkage.native if static_tls_of(loadable)}
+    totals: dict[Loadable, int] = {}
+    for loaded in _loaded_together(linkage, own):
+        sizes = {library: static_tls_of(library) for library in loaded}
+        total, largest = sum(sizes.values()), max(sizes.values())
+        for library in own & loaded:
+            if sizes[library] == largest:
+                totals[library] = max(totals.get(library, 0), total)
 
-    total = 0
-    for load in linkage.loads[loadable]:
-        sizes = [static_tls_of(library) for library in load.order]
-        if load.root.module and static_tls_of(loadable) == max(sizes):
-            total = max(total, sum(sizes))
-    if total > smallest_reserve(loadable):
-        yield TooMuchStaticTls(loadable, total)
+    for loadable in linkage.native:
+        if loadable in totals and totals[loadable] > smallest_reserve(loadable):
+            yield TooMuchStaticTls(loadable, totals[loadable])
+
+
+def _loaded_together(linkage: Linkage, libraries: set[Loadable]) -> Iterable[set[Loadable]]:
+    """What each `dlopen` that reaches them loads. The modules that one package always imports count as one."""
+    groups: dict[Loadable | tuple[str, str], set[Loadable]] = {}
+    for load in {load for library in libraries for load in linkage.loads[library]}:
+        root = load.root
+        if root.module or _is_opened_by_code(linkage, root):
+            package = linkage.code.package_importing(root)
+            key = (package, suffix_of(root)) if package else root  # A Python takes one copy of each module.
+            groups.setdefault(key, set()).update(load.order)
+    return groups.values()
+
+
+def _is_opened_by_code(linkage: Linkage, library: Loadable) -> bool:
+    """An allocator is meant for LD_PRELOAD, whatever else the code opens."""
+    return linkage.code.opens(library) and not library.image.symbols.exports.defines("malloc")

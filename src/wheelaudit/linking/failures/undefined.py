@@ -30,8 +30,8 @@ class Diagnosis(NamedTuple):
     library: str = ""  # The file name of the library that lacks it, or that has it and is not linked.
     dependency: Installation | None = None  # The given distribution that this library belongs to.
     pythons: tuple[Python, ...] = ()  # Those that lack it.
-    since: str = ""  # The first version of the system library, or of Python, that has it.
-    unless: str = ""  # Something unread that could still supply it.
+    since: str | None = None  # The first version of the system library, or of Python, that has it.
+    unless: str | None = None  # Something unread that could still supply it.
 
 
 @dataclass(frozen=True)
@@ -44,30 +44,33 @@ class UndefinedSymbols(LoadFailure):
         return not self.diagnosis.unless
 
     def reason_on(self, python: Python, machine: Platform) -> str | None:
-        diagnosis, dependency = self.diagnosis, self.diagnosis.dependency
+        lack = self._lack_on(python, machine)
+        if not lack:
+            return None
         needs = f"needs {demangle(self.names[0])}"
         if len(self.names) > 1:
             needs += f" and {counted(len(self.names) - 1, 'other symbol')}"
-        if diagnosis.cause == "other-python":
-            is_lacking = any(str(python) == str(lacking) for lacking in diagnosis.pythons)
-            return f"{needs}, which Python {python} lacks" if is_lacking else None
-        if diagnosis.cause == "newer-system" and _has_version(
-            machine, self.loadable.image.arch, diagnosis.since
-        ):
-            return None
-        if dependency:
+        return f"{needs}, {lack}"
+
+    def _lack_on(self, python: Python, machine: Platform) -> str | None:
+        diagnosis = self.diagnosis
+        if dependency := diagnosis.dependency:
             is_installable = any(python.version == admitted.version for admitted in dependency.pythons)
-            return f"{needs}, which {release_name(dependency)} lacks" if is_installable else None
-        return (
-            f"{needs}, which {diagnosis.library} lacks"
-            if self._blames_library
-            else f"{needs}, which nothing defines"
-        )
+            return f"which {release_name(dependency)} lacks" if is_installable else None
 
-    @property
-    def _blames_library(self) -> bool:
-        return self.diagnosis.cause not in ("not-linked", "device-link", "nowhere")
+        match diagnosis.cause:
+            case "other-python":
+                is_lacking = any(str(python) == str(lacking) for lacking in diagnosis.pythons)
+                return f"which Python {python} lacks" if is_lacking else None
+            case "newer-system" if _has_version(machine, self.loadable.image.arch, diagnosis.since):
+                return None
+            case "not-linked":
+                return f"but is not linked to {diagnosis.library}"
+            case "device-link" | "nowhere":
+                return "which nothing defines"
+            case _:
+                return f"which {diagnosis.library} lacks"
 
 
-def _has_version(machine: Platform, arch: str, label: str) -> bool:
-    return machine.family != "manylinux" or linux.provides(machine.version, arch, label)
+def _has_version(machine: Platform, arch: str, label: str | None) -> bool:
+    return machine.family != "manylinux" or not label or linux.provides(machine.version, arch, label)

@@ -1,31 +1,28 @@
 """Libraries that are installed, but not where the loader looks."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
+from wheelaudit.linking.environment import LookupKey, lookup_key
 from wheelaudit.linking.failures.base import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.loader import Load
 from wheelaudit.linking.placement import Loadable
-from wheelaudit.linking.preloading import (
-    frameworks,
-    import_path,
-    imported_packages,
-    is_library_only,
-    may_preload,
-)
+from wheelaudit.linking.preloading import frameworks, is_library_only, may_preload
 from wheelaudit.linking.search import expand
 from wheelaudit.names import base_name
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 
+LoadedFirst = Literal["never", "perhaps", "by-design"]
+
 
 @dataclass(frozen=True)
 class UnreachableLibrary(LoadFailure):
     link: Link
-    loaded_first: Literal["never", "perhaps", "by-design"]
+    loaded_first: LoadedFirst
 
     @property
     def is_certain(self) -> bool:
@@ -38,110 +35,125 @@ class UnreachableLibrary(LoadFailure):
 
 
 def unreachable_libraries(linkage: Linkage) -> Iterator[UnreachableLibrary]:
-    reach = _Reach(linkage)
+    judge = _Judge(linkage)
     for link in linkage.links:
-        failure = None
+        loaded_first = None
         if link.provider.kind == "unreachable":
-            failure = reach.own_library(link)
+            loaded_first = judge.own_library(link)
         elif link.provider.kind == "package" and link.declared and not link.is_found:
-            failure = reach.required_library(link)
-        if failure:
-            yield failure
+            loaded_first = judge.required_library(link)
+        if loaded_first:
+            yield UnreachableLibrary(link.importer, link, loaded_first)
 
 
 def _meets(load: Load, link: Link) -> bool:
     return link.need in load.resolved.get(link.importer, ())
 
 
-class _Reach:
+class _Judge:
+    """Says whether something loads a library before it is needed. None where there is nothing to report."""
+
     def __init__(self, linkage: Linkage) -> None:
-        self._linkage, self._installation = linkage, linkage.installation
+        self._linkage = linkage
+        self._installation = linkage.installation
+        self._code = linkage.code
+        self._searches_outside = functools.cache(self._has_path_outside)
 
-    def own_library(self, link: Link) -> UnreachableLibrary | None:
-        importer, failing = link.importer, self._failing_imports(link)
-        if failing and self._is_loaded_earlier(link, failing):
+    def own_library(self, link: Link) -> LoadedFirst | None:
+        importer = link.importer
+        failing = self._failing_imports(link)
+        finder = self._first_import_that_loads(link)
+        if failing and finder and self._code.position(finder) < self._code.position(failing[0].root):
             return None
-        is_met_otherwise = any(_meets(load, link) for load in self._linkage.loads[importer])
-        if is_met_otherwise and (not failing or may_preload(self._installation, importer)):
+
+        is_met_by_some_load = any(_meets(load, link) for load in self._linkage.loads[importer])
+        if is_met_by_some_load and (not failing or may_preload(self._installation, importer)):
             return None
-        provider = self._linkage.outside.provider_of(link.need.name, importer.platform).provider
-        is_certain = (
-            bool(failing)
-            and provider.kind == "missing"  # Otherwise a driver or a package may have one too.
-            and not self._other_imports_that_load(link)
-            and not may_preload(self._installation, importer)
-        )
-        if not is_certain and importer.image.format == "pe":
+
+        if failing and self._nothing_loads_it_first(link, failing[0].root, finder):
+            # Under a plain linux_* tag the user's system may have a copy.
+            return "perhaps" if importer.platform.family == "linux" else "never"
+        if importer.image.format == "pe":
             return None  # Adding a folder from code is the usual way on Windows.
-        if self._is_loaded_by_design(link, failing):
-            return UnreachableLibrary(importer, link, "by-design")
-        # Under a plain linux_* tag the user's system may have a copy.
-        is_promised = importer.platform.family != "linux"
-        return UnreachableLibrary(importer, link, "never" if is_certain and is_promised else "perhaps")
+        if importer.image.is_program or importer.libc == "musl":  # musl forgets a preloaded name.
+            return "perhaps"
 
-    def required_library(self, link: Link) -> UnreachableLibrary | None:
-        importer, failing = link.importer, self._failing_imports(link)
-        if not failing or self._other_imports_that_load(link):
+        is_plugin_of_finder = finder and not failing
+        return "by-design" if is_plugin_of_finder or self._is_preloaded_by_name(link) else "perhaps"
+
+    def required_library(self, link: Link) -> LoadedFirst | None:
+        failing = self._failing_imports(link)
+        if not failing or self._first_import_that_loads(link):
             return None
         if not link.supplied and any(map(self._searches_outside, failing)):
             return None  # Only the package itself could show whether that is the right folder.
-        if self._is_imported_by_user_first(link, failing) or may_preload(self._installation, importer):
+        if self._is_imported_by_user_first(link, failing) or may_preload(self._installation, link.importer):
             return None
-        imported = imported_packages(self._installation)
-        supplier = self._linkage.dependency_of(link.supplied) if link.supplied else None
-        if supplier and not is_library_only(supplier.project) and imported & supplier.top_level:
-            return None
-        if imported and frameworks(self._installation):
-            return None
-        return UnreachableLibrary(importer, link, "perhaps" if imported else "never")
 
-    def _is_loaded_by_design(self, link: Link, failing: list[Load]) -> bool:
-        """The code preloads this very library, or the importer is a plugin of a module that has loaded it."""
-        if link.importer.image.is_program or link.importer.libc == "musl":  # musl forgets a preloaded name.
-            return False
-        if not failing and self._other_imports_that_load(link):
-            return True
-        code = self._installation.modules
-        return code.preloads_libraries and code.mentions(base_name(link.need.name).partition(".")[0])
+        imported = self._code.packages_imported_before(failing[0].root)
+        if imported is None:
+            imported = self._code.imported_packages
+        if not imported:
+            return "never"
+        return None if self._is_loaded_by_one_of(imported, link) else "perhaps"
 
     def _failing_imports(self, link: Link) -> list[Load]:
-        """The imports of extension modules that come to this need. How others are loaded is not known."""
+        """The imports of extension modules that come to this need, earliest first."""
         if link.need.optional or link.importer.fit != "native":
             return []
-        return [load for load in self._linkage.imports_of(link.importer) if not _meets(load, link)]
+        failing = [load for load in self._linkage.imports_of(link.importer) if not _meets(load, link)]
+        return sorted(failing, key=self._position)
 
-    @cached_property
-    def _imports(self) -> list[Load]:
-        return [self._linkage.loads[loadable][0] for loadable in self._linkage.native if loadable.module]
+    def _first_import_that_loads(self, link: Link) -> Loadable | None:
+        """The earliest extension module whose import leaves the library loaded."""
+        loads = [load for load in self._linkage.imports_of(link.importer) if _meets(load, link)]
+        for load in self._imports_by_loaded_name.get(lookup_key(link.importer, link.need.name), ()):
+            if link.importer not in load.resolved:
+                loads.append(load)
+                break
+        return min(loads, key=self._position).root if loads else None
 
-    @cached_property
-    def _import_order(self) -> dict[str, int]:
-        return {path: number for number, path in enumerate(self._installation.modules.reached_extensions)}
+    @functools.cached_property
+    def _imports_by_loaded_name(self) -> dict[LookupKey, list[Load]]:
+        imports = [self._linkage.loads[binary][0] for binary in self._linkage.native if binary.module]
+        by_name: dict[LookupKey, list[Load]] = {}
+        for load in sorted(imports, key=self._position):
+            for name in load.loaded_by_name:
+                by_name.setdefault(name, []).append(load)
+        return by_name
 
-    def _position(self, module: Loadable) -> int:
-        """A module that is not imported unconditionally comes after all that are."""
-        return self._import_order.get(import_path(self._installation, module), len(self._import_order))
+    def _position(self, load: Load) -> int:
+        return self._code.position(load.root)
 
-    def _other_imports_that_load(self, link: Link) -> list[Load]:
-        return [
-            load
-            for load in self._imports
-            if _meets(load, link) or (link.importer not in load.resolved and load.loaded_as(link.need.name))
-        ]
+    def _nothing_loads_it_first(self, link: Link, module: Loadable, finder: Loadable | None) -> bool:
+        outside = self._linkage.outside.provider_of(link.need.name, link.importer.platform)
+        if outside.provider.kind != "missing":
+            return False  # A driver or a package has one too.
+        if may_preload(self._installation, link.importer):
+            return False
+        is_surely_first = self._code.packages_imported_before(module) is not None
+        return not finder or is_surely_first
 
-    def _is_loaded_earlier(self, link: Link, failing: list[Load]) -> bool:
-        first_failure = min(self._position(load.root) for load in failing)
-        return any(self._position(load.root) < first_failure for load in self._other_imports_that_load(link))
+    def _is_preloaded_by_name(self, link: Link) -> bool:
+        stem = base_name(link.need.name).partition(".")[0]
+        return self._installation.modules.preloads_libraries and self._code.mentions(stem)
 
-    def _searches_outside(self, load: Load) -> bool:
+    def _is_loaded_by_one_of(self, imported: frozenset[str], link: Link) -> bool:
+        """Whether these imports bring the library's package, or a framework that loads it."""
+        supplier = self._linkage.dependency_of(link.supplied) if link.supplied else None
+        if supplier and not is_library_only(supplier.project) and imported & supplier.top_level:
+            return True
+        imported_too_late = self._code.imported_packages - imported
+        return not imported_too_late.issuperset(frameworks(self._installation))
+
+    def _has_path_outside(self, load: Load) -> bool:
         """Whether some file of this load searches, or names, a folder that another package could fill."""
-        for loadable in load.resolved:
-            entries = (*loadable.image.rpath, *(need.name for need in loadable.image.needs))
-            for entry in entries:
-                path = None if entry.startswith("/") else expand(entry, loadable)
+        for binary in load.resolved:
+            for entry in (*binary.image.rpath, *(need.name for need in binary.image.needs)):
+                path = None if entry.startswith("/") else expand(entry, binary)
                 if not path or path in self._installation.folders:
                     continue
-                if not self._linkage.environment.library_at(path, loadable):
+                if not self._linkage.environment.library_at(path, binary):
                     return True
         return False
 
@@ -149,5 +161,4 @@ class _Reach:
         """Users know to import torch before its extension. Only a package's own import can come too early."""
         if is_library_only(link.provider.name) and not frameworks(self._installation):
             return False
-        paths = [import_path(self._installation, load.root) for load in failing]
-        return not any("/" in path and path in self._import_order for path in paths)
+        return not any(self._code.package_always_imports(load.root) for load in failing)

@@ -1,6 +1,7 @@
 """Look each strong import up where the loader would."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from wheelaudit.binary.symbols import MAIN_PROGRAM, Import
 from wheelaudit.linking.failures.undefined import Diagnosis, UndefinedSymbols
@@ -9,6 +10,7 @@ from wheelaudit.linking.loader import Load
 from wheelaudit.linking.lookup.diagnosis import Diagnoser
 from wheelaudit.linking.lookup.interpreter import Interpreters, is_python_name
 from wheelaudit.linking.lookup.scope import Scopes
+from wheelaudit.linking.mangling import namespace_of
 from wheelaudit.linking.placement import Loadable
 
 _MOST_FORWARDS = 32  # Forwarders and re-exports may form a loop.
@@ -33,11 +35,10 @@ def undefined_symbols(linkage: Linkage) -> Iterator[UndefinedSymbols]:
 
 def _join_those_of_one_dependency(names_by_diagnosis: dict[Diagnosis, list[str]]) -> None:
     """Where a dependency plainly lacks some names, the importer's other lost names have that cause too."""
-    for plain in [diagnosis for diagnosis in names_by_diagnosis if diagnosis.cause == "not-in-library"]:
-        if plain.dependency:
-            names_by_diagnosis[plain] += names_by_diagnosis.pop(
-                Diagnosis("nowhere", dependency=plain.dependency), []
-            )
+    for diagnosis in list(names_by_diagnosis):
+        if diagnosis.cause == "not-in-library" and diagnosis.dependency:
+            unplaced = Diagnosis("nowhere", dependency=diagnosis.dependency)
+            names_by_diagnosis[diagnosis] += names_by_diagnosis.pop(unplaced, [])
 
 
 class _Lookup:
@@ -68,7 +69,8 @@ class _Lookup:
         yield from self._from_anywhere(importer, anywhere)
 
     def _from_python(self, link: Link, symbols: list[Import]) -> Iterator[Undefined]:
-        interpreters = Interpreters(self._linkage, link.importer)
+        is_stable_dll = link.need.name.lower() == "python3.dll"
+        interpreters = Interpreters(self._linkage, link.importer, stable_dll=is_stable_dll)
         for symbol in symbols:
             if is_python_name(symbol.name):
                 yield symbol.name, interpreters.diagnose(symbol.name)
@@ -126,18 +128,24 @@ class _Lookup:
 
     def _from_anywhere(self, importer: Loadable, symbols: list[Import]) -> Iterator[Undefined]:
         interpreters = Interpreters(self._linkage, importer)
-        not_pythons = [
+        remaining = [
             symbol
             for symbol in symbols
             if not is_python_name(symbol.name) or interpreters.diagnose(symbol.name)
         ]
-        linked = [link.library for link in self._linkage.links_of[importer] if link.library]
-        linked.sort(key=lambda library: library.member.size, reverse=True)  # The likeliest first.
-        remaining = _not_in(linked, not_pythons)
         if not remaining:
             return
+
         scope = self._scopes.of(importer)
-        for symbol in _not_in(scope.libraries.keys() - linked, remaining):
+        if scope.unread_namespaces and not scope.supplied:  # Most names of a torch extension, without torch.
+            remaining = [
+                symbol for symbol in remaining if namespace_of(symbol.name) not in scope.unread_namespaces
+            ]
+
+        linked = [link.library for link in self._linkage.links_of[importer] if link.library]
+        linked.sort(key=lambda library: library.member.size, reverse=True)  # The likeliest first.
+        others = (library for library in scope.libraries if library not in linked)
+        for symbol in _not_in(chain(linked, others), remaining):
             diagnosis = interpreters.diagnose(symbol.name) if is_python_name(symbol.name) else None
             if diagnosis and diagnosis.cause == "other-python":
                 yield symbol.name, diagnosis

@@ -18,8 +18,10 @@ def is_python_name(name: str) -> bool:
 class Interpreters:
     """The Pythons that may load one binary."""
 
-    def __init__(self, linkage: Linkage, importer: Loadable) -> None:
+    def __init__(self, linkage: Linkage, importer: Loadable, *, stable_dll: bool = False) -> None:
+        """With `stable_dll`, names are taken from python3.dll, which has only the stable ABI."""
         installation = linkage.installation
+        self._stable_dll = stable_dll
         self._system = importer.platform.system
         self._pythons = tuple(installation.pythons)
         suffixes = {only_python(load.root) for load in linkage.loads[importer]}
@@ -33,7 +35,7 @@ class Interpreters:
 
         A name that no Python has ever had gets the cause "nowhere", since a library may well define it.
         """
-        return _diagnose(name, self._pythons, self._system, self._is_one_enough)
+        return _diagnose(name, self._pythons, self._system, self._stable_dll, self._is_one_enough)
 
 
 def _as_in_suffix(python: Python) -> str:
@@ -41,14 +43,19 @@ def _as_in_suffix(python: Python) -> str:
 
 
 @functools.lru_cache(maxsize=8192)
-def _diagnose(name: str, pythons: tuple[Python, ...], system: str, is_one_enough: bool) -> Diagnosis | None:
+def _diagnose(
+    name: str, pythons: tuple[Python, ...], system: str, stable_dll: bool, is_one_enough: bool
+) -> Diagnosis | None:
     if name.startswith("PyFPE_"):  # forbidden-symbol reports these.
         return None
-    answers = {python: python_symbols.python_defines(name, python, system) for python in pythons}
+    answers = {
+        python: python_symbols.python_defines(name, python, system, stable_dll=stable_dll)
+        for python in pythons
+    }
     lacking = tuple(python for python, is_defined in answers.items() if is_defined is False)
     if not lacking or (is_one_enough and any(answers.values())):
         return None
-    lifetime = python_symbols.lifetime(name, system)
+    lifetime = python_symbols.lifetime(name, system, stable_dll=stable_dll)
     if not lifetime:
         return Diagnosis("nowhere")
     if lifetime.first and lifetime.first > lacking[0].version:

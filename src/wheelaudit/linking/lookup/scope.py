@@ -1,6 +1,7 @@
 """The libraries in which a symbol is looked for."""
 
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 from wheelaudit.linking.linkage import Linkage
 from wheelaudit.linking.loader import Load
@@ -21,6 +22,7 @@ class Scope:
     """All that is loaded with a binary, by any of the loads that bring it in."""
 
     libraries: dict[Loadable, None] = field(default_factory=dict)  # A set that keeps its order.
+    supplied: list[Loadable] = field(default_factory=list)  # Those of other distributions, smallest first.
     system: set[str] = field(default_factory=lambda: set(_LOADED_BY_PYTHON))  # As the name tables spell them.
     unread: dict[str, Provider] = field(default_factory=dict)  # By the name that they are needed under.
 
@@ -29,6 +31,15 @@ class Scope:
         self.system |= other.system
         self.unread |= other.unread
 
+    @cached_property
+    def has_unread_beyond_system(self) -> bool:
+        return any(provider.kind != "system" for provider in self.unread.values())
+
+    @cached_property
+    def unread_namespaces(self) -> frozenset[str]:
+        """The C++ namespaces that the unread libraries are known to export."""
+        return frozenset(name for provider in self.unread.values() for name in provider.namespaces)
+
 
 class Scopes:
     """Works each scope out once. A library that is off the search path is taken as loaded beforehand."""
@@ -36,6 +47,7 @@ class Scopes:
     def __init__(self, linkage: Linkage) -> None:
         self._linkage = linkage
         self._by_loads: dict[tuple[Load, ...], Scope] = {}
+        self._load_of = cache(lambda library: Load(library, linkage.environment))
 
     def of(self, loadable: Loadable) -> Scope:
         return self._of_loads(tuple(self._linkage.imports_of(loadable) or self._linkage.loads[loadable]))
@@ -48,6 +60,8 @@ class Scopes:
             else:
                 for load in loads:
                     scope.add(self._of_loads((load,)))
+            supplied = filter(self._linkage.dependency_of, scope.libraries)
+            scope.supplied = sorted(supplied, key=lambda library: library.member.size)
             self._by_loads[loads] = scope
         return self._by_loads[loads]
 
@@ -63,7 +77,7 @@ class Scopes:
                     library = None if need in resolved else self._unresolved(scope, importer, need.name)
                     if library and library not in started:
                         started.add(library)
-                        waiting.append(Load(library, self._linkage.environment))
+                        waiting.append(self._load_of(library))
 
     def _unresolved(self, scope: Scope, importer: Loadable, name: str) -> Loadable | None:
         """The file that stands in for a need that the loader does not find. Any other is noted in the scope."""
