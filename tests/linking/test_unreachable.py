@@ -153,3 +153,11 @@ def test_torch_is_imported_too_late(check, init, severity, is_given):
     assert (import_error("import demo", wheel, torch, other) is None) == (severity is None)
     run = check(wheel, *["--with", torch] * is_given)
     assert run.rules.get("library-unreachable") == severity
+
+
+@with_gcc
+def test_later_modules_with_the_same_fault_are_one_finding(check):
+    members = two_modules("from . import user, later, finder\n")
+    members["demo/later.so"] = module(name="later", links={"libwork.so": members["demo/lib/libwork.so"]})
+    finding = check(make_wheel("dist", members, tag=HOST_TAG)).only("library-unreachable")
+    assert (finding["severity"], finding["members"]) == ("error", ["demo/later.so", "demo/user.so"])

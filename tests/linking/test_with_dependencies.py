@@ -361,3 +361,21 @@ def test_each_slice_links_with_the_dependency_for_its_cpu(check, library_by_cpu,
         make_wheel("deps", members, name="base", tag=f"py3-none-macosx_11_0_{cpu}")
     findings = check(wheel, "--with", "deps").findings("library-missing")
     assert [(finding["severity"], finding["details"][0].split()[-1]) for finding in findings] == expected
+
+
+@with_gcc
+def test_a_carrier_that_was_not_given_may_have_the_other_version(check):
+    wheel = cuda_builds(["torch", "base"], gpu=["libcudart.so.12"])
+    assert check(wheel, "--with", supplying({"libcudart.so.13": library()})).rules == {}
+
+
+@with_gcc
+@pytest.mark.parametrize("requires", [["base", "toolkit"], ["toolkit", "base"]])
+def test_an_extra_that_another_dependency_asks_for(check, requires):
+    supplying({}, requires=["toolkit[work]"])
+    supplying({}, name="toolkit", requires=["work; extra == 'work'"])
+    supplying({"libwork.so": library()}, name="work")
+    wheel = linking_to(
+        ["libwork.so"], requires=requires, rpath="", init="import base, ctypes\nctypes.CDLL('a')\n"
+    )
+    assert check(wheel, "--with", "deps").findings("library-missing") == []

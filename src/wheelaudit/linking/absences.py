@@ -125,7 +125,8 @@ class _Finder:
             return None
 
         # torch may bundle libcudart.so.12 while nvidia-cuda-runtime, which was not given, has .so.13.
-        if any(_is_home_of(link, project) for project in self._linkage.not_given_for(importer)):
+        not_given = self._linkage.not_given_for(importer)
+        if link.provider.name in not_given or any(_is_home_of(link, project) for project in not_given):
             return None
 
         has_alternative = self._is_one_of_several(link)

@@ -88,19 +88,26 @@ def related_to(wheel: Installation, at_hand: Versions) -> Related:
     """
     given: dict[str, Sequence[Installation]] = {}
     requirements = list(wheel.requirements)
-    waiting = [requirement.name for requirement in requirements] + list(_linked_projects(wheel, at_hand))
+    waiting = [wanted for requirement in requirements for wanted in _wanted_by(requirement)]
+    waiting += [(project, None) for project in _linked_projects(wheel, at_hand)]
+    followed = set()
     while waiting:
-        project = waiting.pop()
-        if project in given or project == wheel.project or project not in at_hand:
+        project, extra = waiting.pop()
+        if (project, extra) in followed or project == wheel.project or project not in at_hand:
             continue
+        followed.add((project, extra))
         given[project] = at_hand[project]
-        extras = {extra for line in requirements if line.name == project for extra in line.extras}
         for requirement in at_hand[project][0].requirements:
             behind = extras_named(requirement)
-            if not behind or extras.intersection(behind):
+            if extra in behind or (extra is None and not behind):
                 requirements.append(requirement)
-                waiting.append(requirement.name)
+                waiting += _wanted_by(requirement)
     return Related(given, requirements)
+
+
+def _wanted_by(requirement: Requirement) -> list[tuple[str, str | None]]:
+    """Its project by itself, and with each extra."""
+    return [(requirement.name, extra) for extra in (None, *sorted(requirement.extras))]
 
 
 def _linked_projects(wheel: Installation, at_hand: Versions) -> Iterator[str]:
@@ -114,7 +121,7 @@ def _linked_projects(wheel: Installation, at_hand: Versions) -> Iterator[str]:
         newest = versions[0]
         if not newest.loadables:
             continue
-        is_searched = any(folder_of(library.path) in searched for library in newest.loadables)
+        is_searched = searched and any(folder_of(library.path) in searched for library in newest.loadables)
         is_imported = not newest.top_level.isdisjoint(wheel.modules.outside_imports)
         if is_searched or is_imported or providers.any_matches(project, packages):
             yield project

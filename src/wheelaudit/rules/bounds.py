@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from packaging.requirements import Requirement
 
@@ -104,13 +103,12 @@ def _torch_faults(wheel: Distribution) -> Iterator[Fault]:
 
 def _imports_torch_cpp(wheel: Distribution, loadable: Loadable) -> bool:
     """Whether it takes such a name from outside the wheel, which may have code of its own in torch's namespaces."""
-    own = [link.target for link in wheel.links_of[loadable] if link.target]
+    beside = {link.target for link in wheel.links_of[loadable] if link.target}
+    beside.update(wheel.linkage.loads[loadable][0].order)
+    own = [library.image.symbols.exports for library in beside if not wheel.linkage.dependency_of(library)]
     for symbol in loadable.image.symbols.imports:
-        if symbol.weak or not _TORCH_CPP_NAME.match(symbol.name):
-            continue
-        if not any(
-            library.image.symbols.exports.defines(symbol.name) for library in chain(own, wheel.native)
-        ):
+        is_torchs = not symbol.weak and _TORCH_CPP_NAME.match(symbol.name)
+        if is_torchs and not any(exports.defines(symbol.name) for exports in own):
             return True
     return False
 

@@ -36,14 +36,20 @@ class UnreachableLibrary(LoadFailure):
 
 def unreachable_libraries(linkage: Linkage) -> Iterator[UnreachableLibrary]:
     judge = _Judge(linkage)
+    verdicts: dict[Link, LoadedFirst | None] = {}
     for link in linkage.links:
-        loaded_first = None
         if link.provider.kind == "unreachable":
-            loaded_first = judge.own_library(link)
+            verdicts[link] = judge.own_library(link)
         elif link.provider.kind == "package" and link.declared and not link.is_found:
-            loaded_first = judge.required_library(link)
-        if loaded_first:
-            yield UnreachableLibrary(link.importer, link, loaded_first)
+            verdicts[link] = judge.required_library(link)
+
+    # Where the package's own import fails for a library, its later modules have the same fault.
+    fatal = {link.need.name for link, verdict in verdicts.items() if verdict == "never"}
+    for link, verdict in verdicts.items():
+        if verdict == "perhaps" and link.need.name in fatal and linkage.code.always_imports(link.importer):
+            yield UnreachableLibrary(link.importer, link, "never")
+        elif verdict:
+            yield UnreachableLibrary(link.importer, link, verdict)
 
 
 def _meets(load: Load, link: Link) -> bool:
