@@ -8,7 +8,6 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.linking.preloading import import_path
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import parse_requirement
@@ -124,7 +123,7 @@ def _built_for_numpy_1(distribution: Distribution, environment: InstalledEnviron
     for loadable, binary in binaries.items():
         if binary.numpy_major != 1 or loadable.module in built_for_2:
             continue
-        is_reached = import_path(distribution, loadable) in distribution.modules.reached_extensions
+        is_reached = distribution.linkage.code.cannot_do_without(loadable)
         fault = binary_fault(
             loadable,
             message=f"was built for NumPy 1, and does not import with the installed {versions[0]}",
