@@ -146,12 +146,18 @@ class Distribution:
         }
         return frozenset(name for name in names if name.isidentifier())
 
+    def dependencies_holding(self, top_level: str) -> Sequence["Distribution"]:
+        """Those with files that are imported under this name."""
+        if self._installed_with:
+            return self._installed_with.by_top_level.get(top_level, ())
+        return [dependency for dependency in self.dependencies if top_level in dependency.top_level]
+
     @cached_property
     def trials(self) -> list[Trial]:
         """How it links with the newest version of each dependency, and then with each older one."""
         external = self.settings.external_libraries
         if self._installed_with:
-            related = related_to(self, self._installed_with.versions)
+            related = related_to(self, self._installed_with.versions if self.loadables else {})
             return [Trial(Linkage(self, self._installed_with.environment, related, external))]
         related = related_to(self, by_version(self.dependencies if self.loadables else ()))
         environments = [Environment([self, *versions]) for versions in combinations(related.given)]
@@ -219,6 +225,14 @@ class InstalledTogether:
     @cached_property
     def versions(self) -> Versions:
         return by_version(self.distributions)
+
+    @cached_property
+    def by_top_level(self) -> dict[str, list[Distribution]]:
+        holders: dict[str, list[Distribution]] = {}
+        for distribution in self.distributions:
+            for name in distribution.top_level:
+                holders.setdefault(name, []).append(distribution)
+        return holders
 
 
 def link_installed(distributions: Sequence[Distribution], host: Host) -> None:

@@ -65,8 +65,10 @@ class Supply:
 
     def given_has(self, module: str) -> bool:
         """Whether a dependency that was given has this module."""
-        holders = (given for given in self._given.values() if top_of(module) in given.top_level)
-        return any(given.modules.tree.find(module) for given in holders)
+        holders = self._wheel.dependencies_holding(top_of(module))
+        return any(
+            given.project != self._wheel.project and given.modules.tree.find(module) for given in holders
+        )
 
     def may_share_folder(self, module: str) -> str | None:
         """A requirement that was not given, and may install into the package that this module would be in."""
