@@ -40,7 +40,7 @@ def linked_libraries(count):
 def many_symbols(count):
     """A module that imports every seventh C++ function of its library. It needs gcc."""
     names = [f"_ZN4demo{len(f'function{n}')}function{n}ERKSs" for n in range(count)]
-    definitions = "".join(f".globl {name}\\n{name}: ret\\n" for name in names)
+    definitions = "".join(f".globl {name}\\n.type {name}, %function\\n{name}: ret\\n" for name in names)
     references = "".join(f".quad {name}\\n" for name in names[::7])
     library = compiler.library(f'__asm__("{definitions}");')
     module = compiler.module(

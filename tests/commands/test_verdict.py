@@ -190,6 +190,13 @@ def test_a_baseline_folder_gives_its_newest_release(check):
     assert (run.rules, "only 0.10 was compared" in left_out(run)) == ({}, True)
 
 
+def test_a_baseline_without_a_wheel_is_named(wheelaudit):
+    make_sdist("old", version="0.9")
+    make_wheel("dist", CODE)
+    run = wheelaudit("check", "dist", "--baseline", "old")
+    assert (run.status, "no wheel was given as the baseline" in run.err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("argument", "advice"),
     [("demo==1.0", "wheelaudit fetch demo==1.0 --dest"), ("site", "wheelaudit env site")],

@@ -13,14 +13,14 @@ from wheelaudit.commands.reading import Context, read_files, require_readable
 from wheelaudit.commands.request import Request
 from wheelaudit.metadata.filenames import project_of, split_file_name, version_of
 from wheelaudit.provenance.model import Artifact
-from wheelaudit.report import Change, MatrixRow, Outcome, TrailStep
 from wheelaudit.sources.inputs import PathArgument, find_inputs
 
 if TYPE_CHECKING:
     from wheelaudit.distribution import Distribution
+    from wheelaudit.report import Change, MatrixRow, Outcome, TrailStep
 
 
-def check(request: Request, context: Context) -> Outcome:
+def check(request: Request, context: Context) -> "Outcome":
     """Read the files and whatever they are to be compared with, and run the rules."""
     inputs = find_inputs(request.paths, excluded=request.own_files)
     context.left_out.extend(inputs.left_out())
@@ -60,7 +60,7 @@ def _load_rules(context: Context) -> None:
 
 def _trace(
     request: Request, wheels: "list[Distribution]", context: Context
-) -> tuple[list[Artifact], list[TrailStep] | None]:
+) -> "tuple[list[Artifact], list[TrailStep] | None]":
     if not request.artifacts:
         return [], None
     from wheelaudit.provenance.artifacts import trace_artifacts
@@ -75,7 +75,9 @@ def _trace(
     )
 
 
-def _target_rows(request: Request, wheels: "list[Distribution]", context: Context) -> list[MatrixRow] | None:
+def _target_rows(
+    request: Request, wheels: "list[Distribution]", context: Context
+) -> "list[MatrixRow] | None":
     if request.partial or not context.settings.target:
         return None
     from wheelaudit.release.matrix import matrix_rows
@@ -83,14 +85,14 @@ def _target_rows(request: Request, wheels: "list[Distribution]", context: Contex
     return [row for target in context.settings.target for row in matrix_rows(wheels, target)]
 
 
-def _changes(request: Request, wheels: "list[Distribution]", context: Context) -> list[Change] | None:
+def _changes(request: Request, wheels: "list[Distribution]", context: Context) -> "list[Change] | None":
     if not request.baseline:
         return None
     from wheelaudit.release.changes import compare
 
     files = [file for path in request.baseline for file in _baseline_files(path, context)]
     baseline = read_files(list(dict.fromkeys(files)), context)
-    require_readable(baseline)
+    require_readable(baseline, "as the baseline")
     return compare(baseline, wheels, request.partial)
 
 

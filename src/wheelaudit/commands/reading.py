@@ -54,12 +54,12 @@ def read_wheels(arguments: Iterable[PathArgument], context: Context) -> "list[Di
     return read_files(inputs.main, context)
 
 
-def require_readable(wheels: "Sequence[Distribution]") -> None:
+def require_readable(wheels: "Sequence[Distribution]", role: str = "") -> None:
     """For a command that needs a wheel, and has no findings in which to say that part of a file is unread."""
     for wheel in wheels:
         require_wholly_read(wheel)
     if not any(wheel.contents.is_wheel for wheel in wheels):
-        raise AuditError("no wheel was given")
+        raise AuditError(f"no wheel was given {role}".rstrip())
 
 
 def require_wholly_read(distribution: "Distribution") -> None:
