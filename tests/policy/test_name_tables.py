@@ -67,10 +67,10 @@ def test_what_the_system_tables_cover():
 def test_every_library_in_the_tables_has_a_table():
     for table in ("glibc", "gcc", "zlib", "musl"):
         libraries = {section.heading[0] for section in read_sections(table)}
-        assert all(map(system_symbols.has_table, libraries - {system_symbols.GLIBC_LOADER}))
+        assert all(map(system_symbols.table_name, libraries - {system_symbols.GLIBC_LOADER}))
     assert system_symbols.table_name("ld-linux-x86-64.so.2") == system_symbols.GLIBC_LOADER
     assert system_symbols.table_name("libc.musl-aarch64.so.1") == system_symbols.MUSL
-    assert not system_symbols.has_table("libX11.so.6")
+    assert system_symbols.table_name("libX11.so.6") is None
 
 
 def test_names_that_macos_may_define():

@@ -397,3 +397,57 @@ def test_python3_dll_has_only_the_stable_abi(check, dll, rules):
         renamed(binary("pe/ext-python311.pyd"), "python311.dll", dll), "PyLong_FromLong", "PyCode_New"
     )
     assert check(make_wheel("dist", {"demo/demo.pyd": core}, tag=WINDOWS)).rules == rules
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    ("file", "source", "code"),
+    [
+        ("demo.so", compiler.init_source("other"), None),
+        ("_demo.so", "", "import _demo\n"),
+        (f"demo{SUFFIX}", "int _Z11PyInit_demov(void) { return 0; }", None),
+    ],
+)
+def test_a_top_level_module_with_no_init_function(check, file, source, code):
+    members = {file: library(source)} | ({"demo.py": code} if code else {})
+    wheel = make_wheel("dist", members, tag=HOST_TAG)
+    assert "does not define module export function" in import_error("import demo", wheel)
+    assert check(wheel).rules == {"extension-init-missing": "error"}
+
+
+@with_gcc
+@pytest.mark.parametrize(
+    "init",
+    [
+        "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n",
+        "def add(db): db.load_extension('plugin')\n",
+    ],
+)
+def test_a_plugin_for_another_host_beside_code_that_loads_libraries(check, init):
+    members = {
+        "demo/__init__.py": init,
+        "demo/libwork.so": library(),
+        "demo/plugin.so": library(calls=["host_api"]),
+    }
+    wheel = make_wheel("dist", members, tag=HOST_TAG)
+    assert import_error("import demo", wheel) is None
+    assert check(wheel).rules == {"symbol-undefined": "warning"}
+
+
+@with_gcc
+def test_preloading_shares_no_symbols_by_itself(check):
+    init = "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n" + IMPORT
+    wheel = package(module(calls=["work"]), {"demo/libwork.so": library(defines=["work"])}, init)
+    assert "undefined symbol: work" in import_error("import demo", wheel)
+    assert check(wheel).rules == {"symbol-undefined": "warning"}
+
+
+@with_gcc
+@pytest.mark.parametrize(("is_linked", "severity"), [(False, "error"), (True, "warning")])
+def test_a_symbol_of_a_sibling_module(check, is_linked, severity):
+    core = module(calls=["work"])
+    links = {f"_core{SUFFIX}": core} if is_linked else {}
+    first = module(name="first", defines=["work"], links=links, rpath="$ORIGIN")
+    wheel = package(core, {"demo/first.so": first}, "from . import first\n" + IMPORT)
+    assert (import_error("import demo", wheel) is None) == is_linked
+    assert check(wheel).rules == {"symbol-undefined": severity}

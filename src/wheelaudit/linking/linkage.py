@@ -70,6 +70,10 @@ class Linkage:
         """The imports of extension modules that load it."""
         return self._imports_of[loadable]
 
+    def is_loaded_by_python(self, loadable: Loadable) -> bool:
+        """By an import or through ctypes, so that no host program adds symbols."""
+        return any(load.root.module or self.code.opens(load.root) for load in self.loads[loadable])
+
     def dependency_of(self, library: Loadable) -> Installation | None:
         """The other distribution that a library belongs to."""
         owner = self.environment.owner(library)

@@ -5,11 +5,13 @@ from functools import cached_property
 
 from wheelaudit.linking.environment import Installation
 from wheelaudit.linking.placement import Loadable
+from wheelaudit.names import base_name
 from wheelaudit.python.graph import modules_run_by
 from wheelaudit.python.imports import all_imports
 from wheelaudit.python.tree import Module, module_name, top_of
 from wheelaudit.python.walk import Reach
 
+_FOREIGN_FUNCTION_MODULES = ("ctypes", "cffi")
 _DYNAMIC_IMPORTS = (b"import_module", b"__import__")
 
 
@@ -28,6 +30,14 @@ class PythonCode:
 
     def package_always_imports(self, module: Loadable) -> bool:
         return "/" in self.path_of(module) and self.always_imports(module)
+
+    def has_import_of(self, module: Loadable) -> bool:
+        """Whether any statement of the code imports it."""
+        graph, path = self._installation.modules, self.path_of(module)
+        if graph.how_imported(path) == "never":
+            return False
+        # A top-level module counts as imported by its users.
+        return "/" in path or any(graph.importers_of(module.import_name))
 
     def cannot_do_without(self, module: Loadable) -> bool:
         """Like `always_imports`, but also where a failure is caught only to be raised again."""
@@ -65,12 +75,15 @@ class PythonCode:
         return self._mentioned[text]
 
     def opens(self, library: Loadable) -> bool:
-        """Whether its Python code loads this library, as with ctypes, and nothing else could be its host."""
+        """Whether its Python code loads this library with ctypes or cffi, and nothing else could be its host."""
         if library.is_entry_point or self._has_programs or self.is_dlopen_called_beside(library):
             return False
-        if not self._installation.modules.preloads_libraries:
+        graph = self._installation.modules
+        if not graph.preloads_libraries or graph.all_outside_imports.isdisjoint(_FOREIGN_FUNCTION_MODULES):
             return False
-        return not self._has_modules or self.mentions(library.file_name.partition(".")[0])
+        return self._unlinked_names == {library.file_name} or self.mentions(
+            library.file_name.partition(".")[0]
+        )
 
     def is_dlopen_called_beside(self, binary: Loadable) -> bool:
         """Whether another of its binaries may load libraries, unseen."""
@@ -81,8 +94,10 @@ class PythonCode:
         return [binary for binary in self._native if _calls_dlopen(binary)]
 
     @cached_property
-    def _has_modules(self) -> bool:
-        return any(binary.module for binary in self._native)
+    def _unlinked_names(self) -> set[str]:
+        """The file names of the binaries that no other one needs."""
+        needed = {base_name(need.name) for binary in self._native for need in binary.image.needs}
+        return {binary.file_name for binary in self._native} - needed
 
     @cached_property
     def _native(self) -> list[Loadable]:

@@ -58,11 +58,6 @@ def lifetime(name: str, system: str, *, stable_dll: bool = False) -> Lifetime | 
     )
 
 
-def known_pythons(system: str) -> list[Python]:
-    """The builds that `python_defines` can answer for, oldest first."""
-    return sorted(_table(_table_name(system, stable_dll=False)).builds)
-
-
 def _table_name(system: str, stable_dll: bool) -> str:
     if system != "windows":
         return "cpython-posix"

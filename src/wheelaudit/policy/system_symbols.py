@@ -81,10 +81,6 @@ def table_name(library: str) -> str | None:
     return None
 
 
-def has_table(library: str) -> bool:
-    return table_name(library) is not None
-
-
 def covers(platform: Platform) -> bool:
     """Whether a name that `lookup` does not know is surely absent from the oldest admitted system."""
     if platform.family == "manylinux":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wheelaudit.linking.extensions import suffix_of
 from wheelaudit.linking.failures.base import LoadFailure
@@ -33,8 +33,10 @@ def missing_init_functions(linkage: Linkage) -> Iterator[NoInitFunction]:
     if not linkage.installation.pythons:  # Python 2, PyPy's cffi and HPy have other ways.
         return
     for loadable in linkage.native:
-        if not loadable.is_entry_point and _is_named_like_a_module(loadable):
-            yield from _judge(linkage, loadable)
+        if loadable.is_entry_point or not _is_named_like_a_module(loadable):
+            continue
+        if failure := _judge(linkage, loadable):
+            yield failure
 
 
 def _is_named_like_a_module(loadable: Loadable) -> bool:
@@ -44,20 +46,37 @@ def _is_named_like_a_module(loadable: Loadable) -> bool:
     return stem.isidentifier() and suffix == f".{rest}" and bool(is_suffix)
 
 
-def _judge(linkage: Linkage, loadable: Loadable) -> Iterator[NoInitFunction]:
-    code, path = linkage.installation.modules, linkage.code.path_of(loadable)
-    has_interpreter_suffix = bool(_INTERPRETER_SUFFIX.fullmatch(suffix_of(loadable)))
+def _judge(linkage: Linkage, loadable: Loadable) -> NoInitFunction | None:
+    expected = init_functions(loadable.import_name)[0]
     is_linked = loadable.file_name.lower() in linkage.linked_names
-    exported = tuple(sorted(loadable.image.symbols.exports.starting_with("PyInit_"))) if not is_linked else ()
-    creates_module = any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)
-    failure = NoInitFunction(loadable, init_functions(loadable.import_name)[0], exported, is_imported=True)
+    exported = () if is_linked else _other_init_functions(loadable, expected)
+    failure = NoInitFunction(loadable, expected, exported, is_imported=True)
     if linkage.code.package_always_imports(loadable):
-        yield failure
-    elif is_linked or not (creates_module or exported or has_interpreter_suffix):
-        return
-    elif "/" in path and code.how_imported(path) != "never":
-        yield failure
-    elif has_interpreter_suffix and not code.preloads_libraries:
-        # setuptools gives this suffix to any library, even an empty one that only forces a platform tag.
-        is_meant_as_module = creates_module or bool(exported)
-        yield NoInitFunction(loadable, failure.expected, exported, is_imported=is_meant_as_module)
+        return failure
+    if is_linked:
+        return None
+
+    is_meant_as_module = bool(exported) or _creates_a_module(loadable)
+    has_interpreter_suffix = bool(_INTERPRETER_SUFFIX.fullmatch(suffix_of(loadable)))
+    is_top_level = "/" not in linkage.code.path_of(loadable)
+    if not (is_meant_as_module or has_interpreter_suffix or is_top_level):
+        return None
+    if linkage.code.has_import_of(loadable):
+        return failure
+    if linkage.installation.modules.preloads_libraries:
+        return None
+    if is_meant_as_module and (has_interpreter_suffix or is_top_level):
+        return failure
+    # setuptools gives this suffix to any library, even an empty one that only forces a platform tag.
+    return replace(failure, is_imported=False) if has_interpreter_suffix else None
+
+
+def _other_init_functions(loadable: Loadable, expected: str) -> tuple[str, ...]:
+    """Those of other modules, and the right one as C++ spells it without `extern "C"`."""
+    exports = loadable.image.symbols.exports
+    prefixes = ("PyInit_", f"_Z{len(expected)}{expected}", f"?{expected}@")
+    return tuple(sorted(name for prefix in prefixes for name in exports.starting_with(prefix)))
+
+
+def _creates_a_module(loadable: Loadable) -> bool:
+    return any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)

@@ -103,7 +103,7 @@ class Diagnoser:
     def _not_linked(self, importer: Loadable, definers: list[Loadable], scope: Scope) -> Diagnosis | None:
         """A binary at hand has it, but is not loaded with the importer."""
         linkage = self._linkage
-        if not linkage.imports_of(importer) or self._may_be_plugin_of(definers, importer):
+        if not linkage.is_loaded_by_python(importer) or self._may_be_plugin_of(definers, importer):
             return None
         if importer.image.format == "macho":
             return self._not_loaded_on_macos(importer, definers, scope)
@@ -115,13 +115,19 @@ class Diagnoser:
             unless = f"{dependency.project} loads it with RTLD_GLOBAL"
             return Diagnosis("not-linked", library.file_name, unless=unless)
 
-        code = linkage.installation.modules
-        if code.shares_symbols or code.preloads_libraries:
+        if linkage.installation.modules.shares_symbols:
             return None
-        if linkage.code.is_dlopen_called_beside(importer) or any(map(linkage.imports_of, definers)):
-            unless = "another module loads it with RTLD_GLOBAL"
-            return Diagnosis("not-linked", definers[0].file_name, unless=unless)
-        return Diagnosis("not-linked", definers[0].file_name, unless=self._suppliers.global_library)
+        return Diagnosis(
+            "not-linked", library.file_name, unless=self._how_it_may_be_shared(importer, library)
+        )
+
+    def _how_it_may_be_shared(self, importer: Loadable, definer: Loadable) -> str | None:
+        linkage = self._linkage
+        if any(importer in load.resolved for load in linkage.imports_of(definer)):
+            return "a module that links to both is imported first"
+        if linkage.code.is_dlopen_called_beside(importer) or linkage.installation.modules.preloads_libraries:
+            return "something loads it with RTLD_GLOBAL"
+        return self._suppliers.global_library
 
     def _may_be_plugin_of(self, definers: list[Loadable], importer: Loadable) -> bool:
         """A program that embeds Python supplies its own modules, which the package alone cannot import."""

@@ -57,14 +57,9 @@ class Suppliers:
 
     def _host_of(self, importer: Loadable) -> str | None:
         """None where Python loads it, which adds no symbols but its own."""
-        linkage = self._linkage
-        if linkage.imports_of(importer) or linkage.sole_dependency_of(importer):
+        if self._linkage.is_loaded_by_python(importer) or self._linkage.sole_dependency_of(importer):
             return None
-        if importer.image.is_program:
-            return "a preloaded library does"
-        if any(linkage.code.opens(load.root) for load in linkage.loads[importer]):
-            return None
-        return "the program that loads it does"
+        return "a preloaded library does" if importer.image.is_program else "the program that loads it does"
 
 
 def _loaded_by(package: str) -> str:
