@@ -96,3 +96,9 @@ def test_device_code_is_read_only_when_it_is_asked_about(wheelaudit):
     asked = wheelaudit("env", "venv", "--format=markdown", "--gpu=H100").out
     assert "GPU code was not checked" not in asked
     assert "kernels.so" in asked
+
+
+def test_a_path_that_cannot_be_looked_at(wheelaudit):
+    run = wheelaudit("env", "a" * 5000)
+    assert run.status == 2
+    assert "itself failed" not in run.err

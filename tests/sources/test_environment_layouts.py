@@ -215,15 +215,38 @@ def test_a_folder_that_is_a_loop(env, name):
     assert "loop" in run.out
 
 
-def test_a_folder_that_cannot_be_searched_is_named(env, monkeypatch):
+def forbid(monkeypatch, folder_name):
+    """File modes do not stop root, as which tests often run."""
+
     def refusing_scandir(path, scandir=os.scandir):
-        if "private" in Path(path).parts:
+        if folder_name in Path(path).parts:
             raise PermissionError(13, "Permission denied")
         return scandir(path)
 
+    monkeypatch.setattr(os, "scandir", refusing_scandir)
+
+
+@pytest.mark.parametrize(
+    ("path", "folder"), [("image", "image/opt"), ("image/opt/venv", "image/opt/venv/lib")]
+)
+def test_a_closed_folder_is_not_taken_for_an_empty_one(wheelaudit, monkeypatch, path, folder):
+    plain_venv("image/opt/venv", package("demo"))
+    forbid(monkeypatch, Path(folder).name)
+    run = wheelaudit("env", path)
+    assert run.status == 2
+    assert f"{Path(folder)} could not be searched" in run.err
+
+
+def test_a_closed_dist_info_is_one_unreadable_file(env, monkeypatch):
+    plain_venv("venv", package("demo"))
+    forbid(monkeypatch, "demo-1.0.dist-info")
+    assert env("venv").verdicts("file-unreadable") == [("error", "demo-1.0.dist-info/METADATA")]
+
+
+def test_a_folder_that_cannot_be_searched_is_named(env, monkeypatch):
     plain_venv("image/opt/venv", package("demo"))
     write("image/private/file")
-    monkeypatch.setattr(os, "scandir", refusing_scandir)
+    forbid(monkeypatch, "private")
     assert env("image").verdicts("file-unreadable") == [("warning", str(Path("image/private")))]
 
 

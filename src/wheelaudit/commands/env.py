@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wheelaudit.commands.gate import outcome_of
 from wheelaudit.commands.reading import Context
-from wheelaudit.errors import AuditError
+from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.gpu.variants import variant_of
 from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES
 from wheelaudit.names import LIBRARY_NAME
@@ -68,7 +68,11 @@ def _folders(arguments: Sequence[PathArgument]) -> list[Path]:
     if not arguments or "" in arguments:
         raise AuditError("nothing to check: no environment was given")
     for path in folders:
-        if not path.exists():
+        try:
+            exists = path.exists()
+        except OSError as error:
+            raise AuditError(f"cannot read {path}: {reason_of(error)}") from None
+        if not exists:
             raise AuditError(f"no such folder: {path}")
         if path.name.lower().endswith(DISTRIBUTION_SUFFIXES) and path.is_file():
             raise AuditError(f"{path} is not installed: use `wheelaudit check` for wheels and sdists")

@@ -11,6 +11,7 @@ from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.names import base_name, folder_of
 from wheelaudit.sources.installed.model import LayoutKind
 from wheelaudit.sources.installed.tree import Tree, is_inside
+from wheelaudit.words import join_words
 
 _METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
 _SITE_NAMES = ("site-packages", "dist-packages")
@@ -20,6 +21,7 @@ _POSIX_SITE = re.compile(
 _WINDOWS_SITE = re.compile(r"(?P<prefix>.*)/lib/site-packages", re.IGNORECASE)
 _USER_BASE = re.compile(r"/(\.local|Library/Python/[\d.]+)$")
 _DEBIAN_SHARED = "python3"  # Its folder serves whichever Python 3 is the default.
+_PREFIX_MARKERS = ("pyvenv.cfg", "conda-meta")
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", ".git", ".venv")
 _ABOVE_SITE = re.compile(r"lib(64)?|(python|pypy)\d[\d.]*t?", re.IGNORECASE)
 _DEEPEST_SEARCH = 12
@@ -69,7 +71,7 @@ def discover(path: Path) -> list[Layout]:
     except OSError as error:
         raise AuditError(f"cannot read {path}: {reason_of(error)}") from None
 
-    is_prefix = "pyvenv.cfg" in names or "conda-meta" in names
+    is_prefix = any(name in _PREFIX_MARKERS for name in names)
     # An image may have a build's metadata at its top, and an environment may have data in usr and etc.
     if "usr" in names and ("proc" in names or ("etc" in names and not is_prefix)):
         return _search(path, names)
@@ -77,7 +79,7 @@ def discover(path: Path) -> list[Layout]:
         layouts = _layouts(tree, [top], given=top)
         return [dataclasses.replace(layout, label=str(path)) for layout in layouts]
     sites = list(_sites_of_prefix(tree, top)) if is_prefix or "usr" not in names else []
-    if sites or is_prefix:
+    if sites:
         return _labelled(_layouts(tree, sites, given=top), path, top)
     return _search(path, names)
 
@@ -112,6 +114,8 @@ def _search(path: Path, names: Sequence[str]) -> list[Layout]:
         layouts = _layouts(image, sites, given="")
         layouts = _labelled([_with_base(layout, layouts) for layout in layouts], path, "")
     shown = [str(path / folder.lstrip("/")) for folder in unsearched]
+    if shown and not layouts:
+        raise AuditError(f"no environment was found in {path}, but {join_words(shown)} could not be searched")
     return [dataclasses.replace(layout, unsearched=shown) for layout in layouts]
 
 
@@ -122,7 +126,7 @@ def _merely_holds_environments(path: Path, names: Sequence[str]) -> bool:
     own_name = path.resolve().name
     if own_name.startswith(".") or _ABOVE_SITE.fullmatch(own_name):
         return True
-    return any(name in _PROJECT_MARKERS for name in names)
+    return any(name in _PROJECT_MARKERS + _PREFIX_MARKERS for name in names)
 
 
 def _walk(tree: Tree) -> tuple[list[str], list[str]]:

@@ -118,15 +118,24 @@ class DistributionScan:
         if tree.is_file(self._metadata_path):  # distutils wrote PKG-INFO by itself, under the folder's name.
             yield tree.file(f"{self._folder}/PKG-INFO", self._metadata_path)
             return
-        for file_name in _METADATA_FILES:
+        try:
+            present = [
+                entry.name for entry in tree.scan(self._metadata_path) if entry.name in _METADATA_FILES
+            ]
+        except _ABSENT:
+            return
+        except OSError as error:
+            core = "METADATA" if self._metadata_path.endswith(".dist-info") else "PKG-INFO"
+            self._problems.append(Problem("bytes", reason_of(error), f"{self._folder}/{core}"))
+            return
+        for file_name in present:
             name = f"{self._folder}/{file_name}"
             try:
                 yield tree.file(name, f"{self._metadata_path}/{file_name}")
             except _ABSENT:
                 continue
             except OSError as error:
-                if file_name == "METADATA" or tree.is_folder(self._metadata_path):
-                    self._problems.append(Problem("bytes", reason_of(error), name))
+                self._problems.append(Problem("bytes", reason_of(error), name))
 
     def _has(self, file_name: str) -> bool:
         return f"{self._folder}/{file_name}" in self._files.entries
