@@ -158,6 +158,14 @@ def test_the_numpy_that_a_module_was_built_for(env, built_for, installed, code, 
     assert env("venv").verdicts("requirement-unmet") == ([(severity, "demo/demo.so")] if severity else [])
 
 
+def test_a_package_whose_modules_are_mostly_for_numpy_1(env):
+    members = {f"demo/{part}/demo.so": binary("elf/ext-numpy1.so") for part in ("sparse", "linalg")}
+    plain_venv(
+        "venv", package("demo", members, tag=f"cp312-cp312-{LINUX}"), package("numpy", version="2.1.0")
+    )
+    assert env("venv").rules == {"requirement-unmet": "error"}
+
+
 def test_a_bound_on_numpy_is_the_one_cause(env):
     members = {"demo.so": binary("elf/ext-numpy1.so")}
     wheel = package("demo", members, tag=f"cp312-cp312-{LINUX}", requires=["numpy<2"])

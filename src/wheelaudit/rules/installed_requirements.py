@@ -8,6 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
+from wheelaudit.linking.placement import Loadable
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import parse_requirement
@@ -62,9 +63,9 @@ def _unmet_requirements(distribution: Distribution, environment: InstalledEnviro
                 severity="warning",
                 file=distribution.name,
             )
-        elif environment.surely_needs(requirement) and (
-            fault := _unmet(requirement, distribution, environment)
-        ):
+            continue
+        fault = _unmet(requirement, distribution, environment)
+        if fault and environment.surely_needs(requirement):
             yield fault
 
 
@@ -115,23 +116,28 @@ def _built_for_numpy_1(distribution: Distribution, environment: InstalledEnviron
         if is_excluded and environment.surely_needs(requirement):
             return  # That requirement is reported.
 
-    binaries = {
-        loadable: loadable.member.binary for loadable in distribution.native if loadable.member.binary
-    }
+    modules = [loadable for loadable in distribution.native if loadable.module]
     # Of two builds of a module, the package picks the one that suits.
-    built_for_2 = {loadable.module for loadable, binary in binaries.items() if binary.numpy_major == 2}
-    for loadable, binary in binaries.items():
-        if binary.numpy_major != 1 or loadable.module in built_for_2:
-            continue
-        is_reached = distribution.linkage.code.cannot_do_without(loadable)
+    built_for_2 = {loadable.module for loadable in modules if _numpy_major(loadable) == 2}
+    broken = [
+        loadable for loadable in modules if _numpy_major(loadable) == 1 and loadable.module not in built_for_2
+    ]
+    # A lone module may be an optional speed-up. A package that loses most of several is of no use.
+    is_mostly_broken = len(broken) > max(1, len(modules) // 2)
+    for loadable in broken:
+        is_needed = is_mostly_broken or distribution.linkage.code.cannot_do_without(loadable)
         fault = binary_fault(
             loadable,
             message=f"was built for NumPy 1, and does not import with the installed {versions[0]}",
             plural=f"were built for NumPy 1, and do not import with the installed {versions[0]}",
             remedy=f"install a newer {distribution.project}, or numpy<2",
-            severity="error" if is_reached else "warning",
+            severity="error" if is_needed else "warning",
         )
         yield dataclasses.replace(fault, file=distribution.name)
+
+
+def _numpy_major(loadable: Loadable) -> int | None:
+    return loadable.member.binary.numpy_major if loadable.member.binary else None
 
 
 def _other_python(contents: EnvironmentContents) -> Fault | None:

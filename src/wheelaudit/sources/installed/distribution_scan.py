@@ -13,7 +13,7 @@ from wheelaudit.names import base_name
 from wheelaudit.problems import Problem
 from wheelaudit.python.source import Candidate, sources_to_keep
 from wheelaudit.sources.folder_source import FileEntry, FolderSource
-from wheelaudit.sources.installed.discovery import Layout
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.installed.tree import is_inside
 from wheelaudit.sources.member import Plan
 from wheelaudit.sources.metadata_files import MetadataFiles

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wheelaudit.metadata.compatibility import promised_platforms
 from wheelaudit.policy.platforms import FIRST_ARM64_MACOS, Platform, parse_platform
-from wheelaudit.sources.installed.discovery import Layout
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.installed.model import Evidence, PlatformProfile, Surroundings
 from wheelaudit.sources.installed.votes import best_supported
 from wheelaudit.sources.model import Contents, Member

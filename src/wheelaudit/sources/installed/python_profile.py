@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wheelaudit.metadata.compatibility import admitted_pythons
 from wheelaudit.policy.pythons import NEWEST_KNOWN, Python, default_pythons, usual_build
-from wheelaudit.sources.installed.discovery import Layout
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.installed.model import Evidence, PythonProfile
 from wheelaudit.sources.installed.votes import best_supported
 from wheelaudit.sources.model import Contents

@@ -6,8 +6,9 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelaudit.errors import AuditError
-from wheelaudit.sources.installed.discovery import Layout, discover
+from wheelaudit.sources.installed.discovery import discover
 from wheelaudit.sources.installed.distribution_scan import DistributionScan
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.installed.model import EnvironmentContents
 from wheelaudit.sources.installed.platform_profile import platform_profile
 from wheelaudit.sources.installed.python_profile import python_profile

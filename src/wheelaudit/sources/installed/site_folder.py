@@ -8,8 +8,8 @@ from packaging.utils import canonicalize_name
 
 from wheelaudit.errors import reason_of
 from wheelaudit.problems import Problem
-from wheelaudit.sources.installed.discovery import Layout
 from wheelaudit.sources.installed.distribution_scan import DistributionScan
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.model import Contents
 
 _OTHER_SITE = re.compile(r"(site|dist)-packages[/\\]?([\"']|\s*$)", re.MULTILINE)

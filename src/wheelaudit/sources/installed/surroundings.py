@@ -13,7 +13,7 @@ from pathlib import Path
 from wheelaudit.binary.model import Image
 from wheelaudit.names import base_name, folder_of
 from wheelaudit.sources.folder_source import FileEntry, FolderSource
-from wheelaudit.sources.installed.discovery import Layout
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.installed.model import Surroundings
 from wheelaudit.sources.installed.tree import Tree, is_inside
 from wheelaudit.sources.linking_pass import LinkingPass

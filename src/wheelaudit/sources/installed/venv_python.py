@@ -3,7 +3,7 @@
 import re
 
 from wheelaudit.names import base_name
-from wheelaudit.sources.installed.discovery import Layout
+from wheelaudit.sources.installed.layout import Layout
 from wheelaudit.sources.installed.model import OtherPython
 
 _VERSIONED_NAME = re.compile(r"python(3\.\d{1,2})")
