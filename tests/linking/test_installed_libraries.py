@@ -48,4 +48,6 @@ def test_a_library_that_was_deleted(env):
 def test_a_library_that_was_cut_short(env):
     site = plain_venv("venv", api_user(requires=["base"]), api_provider("new"))
     write(site / "shared/libapi.so", binary("elf/libapi-new.so")[:300])
-    assert env("venv").only("library-missing")["message"].endswith("which is there but cannot be read")
+    run = env("venv")
+    assert run.only("library-missing")["message"].endswith("which is there but cannot be read")
+    assert run.only("binary-unreadable")["remedy"] == "reinstall it"

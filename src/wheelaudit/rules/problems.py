@@ -73,7 +73,7 @@ def irregular_members(
 
 
 def unreadable_binaries(wheel: Distribution) -> Iterator[Fault]:
-    remedy = "build it again, and check the step that copies it"
+    remedy = "reinstall it" if wheel.host else "build it again, and check the step that copies it"
     return problem_faults(problems_in(wheel, "binary"), message="cannot be read as a binary", remedy=remedy)
 
 
