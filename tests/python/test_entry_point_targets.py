@@ -10,6 +10,7 @@ from support.wheels import make_wheel
 
 MEMBERS = {
     "demo/cli.py": "import os\ndef main(): pass\nclass App:\n    def run(self): pass\n'''\ndef quoted(): pass\n'''\n",
+    "demo/guarded.py": "if __name__ == '__main__':\n    def main(): pass\nelse:\n    start = print\n",
     "demo/again.py": "from .cli import *\n",
     "demo/lazy.py": "def __getattr__(name):\n    return print\n",
     "demo/branch.py": "try:\n    from .cli import main as start\nexcept ImportError:\n    raise\n",
@@ -41,6 +42,7 @@ def pip_installs(path):
         "demo:cli.main",
         "demo.again:main",
         "demo.lazy:anything",
+        "demo.guarded:start",
         "demo.branch:start",
         "demo.aliases.made:exit",
         "json.tool:main",
@@ -57,6 +59,7 @@ def test_a_script_that_starts(check, target):
     ("target", "words"),
     [
         ("demo.gone:main", "needs the module demo.gone"),
+        ("demo.guarded:main", "needs main"),
         ("demo.cli.main:main", "needs the module demo.cli.main"),
         ("src.demo.cli:main", "neither the wheel nor a requirement"),
         ("demo.cli:start", "needs start"),
@@ -112,3 +115,24 @@ def test_other_groups_get_a_warning(check, target, rules):
 )
 def test_a_module_that_a_requirement_may_have(check, target, requirement, rules):
     assert check(with_script(target, requires=[requirement])).rules == rules
+
+
+def test_a_script_that_calls_a_module(check):
+    path = with_script("demo:cli")
+    assert "not callable" in import_error("from demo import cli; cli()", path)
+    assert "calls demo.cli, which is a module" in check(path).only("entry-point-broken")["message"]
+
+
+def test_a_function_that_hides_the_module_of_its_name(check):
+    members = {"demo/__init__.py": "from .main import main\n", "demo/main.py": "def main(): pass\n"}
+    path = make_wheel(adding=members, entry_points="[console_scripts]\ntool = demo:main\n")
+    assert import_error("from demo import main; main()", path) is None
+    assert check(path).rules == {}
+
+
+def test_a_module_that_is_installed_beside_the_script(check):
+    members = {"demo-1.0.data/scripts/helper.py": "def main(): pass\n"}
+    path = make_wheel(adding=members, entry_points="[console_scripts]\ntool = helper:main\n")
+    assert pip_installs(path)
+    assert subprocess.run([sys.executable, "out/bin/tool"]).returncode == 0
+    assert check(path).rules == {}

@@ -56,3 +56,12 @@ def test_a_requirement_that_is_absent_is_told_once(installed):
 def test_a_script_whose_function_is_missing(installed):
     rules = installed({INIT: ""}, entry_points="[console_scripts]\ndemo = demo:main\n")
     assert rules == {"entry-point-broken": "error"}
+
+
+def test_the_remedies_are_for_a_user(installed, wheelaudit):
+    installed({INIT: "import helper, demo.parts\n"}, entry_points="[console_scripts]\ndemo = demo.cli:main\n")
+    text = " ".join(wheelaudit("env", "image").out.split())
+    assert "demo.parts, which is not installed" in text
+    assert "demo.cli, which is not installed" in text
+    assert "reinstall demo" in text
+    assert "install the project that has it" in text

@@ -1,5 +1,8 @@
 """`module-missing`, `extension-missing` and `module-unread`. Each fixture is also really imported."""
 
+import importlib.util
+import marshal
+
 import pytest
 
 from support.compiler import library, needs
@@ -34,6 +37,17 @@ FAILING = {
         {INIT: "import logging\nlogging.getLogger(__name__).info('')\nfrom .a import b\n"},
         "demo.a",
     ),
+    "an application is no loader": ({INIT: "app = type(__name__)\nfrom .a import b\n"}, "demo.a"),
+    "a lazy loader makes no submodule": (
+        {INIT: "attach = lambda name: print\n__getattr__ = attach(__name__)\nfrom .a import b\n"},
+        "demo.a",
+    ),
+    "only the parent's path changes": (
+        {INIT: "__path__.append('')\nimport demo.a\n", "demo/a/__init__.py": "from .b import c\n"},
+        "demo.a.b",
+    ),
+    "a function's locals": ({INIT: "def f():\n    return locals()\nfrom . import a\n"}, "demo.a"),
+    "a namespace's .pth file": ({INIT: "import demo.a\n", "demo-nspkg.pth": "import sys\n"}, "demo.a"),
     "before the path changes": (
         {INIT: "from . import a\n__path__.append('')\n", "demo/a.py": "\n\n\nimport demo.b\n"},
         "demo.b",
@@ -54,6 +68,7 @@ class Finder:
     def exec_module(self, module): pass
 sys.meta_path.append(Finder())
 """
+ALIASING = "import sys\ndef alias(name):\n    sys.modules[name] = sys\n"
 WORKING = {
     "try": {INIT: "try:\n    from ._fast import f\nexcept ImportError:\n    f = None\n"},
     "try on one line": {INIT: "try: import os; import demo.a\nexcept ImportError: pass\n"},
@@ -104,6 +119,23 @@ WORKING = {
     "folder with no __init__": {INIT: "from .parts import a\nimport demo.data\n", "demo/parts/a.py": ""}
     | {"demo/data/table.json": "{}"},
     "a cycle": {INIT: "from . import a\n", "demo/a.py": "from . import b\n", "demo/b.py": "import demo.a\n"},
+    "after an exit": {INIT: "import sys\nsys.exit()\nimport demo.a\n"},
+    "after a bracket in a block": {INIT: "if (0 and\n1): x = 1; import demo.a\n"},
+    "combining marks": {INIT: "import demo.\u0928\u093e\u092e\n", "demo/\u0928\u093e\u092e.py": ""},
+    "a ligature": {INIT: "from .\ufb01le import a\n", "demo/file.py": "a = 1\n"},
+    "a .pth file": {INIT: "import demo.a\n", "demo.pth": "import sys; sys.modules['demo.a'] = sys\n"},
+    "sys by another name": {INIT: "import sys as s\ns.modules[\n  'demo.a'\n] = s\nimport demo.a\n"},
+    "modules by another name": {INIT: "import sys\nall = sys.modules\nall['demo.a'] = sys\nimport demo.a\n"},
+    "alias in a module that is not followed": {
+        INIT: "__import__('demo.compat')\nimport demo.a\n",
+        "demo/compat.py": "import sys\nsys.modules['demo.a'] = sys\n",
+    },
+    "hook that is called": {
+        INIT: "from .tools import set_up as _set_up\n_set_up()\nimport demo.a\n",
+        "demo/tools.py": f"{ALIASING}def set_up():\n    alias('demo.a')\n",
+    },
+    "backport of a standard module": {INIT: "import enum\n", "enum/__init__.py": "from .gone import a\n"},
+    "named like a standard module": {INIT: "import email.utils\n", "email/__init__.py": ""},
     "unreached": {"demo/unused.py": "from .gone import a\n"},
     "stray folder": {"other_src/lib/other/__init__.py": "from .gone import a\n"},
 }
@@ -124,6 +156,66 @@ def test_a_look_alike_that_imports(check, case):
     path = make_wheel(adding=WORKING[case])
     assert import_error("import demo", path) is None
     assert check(path).rules == {}
+
+
+def test_a_hook_that_nothing_calls_leaves_a_warning(check):
+    path = make_wheel(adding={INIT: "from .tools import alias\nimport demo.a\n", "demo/tools.py": ALIASING})
+    assert "demo.a" in import_error("import demo", path)
+    assert check(path).rules == {"module-missing": "warning"}
+
+
+def test_modules_that_are_only_bytecode(check, project):
+    bytecode = importlib.util.MAGIC_NUMBER + bytes(12) + marshal.dumps(compile("", "", "exec"))
+    members = {
+        INIT: "import demo.a\n",
+        "demo/a.pyc": bytecode,
+        "demo/b/__init__.pyc": bytecode,
+        "demo/b/c.pyc": bytecode,
+    }
+    path = make_wheel(project, members)
+    assert import_error("import demo.b.c", path) is None
+    assert check(path).rules == {}
+    leftovers = {"demo/__init__.pyc": bytecode, "demo/old.pyc": bytecode}
+    assert check(make_wheel(project, members | leftovers)).only("stray-file")["members"] == list(leftovers)
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "__path__ = __import__('pkgutil').extend_path(__path__, __name__)\n",
+        "try:\n    import pkg_resources\n    pkg_resources.declare_namespace(__name__)\nexcept ImportError: pass\n",
+    ],
+)
+def test_a_namespace_with_an_init(check, project, declaration):
+    members = {
+        "space/__init__.py": declaration,
+        "space/demo/__init__.py": "import space.other, space.demo.gone\n",
+    }
+    path = make_wheel(project, members, name="space-demo", requires=["unheard-of"])
+    other = make_wheel(project, {"space/other.py": ""}, name="unheard-of")
+    assert "space.demo.gone" in import_error("import space.demo", path, other)
+    finding = check(path).only("module-missing")
+    assert finding["severity"] == "error"
+    assert "imports space.demo.gone," in finding["message"]
+
+
+def test_a_namespace_that_no_requirement_adds_to(check, project):
+    path = make_wheel(project, {"space/demo/__init__.py": "import space.other\n"}, name="space-demo")
+    assert "space.other" in import_error("import space.demo", path)
+    run = check(path)
+    assert run.rules == {"import-undeclared": "warning"}
+    assert "imports space.other," in run.only("import-undeclared")["message"]
+
+
+def test_a_wheel_for_python_2_is_not_judged_by_python_3(check):
+    path = make_wheel(adding={INIT: "import urllib2\nprint 'a'\n"}, tag="py2-none-any")
+    assert check(path).rules == {}
+
+
+def test_async_is_a_name_before_python_3_7(check):
+    members = {INIT: "async = 1\n"}
+    assert check(make_wheel(adding=members, requires_python="==3.6.*")).rules == {}
+    assert check(make_wheel(adding=members, requires_python=">=3.6")).rules == {"syntax-invalid": "error"}
 
 
 def test_the_chain_and_the_line_are_given(check, wheelaudit):

@@ -11,8 +11,9 @@ from support.importing import import_error, interpreters
 from support.platforms import LINUX
 from support.wheels import make_wheel
 from wheelaudit import limits
+from wheelaudit.python.hooks import first_own_hook, hooks
 from wheelaudit.python.imports import all_imports, apparent_imports
-from wheelaudit.python.namespace import first_own_hook, hooks, namespace
+from wheelaudit.python.namespace import namespace
 from wheelaudit.python.survey import invalid_syntax, survey
 
 INIT = "demo/__init__.py"

@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple
 
 from wheelaudit.python.effects import Effects
 from wheelaudit.python.graph import ModuleGraph, modules_run_by
+from wheelaudit.python.hooks import first_own_hook, hooks
 from wheelaudit.python.imports import all_imports
-from wheelaudit.python.namespace import apparent_names, defines_function, first_own_hook, hooks, namespace
+from wheelaudit.python.namespace import apparent_names, defines_function, namespace
 from wheelaudit.python.tree import Module, lineage, parent_of
 from wheelaudit.python.walk import Unresolved
 
@@ -20,7 +21,8 @@ _USUAL_NAMES_FOR_A_MODULE = frozenset({"mod", "module", "package", "pkg", "paren
 class Doubt(NamedTuple):
     """A module that runs earlier, and may supply the name."""
 
-    kind: Literal["hook", "extension", "stub"]  # stub: an extension, and a stub that describes the name.
+    # unused hook: nothing is seen to call it. stub: an extension, and a stub that describes the name.
+    kind: Literal["hook", "unused hook", "extension", "stub"]
     module: str
 
 
@@ -58,7 +60,7 @@ def absent_imports(graph: ModuleGraph) -> Iterator[Absent]:
 def absent_target(
     graph: ModuleGraph, name: str, attribute: str | None, effects: Effects
 ) -> Literal["module", "attribute"] | None:
-    """What is surely missing of an entry point's `name:attribute`."""
+    """What is surely missing of an entry point's `name:attribute`. A submodule counts as an attribute."""
     parent = None
     for ancestor in lineage(name):
         module = graph.tree.find(ancestor) if parent is None or parent.is_package else None
@@ -72,6 +74,14 @@ def absent_target(
     if graph.tree.is_shared_namespace(name) or _may_define(graph, parent, attribute):
         return None
     return "attribute"
+
+
+def is_only_a_module(graph: ModuleGraph, package_name: str, name: str) -> bool:
+    """Whether `from package import name` surely gives a module, and one that cannot be called."""
+    package, module = graph.tree.find(package_name), graph.tree.find(f"{package_name}.{name}")
+    if package is None or module is None or not package.is_package or _may_define(graph, package, name):
+        return False
+    return module.source is not None and module.source.fact(namespace) is not None
 
 
 def optional_and_absent(graph: ModuleGraph, module: Module) -> Iterator[tuple[str, int]]:
@@ -103,17 +113,18 @@ def _may_make(graph: ModuleGraph, name: str, effects: Effects) -> bool:
 
 def _may_make_submodules(graph: ModuleGraph, name: str, found: Unresolved | None = None) -> bool:
     """Whether this module or a parent may supply submodules that have no file, by the time of that import."""
-    for module in filter(None, map(graph.tree.find, lineage(name))):
-        if module.kind == "namespace":
-            continue
+    modules = filter(None, map(graph.tree.find, lineage(name)))
+    modules_with_code = [module for module in modules if module.kind != "namespace"]
+    for module in modules_with_code:
         if module.source is None:
             return True
-        if hook_line := module.source.fact(first_own_hook):
+        # A package with an `__init__` has a `__path__` of its own, whatever its parents do to theirs.
+        if module == modules_with_code[-1] and (hook_line := module.source.fact(first_own_hook)):
             running_line = found.line_running_in(module) if found else None
             if running_line is None or hook_line <= running_line:
                 return True
         # As six.py does. A package's hooks are weighed with those of every other module.
-        if not module.is_package and module.source.fact(hooks).hooks_any_name:
+        if not module.is_package and module.source.fact(hooks).may_hook:
             return True
     return False
 
@@ -180,16 +191,31 @@ def _may_be_set_from_outside(found: Unresolved, package: Module, earlier: Effect
 
 
 def _doubt(graph: ModuleGraph, name: str, earlier: Effects) -> Doubt | None:
-    if earlier.hooking_module:
-        return Doubt("hook", earlier.hooking_module)
-    if earlier.extension_module is None:
-        return None
+    if hooking := earlier.module_with_used_hook() or graph.tree.pth_file:
+        return Doubt("hook", hooking)
+    if earlier.extension_module and (doubt := _doubt_of_extension(graph, name, earlier.extension_module)):
+        return doubt
+    if registrar := _registrar(graph, name):
+        return Doubt("hook", registrar)
+    return Doubt("unused hook", earlier.module_with_hook) if earlier.module_with_hook else None
+
+
+def _registrar(graph: ModuleGraph, name: str) -> str | None:
+    """A module that puts this very name in `sys.modules`. It may run by a way that was not followed."""
+    for module in graph.source_modules:
+        source = module.source
+        if source and source.fact(bytes.__contains__, b"modules[") and name in source.fact(hooks).aliases:
+            return module.name
+    return None
+
+
+def _doubt_of_extension(graph: ModuleGraph, name: str, extension: str) -> Doubt | None:
     # Compiled code can register any module. But a private one with a stub is more likely one that was not built.
     has_stub = f"{name.replace('.', '/')}.pyi" in graph.tree.files
     is_wrapper = _wraps_an_extension(graph, parent_of(name))
     if has_stub and (is_wrapper or not name.rpartition(".")[2].startswith("_")):
-        return Doubt("stub", earlier.extension_module)
-    return Doubt("extension", earlier.extension_module) if is_wrapper else None
+        return Doubt("stub", extension)
+    return Doubt("extension", extension) if is_wrapper else None
 
 
 def _wraps_an_extension(graph: ModuleGraph, name: str) -> bool:

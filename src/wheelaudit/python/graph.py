@@ -171,10 +171,12 @@ class ModuleGraph:
         for name in self.tree.names:
             if name.count(".") > _DEEPEST_NAMESPACE:
                 break
-            if "." in name and not self.tree.is_shared_namespace(parent_of(name)):
-                continue
-            if self._is_meant_for_import(name):
+            is_outermost = "." not in name or self.tree.is_shared_namespace(parent_of(name))
+            if is_outermost and self._is_meant_for_import(name):
                 names.append(name)
+        # Its namespace may have an `__init__`, as with pkgutil.
+        if (dotted := self.project.replace("-", ".")) in self.tree.names:
+            names.append(dotted)
         return sorted(names, key=lambda name: not self.is_named_for_project(name))
 
     def _is_meant_for_import(self, name: str) -> bool:

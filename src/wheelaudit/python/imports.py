@@ -1,18 +1,24 @@
 """Find a file's import statements."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelaudit.python.lexer import decode_leniently, mask
 
 _STATEMENT = (
-    r"(?P<statement>(?:from\b(?P<dots>[. \t]*+)(?P<module>[\w.]*)[ \t]*)?"
-    r"\bimport\b[ \t]*(?P<names>\([\w\s,]*\)|[\w \t.,*]*))"
+    r"(?P<statement>(?:from\b(?P<dots>[. \t]*+)(?P<module>[^\s;(]*)[ \t]*)?"
+    r"\bimport\b[ \t]*(?P<names>\([^()]*\)|[^\n;:()]*))"
 )
 _ANY_STATEMENT = rf"[\n;:][ \t\f]*+{_STATEMENT}"
 _UNINDENTED_STATEMENT = rf"\n(?=[fi]){_STATEMENT}"  # Found several times faster.
-_COMPOUND_STATEMENT = re.compile(r"\s|(?:async|class|def|elif|else|except|finally|for|if|try|while|with)\b")
+# A line that is indented, or begins a block, or closes a bracket of an earlier line that may have.
+_COMPOUND_STATEMENT = re.compile(
+    r"\s|(?:async|class|def|elif|else|except|finally|for|if|try|while|with)\b"
+    r"|(?!from|import)[^\n(\[{]{0,200}[)\]}]"
+)
+_EXIT = re.compile(r"\n(?:raise SystemExit\b|(?:sys\.)?exit\()")
 _LOGICAL_LINE = re.compile(r"(?:[^(#\\\n]+|\\\n?|#[^\n]*|\((?:[^#)]+|#[^\n]*)*)*")
 _COMMENT = r"#[^\n]*"
 
@@ -32,6 +38,8 @@ def unconditional_imports(text: str) -> tuple[Import, ...]:
     """Reads the text only as far as the last import that may be one, which is usually near the top."""
     head = text[: _end_of_last_unindented_import(text)]
     code = mask(head).code
+    if exit_statement := _EXIT.search(f"\n{code}"):
+        code = code[: exit_statement.start()]
     statements = _ANY_STATEMENT if ";" in code else _UNINDENTED_STATEMENT
     return tuple([found for found in _imports_in(code, head, statements) if not found.conditional])
 
@@ -91,6 +99,9 @@ def _imports_in(code: str, text: str, statements: str = _ANY_STATEMENT) -> Itera
         conditional = _COMPOUND_STATEMENT.match(code, line_start) is not None
 
         dots, module, listed = match.group("dots", "module", "names")
+        if not match[0].isascii():
+            # As Python does with every identifier.
+            module, listed = (unicodedata.normalize("NFKC", part or "") for part in (module, listed))
         # Each is a name, or a name followed by `as` and another.
         clauses = [words for clause in listed.strip("()").split(",") if (words := clause.split())]
         if dots is None:

@@ -57,7 +57,7 @@ def sources_to_keep(members: Iterable[Candidate]) -> set[str]:
     candidates = [
         member
         for member in members
-        if member.name.endswith(".py") and member.size <= limits.SOURCE_SIZE.maximum
+        if member.name.endswith((".py", ".pyw")) and member.size <= limits.SOURCE_SIZE.maximum
     ]
     candidates.sort(key=lambda member: (member.name.count("/"), member.name))
     kept = set()

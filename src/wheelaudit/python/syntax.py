@@ -105,7 +105,7 @@ _FEATURES = (
     _Feature(
         (3, 11),
         "unpacking in an index",
-        sign=r"\[(?<=[\w\])]\[)(?:[^\[\]()]*,)?\s*\*\w",
+        sign=r"\[(?<=[\w\])]\[)(?:[^\[\]()]*,)?\s*\*[\w(\[]",
         pattern=_SUBSCRIPT,
         inside=r"(?s)\A(?!.*\blambda\b)(?:.*,)?\s*\*[^*]",
     ),

@@ -127,9 +127,13 @@ class ModuleTree:
         return bool(self._extensions)
 
     @cached_property
-    def has_pth_file(self) -> bool:
-        """Such a file can add folders to the search path, or run code, whenever Python starts."""
-        return any(path.endswith(".pth") and "/" not in path for path in self.files)
+    def pth_file(self) -> str | None:
+        """One that may add folders to the search path, or run code, whenever Python starts.
+
+        Those that setuptools writes for namespace packages do not count.
+        """
+        paths = (path for path in self.files if path.endswith(".pth") and "/" not in path)
+        return next((path for path in paths if not path.endswith("-nspkg.pth")), None)
 
     def has_anywhere(self, name: str) -> bool:
         """Whether a module, a folder or an archive at any depth has this undotted name."""

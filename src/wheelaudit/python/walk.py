@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelaudit.metadata.entry_points import EntryPoint
+from wheelaudit.policy import stdlib
 from wheelaudit.python.imports import Import
-from wheelaudit.python.tree import Module, ModuleTree, lineage
+from wheelaudit.python.tree import Module, ModuleTree, lineage, top_of
 from wheelaudit.words import VersionTuple
 
 
@@ -53,6 +54,10 @@ class Walk:
     def __init__(self, tree: ModuleTree, oldest_python: VersionTuple | None) -> None:
         self._tree = tree
         self._oldest_python = oldest_python
+        # Python finds these before it looks in site-packages, so a backport of that name never runs.
+        self._standard = stdlib.modules(oldest_python or stdlib.NEWEST_KNOWN) & stdlib.modules(
+            stdlib.NEWEST_KNOWN
+        )
         self.reached: dict[str, Reach] = {}  # In the order in which they begin to run.
         self.unresolved: list[Unresolved] = []  # Within the distribution's own packages.
         self.outside: dict[str, Unresolved] = {}  # The first import of each other name.
@@ -69,6 +74,8 @@ class Walk:
 
     def _existing(self, name: str) -> Iterator[Module]:
         """The modules that importing this name runs, as far as there are files for them."""
+        if top_of(name) in self._standard:
+            return
         for ancestor in lineage(name):
             module = self._tree.find(ancestor)
             if module is None:

@@ -197,8 +197,7 @@ def _content_differences(old: Distribution, new: Distribution, cpu: str) -> Iter
     yield from set_differences(
         topic="variant", noun="variants", before=set(old.variant_labels), after=set(new.variant_labels)
     )
-    for effect, topic, text in gpu_differences(old, new, cpu):
-        yield Difference(effect, topic, text)
+    yield from gpu_differences(old, new, cpu)
     yield from set_differences(
         topic="library",
         noun="outside libraries",

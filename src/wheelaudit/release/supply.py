@@ -148,7 +148,7 @@ class Supply:
         if given is None:
             return known_package(project)
         import_names = given.top_level
-        if given.modules.tree.has_pth_file:
+        if given.modules.tree.pth_file:
             import_names |= {ANY_NAME}
         plain = [requirement for requirement in given.requirements if not extras_named(requirement)]
         return Package(import_names, tuple(_projects(plain)))

@@ -108,10 +108,13 @@ def stray_file(wheel: Distribution) -> Iterator[Fault]:
     """The wheel holds something that was probably packed by accident.
 
     Bytecode, version control data, `.env` and `.pypirc` files, a private key or another wheel at the top level,
-    or a top-level folder such as `tests`, `docs`, `examples` or `build`.
+    or a top-level folder such as `tests`, `docs`, `examples` or `build`. Bytecode that is imported in place of
+    its source is fine.
     """
     for member in wheel.contents.members:
-        if _may_be_leftover(member) and (leftover := _leftover_kind(member, wheel.project)):
+        if not _may_be_leftover(member) or _is_sourceless_module(member, wheel):
+            continue
+        if leftover := _leftover_kind(member, wheel.project):
             yield Fault(
                 message="looks packed by accident",
                 plural="look packed by accident",
@@ -127,6 +130,18 @@ def _may_be_leftover(member: Member) -> bool:
     name = member.name
     top, slash, _ = name.partition("/")
     return not slash or top in STRAY_TOP_FOLDERS or top[:1] == "." or "/." in name or name.endswith(_BYTECODE)
+
+
+def _is_sourceless_module(member: Member, wheel: Distribution) -> bool:
+    """Whether it is bytecode with no source, and is imported or in a package of bytecode."""
+    if not member.name.endswith(".pyc"):
+        return False
+    name = member.name.removesuffix(".pyc").removesuffix("/__init__").replace("/", ".")
+    module = wheel.modules.tree.find(name)
+    if module is None or module.kind != "bytecode":
+        return False
+    package = wheel.modules.tree.find(module.package)
+    return name in wheel.modules.reached or (package is not None and package.kind == "bytecode")
 
 
 def _leftover_kind(member: Member, project: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.metadata.entry_points import EntryPoint
-from wheelaudit.python.absence import absent_target
+from wheelaudit.python.absence import absent_target, is_only_a_module
 from wheelaudit.python.effects import Effects
 from wheelaudit.python.layout import is_development_only
 from wheelaudit.python.tree import top_of
@@ -79,16 +79,20 @@ def _flaw_of_target(
     if not entry_point.is_script and is_development_only(module.replace(".", "/")):
         return None
     top = top_of(module)
-    remedy = "correct the entry point, or pack the module"
+    remedy, lacking = "correct the entry point, or pack the module", "which the wheel lacks"
+    if wheel.contents.kind == "installed":
+        remedy, lacking = f"reinstall {wheel.project}, or try another version of it", "which is not installed"
     if wheel.modules.tree.find(top) is None:
         shortfall = supply.shortfall(top)
         if shortfall is None or shortfall.kind != "absent" or shortfall.extra:
             return None
-        if wheel.modules.tree.has_pth_file:
+        if wheel.modules.tree.pth_file or _is_beside_the_scripts(top, wheel):
             return None
         text = f"needs the module {module}, which neither the wheel nor a requirement has"
         return _Flaw(text, remedy, is_certain=not supply.requirements)
 
+    if entry_point.is_script and is_only_a_module(wheel.modules, module, entry_point.attribute or ""):
+        return _Flaw(f"calls {module}.{entry_point.attribute}, which is a module", _FORM)
     attribute = top_of(entry_point.attribute) if entry_point.attribute else None
     absent = absent_target(wheel.modules, module, attribute, effects)
     if absent is None or supply.given_has(module) or supply.given_has(f"{module}.{attribute}"):
@@ -97,4 +101,10 @@ def _flaw_of_target(
         return _Flaw(f"needs {attribute}, which {module} does not define", "correct the entry point")
     if supply.may_share_folder(module):
         return None
-    return _Flaw(f"needs the module {module}, which the wheel lacks", remedy)
+    return _Flaw(f"needs the module {module}, {lacking}", remedy)
+
+
+def _is_beside_the_scripts(name: str, wheel: Distribution) -> bool:
+    """A script's own folder comes first on its search path."""
+    endings = tuple(f"{folder}/{name}.py" for folder in (".data/scripts", "../bin", "../Scripts"))
+    return any(member.name.endswith(endings) for member in wheel.contents.members)

@@ -31,23 +31,28 @@ def module_missing(wheel: Distribution) -> Iterator[Fault]:
     """Importing a package, or running a script, imports a module of the wheel's own that is not in it.
 
     Only unconditional imports are followed. Names that an `__init__` defines, submodules of extension modules,
-    aliases in `sys.modules`, a changed `__path__` and namespace packages do not count. It is a warning where an
-    extension module may make the name, and a note where an import hook or a requirement may.
+    aliases in `sys.modules`, a changed `__path__` and namespace packages do not count. It is a note where an
+    import hook, a `.pth` file or a requirement may supply the name. It is a warning where only an extension
+    module may, or a hook that nothing is seen to call.
     """
     absences = list(absent_imports(wheel.modules))
     if not absences:
         return
     supply = Supply(wheel)
     yield from _faults(
-        _missing_module(absent, supply) for absent in absences if not supply.given_has(absent.found.name)
+        _missing_module(absent, wheel, supply)
+        for absent in absences
+        if not supply.given_has(absent.found.name)
     )
 
 
-def _missing_module(absent: Absent, supply: Supply) -> _BadImport:
+def _missing_module(absent: Absent, wheel: Distribution, supply: Supply) -> _BadImport:
     found, doubt = absent
     severity: Severity = "error"
     clause = "which the wheel lacks"
     remedy = "pack it: check which packages the build back end finds, and that each extension was built"
+    if wheel.contents.kind == "installed":
+        clause, remedy = "which is not installed", f"reinstall {wheel.project}, or try another version of it"
     if found.name.startswith("."):
         clause = "which leads out of the top-level package"
         remedy = "import it by its full name, or pack the package that should be above it"
@@ -58,6 +63,9 @@ def _missing_module(absent: Absent, supply: Supply) -> _BadImport:
     elif doubt and doubt.kind == "hook":
         severity = "note"
         clause += f", though {doubt.module} may supply it through the import system"
+    elif doubt and doubt.kind == "unused hook":
+        severity = "warning"
+        clause += f", unless something calls on {doubt.module} to supply it through the import system"
     elif doubt:
         severity = "note" if doubt.kind == "stub" else "warning"
         clause += f", unless the extension module {doubt.module} makes it"
@@ -94,6 +102,8 @@ def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
     It is not the wheel's own, nor in the standard library of each admitted Python, nor a requirement's. It is
     only noted where a requirement may well bring it. With `--with` for the requirements, the answer is exact.
     """
+    if all(tag[2:3] == "2" for tag in wheel.parts.pythons) and wheel.contents.is_wheel:
+        return iter(())  # Python 2 has another standard library, and implicit relative imports.
     graph = wheel.modules
     first_imports: dict[str, Unresolved] = {}
     for found in graph.walk.outside.values():
@@ -102,14 +112,17 @@ def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
     supply, effects = Supply(wheel), Effects(graph)
     undeclared = []
     for name, found in first_imports.items():
-        shortfall = None if graph.tree.find(name) else supply.shortfall(name)
+        shortfall = supply.shortfall(name)
         if shortfall is None:
             continue
         if shortfall.kind == "absent" and _may_be_supplied_by_hand(graph, effects, name, found):
             continue
-        bad = _undeclared_import(graph, name, found, shortfall)
-        if wheel.contents.kind == "installed" and found.importer.script:
-            bad = bad._replace(severity="note")  # Most of an environment's scripts are never run.
+        # Where the wheel has a part of the namespace, only the whole name says what is lacking.
+        bad = _undeclared_import(graph, found.name if graph.tree.find(name) else name, found, shortfall)
+        if wheel.contents.kind == "installed":
+            # Most of an environment's scripts are never run.
+            severity = "note" if found.importer.script else bad.severity
+            bad = bad._replace(remedy="install the project that has it", severity=severity)
         undeclared.append(bad)
     return _faults(undeclared)
 
@@ -117,9 +130,9 @@ def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
 def _may_be_supplied_by_hand(graph: ModuleGraph, effects: Effects, name: str, found: Unresolved) -> bool:
     """Whether the wheel registers the name, or puts a folder that has it on the search path."""
     earlier = effects.after(found.modules_before)
-    if name in earlier.aliases:
+    if name in earlier.aliases or found.name in earlier.aliases:
         return True
-    changes_search = earlier.changes_search_path or earlier.hooking_module or graph.tree.has_pth_file
+    changes_search = earlier.may_change_search or graph.tree.pth_file
     return bool(changes_search) and graph.tree.has_anywhere(name)
 
 

@@ -14,6 +14,7 @@ from wheelaudit.sizes import format_size
 from wheelaudit.words import VersionTuple, counted, format_version
 
 _OLDEST_IN_USE = (3, 6)  # Anything older is admitted by neglect, and hardly anyone meets the failure.
+_ASYNC_IS_RESERVED = (3, 7)  # Older Pythons take code that the host refuses.
 
 
 @wheel_rule("syntax-too-new", "error", installed=True)
@@ -107,7 +108,7 @@ def syntax_invalid(wheel: Distribution) -> Iterator[Fault]:
         return  # It may be for Python 2.
     size = sum(reach.module.source.size for reach in graph.reached.values() if reach.module.source)
     parses_in_full = wheel.contents.is_wheel and size <= limits.PARSED_SOURCES_SIZE.maximum
-    if wheel.pythons[0].version > NEWEST_SYNTAX:
+    if wheel.pythons[0].version > NEWEST_SYNTAX or wheel.pythons[-1].version < _ASYNC_IS_RESERVED:
         parses_in_full = False
 
     for reach in graph.reached.values():
