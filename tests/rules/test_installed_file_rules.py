@@ -283,3 +283,12 @@ def test_an_unreadable_file_is_one_finding(env):
     (site / "demo/part.py").mkdir()
     (site / "demo-1.0.dist-info/METADATA").unlink()
     assert env("venv").rules == {"file-unreadable": "error"}
+
+
+def test_each_reason_for_not_comparing_files_is_given_once(env):
+    site = plain_venv("venv", package("edited"), package("unrecorded"))
+    mark_editable(site / "edited-1.0.dist-info")
+    (site / "unrecorded-1.0.dist-info/RECORD").unlink()
+    out = env("venv").out
+    assert "editable installs were not read: edited-1.0." in out
+    assert "no reliable RECORD: unrecorded-1.0." in out
