@@ -320,13 +320,13 @@ def test_what_torch_only_sometimes_carries_is_no_matter_of_version(check):
     finding = check(wheel, "--with", supplying({"libc10.so": library()}, name="torch")).only(
         "library-missing"
     )
-    assert "bundle it" in finding["remedy"]
+    assert (finding["severity"], "bundle it" in finding["remedy"]) == ("warning", True)
 
 
 @with_gcc
 def test_a_package_that_was_given_is_no_longer_suspected(check):
     wheel = linking_to(["libother.so"], requires=["base", "extra"])
-    run = check(wheel, "--with", supplying({"libbase.so": library()}))
+    run = check(wheel, "--with", supplying({"libbase.so": library()}, requires=["demo"]))
     assert run.only("library-missing")["message"].endswith("unless extra does")
     assert not run.findings("symbol-undefined")
 

@@ -99,7 +99,8 @@ def related_to(wheel: Installation, at_hand: Versions) -> Related:
         given[project] = at_hand[project]
         for requirement in at_hand[project][0].requirements:
             behind = extras_named(requirement)
-            if extra in behind or (extra is None and not behind):
+            is_wanted = extra in behind or (extra is None and not behind)
+            if is_wanted and requirement.name != wheel.project:
                 requirements.append(requirement)
                 waiting += _wanted_by(requirement)
     return Related(given, requirements)

@@ -129,7 +129,7 @@ def _missing_remedy(wheel: Distribution, failure: MissingLibrary) -> str:
 def _missing_severity(failure: MissingLibrary) -> Severity:
     if failure.has_alternative:
         return "warning" if failure.cause == "other-cuda-major" else "note"
-    if failure.cause == "unconfirmed" or failure.link.need.optional:
+    if failure.cause == "unconfirmed" or failure.is_left_to_system or failure.link.need.optional:
         return "warning"
     if failure.cause == "unprovided" and failure.loadable.platform.family == "linux":
         return "warning"

@@ -44,7 +44,12 @@ class MissingLibrary(LoadFailure):
     def is_certain(self) -> bool:
         """A library that no package brings may still be on the user's system."""
         is_doubtful = self.cause in ("unprovided", "unconfirmed", "unreadable", "absolute-path")
-        return not is_doubtful and not self.has_alternative
+        return not (is_doubtful or self.has_alternative or self.is_left_to_system)
+
+    @property
+    def is_left_to_system(self) -> bool:
+        """The dependency does not carry it, and it has no package of its own. Most systems have libgomp."""
+        return self.is_only_carried and not providers.packages_with(self.link.need.name)
 
     def reason_on(self, python: Python, machine: Platform) -> str | None:
         need = self.link.need

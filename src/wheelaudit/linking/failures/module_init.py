@@ -48,24 +48,23 @@ def _is_named_like_a_module(loadable: Loadable) -> bool:
 
 def _judge(linkage: Linkage, loadable: Loadable) -> NoInitFunction | None:
     expected = init_functions(loadable.import_name)[0]
-    is_linked = loadable.file_name.lower() in linkage.linked_names
-    exported = () if is_linked else _other_init_functions(loadable, expected)
-    failure = NoInitFunction(loadable, expected, exported, is_imported=True)
     if linkage.code.package_always_imports(loadable):
-        return failure
-    if is_linked:
+        return NoInitFunction(loadable, expected, _other_init_functions(loadable, expected), is_imported=True)
+    if loadable.file_name.lower() in linkage.linked_names:
         return None
 
-    is_meant_as_module = bool(exported) or _creates_a_module(loadable)
+    creates_module = any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)
     has_interpreter_suffix = bool(_INTERPRETER_SUFFIX.fullmatch(suffix_of(loadable)))
-    is_top_level = "/" not in linkage.code.path_of(loadable)
-    if not (is_meant_as_module or has_interpreter_suffix or is_top_level):
+    is_offered_for_import = has_interpreter_suffix or "/" not in linkage.code.path_of(loadable)
+    if not creates_module and not is_offered_for_import:
         return None
+
+    failure = NoInitFunction(loadable, expected, _other_init_functions(loadable, expected), is_imported=True)
     if linkage.code.has_import_of(loadable):
         return failure
-    if linkage.installation.modules.preloads_libraries:
+    if not is_offered_for_import or linkage.installation.modules.preloads_libraries:
         return None
-    if is_meant_as_module and (has_interpreter_suffix or is_top_level):
+    if creates_module or failure.exported:
         return failure
     # setuptools gives this suffix to any library, even an empty one that only forces a platform tag.
     return replace(failure, is_imported=False) if has_interpreter_suffix else None
@@ -74,9 +73,5 @@ def _judge(linkage: Linkage, loadable: Loadable) -> NoInitFunction | None:
 def _other_init_functions(loadable: Loadable, expected: str) -> tuple[str, ...]:
     """Those of other modules, and the right one as C++ spells it without `extern "C"`."""
     exports = loadable.image.symbols.exports
-    prefixes = ("PyInit_", f"_Z{len(expected)}{expected}", f"?{expected}@")
-    return tuple(sorted(name for prefix in prefixes for name in exports.starting_with(prefix)))
-
-
-def _creates_a_module(loadable: Loadable) -> bool:
-    return any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)
+    mangled = (f"_Z{len(expected)}{expected}v", f"?{expected}@@YAPEAU_object@@XZ")
+    return tuple(sorted([*exports.starting_with("PyInit_"), *filter(exports.defines, mangled)]))
