@@ -161,3 +161,16 @@ def test_later_modules_with_the_same_fault_are_one_finding(check):
     members["demo/later.so"] = module(name="later", links={"libwork.so": members["demo/lib/libwork.so"]})
     finding = check(make_wheel("dist", members, tag=HOST_TAG)).only("library-unreachable")
     assert (finding["severity"], finding["members"]) == ("error", ["demo/later.so", "demo/user.so"])
+
+
+@with_gcc
+@pytest.mark.parametrize("order", [("libfinder.so", "libuser.so"), ("libuser.so", "libfinder.so")])
+def test_a_library_that_the_same_import_finds_too_late(check, order):
+    work = {"libwork.so": library(soname="libwork.so")}
+    both = {"libfinder.so": library(links=work, runpath="$ORIGIN/lib"), "libuser.so": library(links=work)}
+    core = module(links={name: both[name] for name in order}, runpath="$ORIGIN")
+    files = {"_core.so": core, "lib/libwork.so": work["libwork.so"]}
+    wheel = make_wheel(libraries=files | both, tag=HOST_TAG)
+    is_too_late = order[0] == "libuser.so"
+    assert (import_error("import demo._core", wheel) is not None) == is_too_late
+    assert check(wheel).rules == ({"library-unreachable": "error"} if is_too_late else {})

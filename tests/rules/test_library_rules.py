@@ -287,3 +287,21 @@ def test_musl_inherits_a_runpath(check):
     for name, data in members.items():
         members[name] = renamed(data, "libc.so.6", "libc.so") if b"libc.so.6" in data else data
     assert check(make_wheel(adding=members, platform="musllinux_1_2_x86_64")).rules == {}
+
+
+def test_a_link_packed_as_text_is_not_also_an_unreachable_library(check):
+    members = {
+        "demo/top.so": binary("elf/top-rpath-origin.so"),
+        "demo/libmid.so.1": "libmid.so.1.0",
+        "demo/libmid.so.1.0": renamed(binary("elf/libleaf.so.1"), "libleaf.so.1", "libmid.so.1"),
+    }
+    run = check(make_wheel(adding=members, platform=LINUX))
+    assert run.verdicts("binary-unreadable") == [("error", "demo/libmid.so.1")]
+    assert run.findings("library-unreachable") == []
+
+
+@pytest.mark.parametrize(("search_path", "rules"), [("", {}), (":", {"build-path-leak": "warning"})])
+def test_only_a_wholly_empty_search_path_is_harmless(check, search_path, rules):
+    data = renamed(binary("elf/top-runpath-relative.so"), "build/lib", search_path)
+    run = check(make_wheel(adding={"demo/top.so": data}, platform=LINUX), "--select", "build-path-leak")
+    assert run.rules == rules

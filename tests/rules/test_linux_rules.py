@@ -188,3 +188,12 @@ def test_one_of_several_builds_named_for_its_level(check, fixture, name, is_repo
     assert (
         bool(check(make_wheel(adding=members, platform=LINUX)).findings("cpu-level-too-new")) == is_reported
     )
+
+
+@pytest.mark.parametrize(
+    ("fixture", "words"),
+    [("isa-v3", "needs an x86-64-v3 CPU"), ("used-v3", "uses x86-64-v3 instructions")],
+)
+def test_a_needed_level_is_told_from_a_used_one(check, fixture, words):
+    run = check(make_wheel(fixture=f"elf/x86_64-{fixture}.so", platform=LINUX))
+    assert words in run.only("cpu-level-too-new")["message"]

@@ -186,3 +186,9 @@ def test_dlls_that_only_look_like_windows(check, library, severity):
     assert check(make_wheel(adding={"demo/a.dll": importer_of(library)}, platform=WINDOWS)).rules == {
         "library-missing": severity
     }
+
+
+@pytest.mark.parametrize(("platform", "is_reported"), [(WINDOWS, True), ("win_arm64", False), (MAC, False)])
+def test_only_a_dll_that_the_platform_can_load_needs_the_msvc_runtime(check, platform, is_reported):
+    run = check(make_wheel(fixture="pe/needs-msvcp140.dll", platform=platform))
+    assert bool(run.findings("msvc-runtime")) == is_reported

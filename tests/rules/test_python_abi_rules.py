@@ -307,3 +307,9 @@ def test_foreign_module_under_this_platforms_suffix(check):
         check(make_wheel("dist", members, tag="cp312-cp312-manylinux_2_17_x86_64")).rules["extension-suffix"]
         == "error"
     )
+
+
+def test_builds_for_several_pythons_are_a_fault_under_the_tag_of_one(check):
+    members = {"demo/new.pyd": importing("python312.dll"), "demo/old.pyd": importing("python311.dll")}
+    run = check(make_wheel(adding=members, platform=WINDOWS, python="cp312-cp312"))
+    assert run.verdicts("links-libpython") == [("error", "demo/old.pyd")]

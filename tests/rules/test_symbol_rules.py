@@ -5,13 +5,14 @@ import pytest
 from support import compiler
 from support.compiler import HOST_TAG, SUFFIX, library, module
 from support.damage import renamed
+from support.environments import plain_venv
 from support.importing import import_error
 from support.wheels import binary, make_wheel
 
 CORE = f"demo/_core{SUFFIX}"
 IMPORT = "from . import _core\n"
 STRING_FUNCTION = "#include <string>\nint size(const std::string &text)"
-MAC, WINDOWS, LINUX = (
+MAC_TAG, WINDOWS_TAG, LINUX_TAG = (
     f"cp311-cp311-{tag}" for tag in ("macosx_14_0_arm64", "win_amd64", "manylinux_2_17_x86_64")
 )
 with_gcc = compiler.needs("gcc", "g++")
@@ -219,7 +220,7 @@ def test_torch_may_load_a_library_globally(check):
 @pytest.mark.parametrize(("version", "rules"), [("new", {}), ("old", {"symbol-undefined": "error"})])
 def test_macho_imports(check, form, version, rules):
     members = {"demo.so": f"macho/ext-api{form}.so", "libapi.dylib": f"macho/libapi-{version}.dylib"}
-    run = check(fixtures(MAC, members))
+    run = check(fixtures(MAC_TAG, members))
     assert run.rules == rules
     assert all(
         finding["details"] == ["api::added(); api_added"] for finding in run.findings("symbol-undefined")
@@ -229,7 +230,7 @@ def test_macho_imports(check, form, version, rules):
 @pytest.mark.parametrize("form", ["-weak", "-weak-chained", "-weak-library"])
 def test_weak_macho_imports(check, form):
     members = {"demo.so": f"macho/ext-api{form}.so", "libapi.dylib": "macho/libapi-old.dylib"}
-    assert check(fixtures(MAC, members)).rules == {}
+    assert check(fixtures(MAC_TAG, members)).rules == {}
 
 
 @pytest.mark.parametrize("front", ["umbrella", "forwarding"])
@@ -242,7 +243,7 @@ def test_macho_reexports(check, front, behind, rules):
         "libapi.dylib": f"macho/libapi-{front}.dylib",
         "libimpl.dylib": f"macho/{behind}.dylib",
     }
-    assert check(fixtures(MAC, members)).rules == rules
+    assert check(fixtures(MAC_TAG, members)).rules == rules
 
 
 def test_a_two_level_import_looks_in_no_other_library(check):
@@ -251,7 +252,9 @@ def test_a_two_level_import_looks_in_no_other_library(check):
         "libapi.dylib": "macho/libapi-old.dylib",
         "libimpl.dylib": "macho/libimpl.dylib",
     }
-    assert "missing from libapi.dylib" in check(fixtures(MAC, members)).only("symbol-undefined")["message"]
+    assert (
+        "missing from libapi.dylib" in check(fixtures(MAC_TAG, members)).only("symbol-undefined")["message"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -264,7 +267,7 @@ def test_a_two_level_import_looks_in_no_other_library(check):
 )
 def test_dynamic_lookup_hides_a_forgotten_library(check, others, preload, rules):
     members = {"demo.so": "macho/ext-api-unlinked.so", **others}
-    assert check(fixtures(MAC, members, preload + "from . import demo\n")).rules == rules
+    assert check(fixtures(MAC_TAG, members, preload + "from . import demo\n")).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -283,13 +286,15 @@ def test_dynamic_lookup_hides_a_forgotten_library(check, others, preload, rules)
 )
 def test_windows_imports(check, importer, libraries, is_fault):
     members = {name: f"pe/{fixture}.dll" for name, fixture in libraries.items()}
-    run = check(fixtures(WINDOWS, {"demo.pyd": f"pe/{importer}.pyd", **members}))
+    run = check(fixtures(WINDOWS_TAG, {"demo.pyd": f"pe/{importer}.pyd", **members}))
     assert run.rules == ({"symbol-undefined": "error"} if is_fault else {})
 
 
 @pytest.mark.parametrize(("version", "answer"), [("new", "yes"), ("old", "no")])
 def test_matrix_agrees(wheelaudit, version, answer):
-    wheel = fixtures(MAC, {"demo.so": "macho/ext-api.so", "libapi.dylib": f"macho/libapi-{version}.dylib"})
+    wheel = fixtures(
+        MAC_TAG, {"demo.so": "macho/ext-api.so", "libapi.dylib": f"macho/libapi-{version}.dylib"}
+    )
     assert [row["answer"] for row in wheelaudit("matrix", wheel, "--format", "json").json["rows"]] == [answer]
 
 
@@ -314,7 +319,7 @@ def test_a_module_under_another_name(check, suffix):
     ],
 )
 def test_a_plain_library_is_a_fault_only_where_it_is_imported(check, name, init, rules):
-    assert check(fixtures(LINUX, {name: "elf/x86_64-plain.so"}, init)).rules == rules
+    assert check(fixtures(LINUX_TAG, {name: "elf/x86_64-plain.so"}, init)).rules == rules
 
 
 @with_gcc
@@ -396,7 +401,7 @@ def test_python3_dll_has_only_the_stable_abi(check, dll, rules):
     core = renamed(
         renamed(binary("pe/ext-python311.pyd"), "python311.dll", dll), "PyLong_FromLong", "PyCode_New"
     )
-    assert check(make_wheel("dist", {"demo/demo.pyd": core}, tag=WINDOWS)).rules == rules
+    assert check(make_wheel("dist", {"demo/demo.pyd": core}, tag=WINDOWS_TAG)).rules == rules
 
 
 @with_gcc
@@ -451,3 +456,23 @@ def test_a_symbol_of_a_sibling_module(check, is_linked, severity):
     wheel = package(core, {"demo/first.so": first}, "from . import first\n" + IMPORT)
     assert (import_error("import demo", wheel) is None) == is_linked
     assert check(wheel).rules == {"symbol-undefined": severity}
+
+
+@pytest.mark.parametrize(
+    ("platform", "is_judged"), [("manylinux_2_17_x86_64", True), ("android_24_x86_64", False)]
+)
+def test_symbols_are_not_judged_on_android(check, platform, is_judged):
+    libraries = {"demo.so": binary("elf/ext-api.so"), "libapi.so": binary("elf/libapi-old.so")}
+    run = check(make_wheel(libraries=libraries, platform=platform, python="cp313-cp313"))
+    assert bool(run.findings("symbol-undefined")) == is_judged
+
+
+@with_gcc
+def test_a_doubt_is_only_noted_once_installed(check, env):
+    members = {
+        "demo/opener.so": module(calls=["dlopen"], name="opener"),
+        "demo/libwork.so": library(defines=["work"]),
+    }
+    wheel = package(module(calls=["work"]), members, "from . import opener\n" + IMPORT)
+    assert check(wheel).verdicts("symbol-undefined") == [("warning", CORE)]
+    assert env(plain_venv("venv", wheel)).verdicts("symbol-undefined") == [("note", CORE)]

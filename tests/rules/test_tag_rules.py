@@ -247,3 +247,9 @@ def test_libraries_and_webassembly(check, fixtures, platform, rules):
 @pytest.mark.parametrize("platform", ["any", LINUX])
 def test_a_wasm_file_is_data(check, platform):
     assert check(make_wheel(fixture="wasm/plain.wasm", platform=platform)).rules == {}
+
+
+@pytest.mark.parametrize("line", ["py2.py3-none", "py2.py3-none-any-more"])
+def test_a_malformed_tag_is_quoted_as_written(check, line):
+    run = check(make_wheel(wheel_text=lambda text: f"{text}Tag: {line}\n"))
+    assert line in str(run.only("tag-mismatch"))

@@ -22,8 +22,6 @@ def build_path_leak(wheel: Distribution) -> Iterator[Fault]:
     installed software, such as `/usr/local` and `/opt/rocm`, are only noted.
     """
     for loadable in wheel.loadables:
-        if not any(loadable.image.rpath):  # glibc ignores a search path that is wholly empty.
-            continue
         for entry in loadable.image.rpath:
             if not entry.startswith(_RELOCATABLE) and not _SYSTEM_FOLDER.fullmatch(entry):
                 yield from _search_path_faults(loadable, entry)
