@@ -353,3 +353,10 @@ def test_a_long_list_of_changes_still_names_the_common_gpus(wheelaudit):
     ]
     assert "gfx1201 (RX 9070 XT)" in loss
     assert loss.endswith(" more")
+
+
+@pytest.mark.parametrize("toolkit", ["11.0", "8.0"])
+def test_machine_code_runs_under_a_driver_too_old_for_the_ptx_beside_it(wheelaudit, toolkit):
+    library = with_cuda(gpu.fatbin("sm_60", toolkit=toolkit), gpu.fatbin("compute_60", toolkit="12.8"))
+    wheel = make_wheel(libraries=library, platform=LINUX_2_28)
+    assert "some kernels have only PTX" in ask(wheelaudit, wheel, gpu="P100", driver="470")["reason"]

@@ -146,7 +146,7 @@ def _on_driver(verdict: GpuVerdict, coverages: list[Coverage], machine: Machine,
         # A driver that is too old only for the PTX still runs the containers that have machine code.
         native = [covered._replace(compiled=()) for covered in coverages if covered.native]
         native_floor = driver_need(native, gpu, machine.driver_system).floor
-        if native and native_floor and not native_floor.excludes(machine.driver):
+        if native and not (native_floor and native_floor.excludes(machine.driver)):
             return GpuVerdict("partial", f"some kernels have only PTX for {gpu.arch}, and {need.floor}")
         return GpuVerdict("no", str(need.floor))
     if need.unknown_cause:
