@@ -93,10 +93,9 @@ def _paths_of(row: ListingRow) -> Iterator[list[str]]:
 def _unmatched(rows: Sequence[ListingRow], matched: Sequence[ListingRow]) -> list[ListingRow]:
     """One file accounts for every row that has its name and digest."""
     files_here = {_name_and_digest(row) for row in matched}
-    artifacts_here = {row.name for row in matched if row.is_artifact}
     by_name = {}
     for row in rows:
-        if _name_and_digest(row) not in files_here and row.name not in artifacts_here:
+        if _name_and_digest(row) not in files_here:
             by_name[row.name] = row
     return list(by_name.values())
 
