@@ -219,3 +219,10 @@ def test_a_quiet_pass_still_names_what_was_passed_over_unasked(wheelaudit):
     assert (run.status, run.out) == (0, "")
     assert deep.as_posix() in run.err
     assert "wheel = []" in run.err
+
+
+def test_a_waived_and_lowered_warning_is_stated_as_waived_alone(check):
+    settle('severity = { "*" = "note" }\n' + WAIVER.format("stray-file"))
+    run = check(make_wheel(adding={"demo/cached.pyc": ""}))
+    assert [finding["rule"] for finding in run.json["waived"]] == ["stray-file"]
+    assert "lower the findings" not in left_out(run)

@@ -306,3 +306,9 @@ def test_root_is_purelib(check, line, rules):
         check(make_wheel(wheel_text=lambda text: text.replace("Root-Is-Purelib: true\n", line))).rules
         == rules
     )
+
+
+def test_a_repeated_path_in_an_sdist_is_a_warning(check):
+    sdist = make_sdist(".", {"a.py": ""}, extra_entries=[("demo-1.0/a.py", "")])
+    (finding,) = [finding for finding in check(sdist).json["findings"] if "same path" in finding["message"]]
+    assert finding["severity"] == "warning"

@@ -332,3 +332,14 @@ SDISTS = {
 def test_archives(check, make, rule):
     rules = check(make()).rules
     assert rules.get(rule) == "error" if rule else rules == {}, rules
+
+
+@pytest.mark.parametrize("excess", [0, 1])
+def test_the_compression_ratio_applies_only_above_64_mib(check, excess):
+    def with_zeros(count):
+        return make_wheel(adding={"demo/zeros": bytes(count)})
+
+    # RECORD grows by the seven more digits of the size.
+    with zipfile.ZipFile(with_zeros(0)) as archive:
+        rest = sum(entry.file_size for entry in archive.infolist()) + 7
+    assert len(check(with_zeros((64 << 20) - rest + excess)).findings("pypi-archive")) == excess

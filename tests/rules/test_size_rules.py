@@ -117,3 +117,9 @@ def test_largest_members_come_by_size(check, configure, key, measure, order):
     finding = check(make_wheel(adding=members)).only("size-limit")
     assert finding["members"] == [f"demo/{name}" for name in order]
     assert f"by {measure} size" in finding["message"]
+
+
+@pytest.mark.parametrize("key", ["max-size", "max-unpacked-size", "min-size"])
+def test_a_member_may_be_as_large_as_its_bound(check, configure, key):
+    configure(f'[[tool.wheelaudit.expect]]\nmember = "demo/data"\n{key} = 1000')
+    assert check(make_wheel(adding={"demo/data": bytes(1000)})).rules == {}

@@ -230,3 +230,12 @@ def test_generated_names_are_not_compared(check, symbol):
         "libdemo_cuda126.so": binary("elf/exports-two.so"),
     }
     assert check(make_wheel(libraries=libraries, platform=LINUX_2_28)).rules == {}
+
+
+@pytest.mark.parametrize(
+    ("absent", "noun"), [(["cuda118"], "variant "), (["cuda118", "cuda128"], "variants ")]
+)
+def test_missing_variants_are_counted(check, configure, absent, noun):
+    configure(expect("cpu", "cuda126", *absent))
+    run = check(make_wheel(libraries=cuda_variants("12.6"), platform=LINUX_2_28))
+    assert noun in run.only("variant-missing")["message"]
