@@ -152,3 +152,10 @@ def test_a_compiled_project_keeps_build_scripts_among_its_sources(left_out):
         "demo/parts/__init__.py",
         "demo/used.py",
     ]
+
+
+def test_modules_that_became_bytecode_are_not_dropped(check, project):
+    modules = ["demo/__init__.py", "demo/parts/__init__.py", "demo/parts/a.py"]
+    old = make_wheel(project / "old", dict.fromkeys(modules, "a = 1\n"), version="0.9")
+    new = make_wheel(project / "new", {f"{name}c": b"compiled" for name in modules})
+    assert check(new, "--baseline", old).rules == {}

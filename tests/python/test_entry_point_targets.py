@@ -136,3 +136,9 @@ def test_a_module_that_is_installed_beside_the_script(check):
     assert pip_installs(path)
     assert subprocess.run([sys.executable, "out/bin/tool"]).returncode == 0
     assert check(path).rules == {}
+
+
+@pytest.mark.parametrize(("requires", "is_broken"), [([], True), (["click; extra == 'cli'"], False)])
+def test_a_target_that_an_extra_supplies(check, requires, is_broken):
+    path = with_script("click.cli:main", requires=requires, metadata=["Provides-Extra: cli"])
+    assert bool(check(path).findings("entry-point-broken")) == is_broken

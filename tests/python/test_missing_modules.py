@@ -2,10 +2,12 @@
 
 import importlib.util
 import marshal
+import zipfile
 
 import pytest
 
 from support.compiler import library, needs
+from support.damage import flipped, rewrite
 from support.importing import import_error
 from support.platforms import LINUX
 from support.wheels import binary, make_wheel
@@ -48,6 +50,10 @@ FAILING = {
     ),
     "a function's locals": ({INIT: "def f():\n    return locals()\nfrom . import a\n"}, "demo.a"),
     "a namespace's .pth file": ({INIT: "import demo.a\n", "demo-nspkg.pth": "import sys\n"}, "demo.a"),
+    "an instance's attribute": (
+        {INIT: "import demo.a\n", "demo/a.py": "from . import b\ndef f(self):\n    self.b = b\n"},
+        "demo.b",
+    ),
     "before the path changes": (
         {INIT: "from . import a\n__path__.append('')\n", "demo/a.py": "\n\n\nimport demo.b\n"},
         "demo.b",
@@ -162,6 +168,11 @@ def test_a_hook_that_nothing_calls_leaves_a_warning(check):
     path = make_wheel(adding={INIT: "from .tools import alias\nimport demo.a\n", "demo/tools.py": ALIASING})
     assert "demo.a" in import_error("import demo", path)
     assert check(path).rules == {"module-missing": "warning"}
+
+
+def test_a_name_that_a_call_may_add_is_noted(check):
+    path = make_wheel(adding={INIT: "int()\nimport demo.a\n", "demo/a.py": "from . import b\n"})
+    assert check(path).verdicts("module-missing") == [("note", "demo/a.py")]
 
 
 def test_modules_that_are_only_bytecode(check, project):
@@ -361,3 +372,18 @@ def test_the_files_nearest_the_top_are_read_first(check, monkeypatch):
     monkeypatch.setattr(limits, "SOURCES_SIZE", limits.SOURCES_SIZE._replace(maximum=100))
     members = {"demo/a/deep.py": "#" * 50, INIT: "import demo.a.deep, demo.near\n", "demo/near.py": "#" * 50}
     assert check(make_wheel(adding=members)).verdicts("module-unread") == [("warning", "demo/a/deep.py")]
+
+
+def test_a_damaged_module_is_not_also_called_unread(check):
+    path = make_wheel(adding={INIT: "MARK = 1\n"}, compression=zipfile.ZIP_STORED)
+    rewrite(path, lambda data: flipped(data, data.index(b"MARK")))
+    assert check(path).rules == {"archive-corrupt": "error"}
+
+
+def test_a_name_that_a_star_may_bring_from_an_extension_module(check):
+    members = {
+        INIT: "from .demo import *\nfrom . import user\n",
+        "demo/user.py": "from demo import compiled_name\n",
+        "demo/demo.so": binary("elf/ext-api.so"),
+    }
+    assert check(make_wheel(adding=members, platform=LINUX), "--select", "module-*").rules == {}

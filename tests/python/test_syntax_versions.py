@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.environments import plain_venv
 from support.importing import import_error, interpreters
 from support.platforms import LINUX
 from support.wheels import make_wheel
@@ -259,3 +260,16 @@ def test_any_text_gets_an_answer(text):
     assert set(found.imports) <= set(all_imports(data))
     for analyse in (invalid_syntax, namespace, hooks, first_own_hook, apparent_imports):
         analyse(data)
+
+
+def test_the_remedy_is_one_that_its_reader_can_apply(check, env):
+    path = make_wheel(adding={INIT: MATCH}, requires_python=">=3.9")
+    site = plain_venv("venv", path, site="lib/python3.9/site-packages", config="version = 3.9.1\n")
+    assert "set Requires-Python to >=3.10" in check(path).only("syntax-too-new")["remedy"]
+    assert "use Python 3.10 or later" in env(site).only("syntax-too-new")["remedy"]
+
+
+@pytest.mark.parametrize(("excess", "is_parsed"), [(0, True), (1, False)])
+def test_modules_are_parsed_in_full_up_to_the_limit(check, excess, is_parsed):
+    text = "x = = 1\n".ljust(limits.PARSED_SOURCES_SIZE.maximum + excess, "#")
+    assert bool(check(make_wheel(adding={INIT: text})).findings("syntax-invalid")) == is_parsed

@@ -22,7 +22,7 @@ class Doubt(NamedTuple):
     """A module that runs earlier, and may supply the name."""
 
     # unused hook: nothing is seen to call it. stub: an extension, and a stub that describes the name.
-    kind: Literal["hook", "unused hook", "extension", "stub"]
+    kind: Literal["attribute", "hook", "unused hook", "extension", "stub"]
     module: str
 
 
@@ -52,9 +52,12 @@ def absent_imports(graph: ModuleGraph) -> Iterator[Absent]:
         earlier = effects.after(found.modules_before)
         if found.name in earlier.aliases:
             continue
-        if found.may_be_attribute and _may_be_set_from_outside(found, parent, earlier):
+        if found.may_be_attribute and _is_set_from_outside(found, parent, earlier):
             continue
-        yield Absent(found, _doubt(graph, found.name, earlier))
+        if found.may_be_attribute and _may_be_filled_by_a_call(found, parent, earlier):
+            yield Absent(found, Doubt("attribute", parent.name))
+        else:
+            yield Absent(found, _doubt(graph, found.name, earlier))
 
 
 def absent_target(
@@ -176,12 +179,14 @@ def _plainly_defines(graph: ModuleGraph, package: Module, name: str) -> bool:
     )
 
 
-def _may_be_set_from_outside(found: Unresolved, package: Module, earlier: Effects) -> bool:
-    """Whether other code may have made the name an attribute of the package."""
+def _is_set_from_outside(found: Unresolved, package: Module, earlier: Effects) -> bool:
+    """Whether other code sets an attribute of this name, or computed attributes of this package."""
     if found.name.rpartition(".")[2] in earlier.attributes_set and found.importer.module != package:
         return True
-    if not earlier.objects_filled.isdisjoint((package.name, package.name.rpartition(".")[2])):
-        return True
+    return not earlier.objects_filled.isdisjoint((package.name, package.name.rpartition(".")[2]))
+
+
+def _may_be_filled_by_a_call(found: Unresolved, package: Module, earlier: Effects) -> bool:
     if found.importer.module == package:
         return False  # An `__init__` that imports a name from itself means a submodule.
     defined = package.source.fact(namespace) if package.source else None

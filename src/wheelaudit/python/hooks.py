@@ -35,7 +35,7 @@ _HOOK_WORDS = (
     *("modules[", "modules.", "modules |", "modules as", "sys.modules\n", "meta_path", "path_hooks"),
     *("load_dynamic", "load_source", ".__path__", ".__import__", "sys.path", "path.insert", "addsitedir"),
 )
-_SET_ATTRIBUTE = r"\.(\w++) *=[^=]"
+_SET_ATTRIBUTE = r"\.(?<!\bself\.)(?<!\bcls\.)(\w++) *=[^=]"
 _SETATTR = r"setattr\(\s*([\w.]+)"
 
 
@@ -46,7 +46,7 @@ class Hooks(NamedTuple):
     hooks_on_import: bool
     hooking_names: frozenset[str]  # Its functions and classes that hook, if they are used.
     changes_search_path: bool
-    attributes_set: frozenset[str]  # On any object.
+    attributes_set: frozenset[str]  # On any object but `self` and `cls`.
     objects_filled: frozenset[str]  # Those on which it sets computed attributes.
 
     @property

@@ -52,7 +52,8 @@ def _files_of(wheel: Distribution) -> _Files:
             continue
         path = import_paths.get(member.name, f".data/{rest}")
         is_library = _is_library(member)
-        if module_name(path) and (not is_library or _is_extension_module(path)):
+        is_bytecode = path.endswith(".pyc") and module_name(path.removesuffix("c"))
+        if is_bytecode or (module_name(path) and (not is_library or _is_extension_module(path))):
             modules[_without_suffix(path)] = member
         elif not is_library:
             data[path] = member

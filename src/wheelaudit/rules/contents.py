@@ -19,6 +19,9 @@ _PROJECT_FILES = frozenset(
     {"py.typed", "pyproject.toml", "setup.cfg", "setup.py", "manifest.in", ".gitignore"}
 )
 _DOCUMENTS = ("readme", "license", "licence", "copying", "notice", "authors", "changelog")
+_DOCUMENT_SUFFIXES = (".md", ".rst", ".txt")
+# A `src` folder is what a build back end packs when it is not told of that layout.
+_SHARED_TOP_FOLDERS = STRAY_TOP_FOLDERS | {"src"}
 
 
 @wheel_rule("binary-unreadable", "error", installed=True, reports_unread=True)
@@ -72,7 +75,9 @@ def _is_about_the_project(member: Member) -> bool:
     file_name = base_name(member.name).lower()
     if member.binary or (file_name.endswith(".py") and member.name != "setup.py"):
         return False
-    return file_name in _PROJECT_FILES or file_name.startswith(_DOCUMENTS)
+    if file_name.startswith(_DOCUMENTS):
+        return "." not in file_name or file_name.endswith(_DOCUMENT_SUFFIXES)
+    return file_name in _PROJECT_FILES
 
 
 @wheel_rule("not-executable", "warning", installed=True)
@@ -107,9 +112,9 @@ def _needs_execute_bit(loadable: Loadable) -> bool:
 def stray_file(wheel: Distribution) -> Iterator[Fault]:
     """The wheel holds something that was probably packed by accident.
 
-    Bytecode, version control data, `.env` and `.pypirc` files, a private key or another wheel at the top level,
-    or a top-level folder such as `tests`, `docs`, `examples` or `build`. Bytecode that is imported in place of
-    its source is fine.
+    Bytecode, version control data, `.env` and `.pypirc` files, a private key, an `__init__.py` or another wheel
+    at the top level, or a top-level folder such as `tests`, `docs`, `examples`, `build` or `src`. Bytecode that
+    is imported in place of its source is fine.
     """
     for member in wheel.contents.members:
         if not _may_be_leftover(member) or _is_sourceless_module(member, wheel):
@@ -129,7 +134,9 @@ def _may_be_leftover(member: Member) -> bool:
     """A quick test that clears nearly every member."""
     name = member.name
     top, slash, _ = name.partition("/")
-    return not slash or top in STRAY_TOP_FOLDERS or top[:1] == "." or "/." in name or name.endswith(_BYTECODE)
+    return (
+        not slash or top in _SHARED_TOP_FOLDERS or top[:1] == "." or "/." in name or name.endswith(_BYTECODE)
+    )
 
 
 def _is_sourceless_module(member: Member, wheel: Distribution) -> bool:
@@ -148,7 +155,7 @@ def _leftover_kind(member: Member, project: str) -> str | None:
     """What a member is, if it is something that a wheel seldom holds on purpose."""
     *folders, file_name = member.name.split("/")
     top_folder = folders[0] if folders else None
-    if top_folder == project and project in STRAY_TOP_FOLDERS:
+    if top_folder == project and project in _SHARED_TOP_FOLDERS:
         return None
     if member.kind == "private-key" and not folders:
         return "a private key"
@@ -162,6 +169,8 @@ def _leftover_kind(member: Member, project: str) -> str | None:
         return "upload credentials"
     if file_name.endswith(".whl") and not folders:
         return "a wheel inside the wheel"
-    if top_folder in STRAY_TOP_FOLDERS:
+    if member.name == "__init__.py":
+        return "a package's file outside any package"
+    if top_folder in _SHARED_TOP_FOLDERS:
         return "a top-level folder that other projects also install"
     return None

@@ -60,6 +60,9 @@ def _missing_module(absent: Absent, wheel: Distribution, supply: Supply) -> _Bad
         severity = "note"
         clause += f", though {requirement} may install it"
         remedy = f"to settle it, pass --with a wheel of {requirement}"
+    elif doubt and doubt.kind == "attribute":
+        severity = "note"
+        clause += f", though it may be a name that a call adds to {doubt.module}"
     elif doubt and doubt.kind == "hook":
         severity = "note"
         clause += f", though {doubt.module} may supply it through the import system"
