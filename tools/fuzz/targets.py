@@ -28,7 +28,7 @@ from wheelaudit.errors import AuditError, Malformed, OverLimit
 from wheelaudit.provenance.attestation_files import read_attestation
 from wheelaudit.provenance.listings import read_listings
 from wheelaudit.provenance.matching import match_listing
-from wheelaudit.python import imports, namespace, survey
+from wheelaudit.python import hooks, imports, namespace, survey
 from wheelaudit.release.inspection import inspect_wheel
 from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.release.model import Release
@@ -142,7 +142,9 @@ def _python(data):
     imports.apparent_imports(data)
     namespace.apparent_names(data)
     namespace.namespace(data)
-    namespace.hooks(data)
+    hooks.hooks(data)
+    hooks.names_used_on_import(data)
+    hooks.first_own_hook(data)
     if _is_new(repr(found)):
         members = {
             "demo/__init__.py": data,
