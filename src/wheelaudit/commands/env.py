@@ -16,7 +16,7 @@ from wheelaudit.release.installed import InstalledEnvironment
 from wheelaudit.release.installed_files import has_reliable_record
 from wheelaudit.release.installed_gpus import cuda_majors, installed_rows
 from wheelaudit.release.model import Release
-from wheelaudit.report import EnvironmentInfo, Inspection, MatrixRow, Outcome
+from wheelaudit.report import EnvironmentInfo, MatrixRow, Outcome
 from wheelaudit.rules import engine
 from wheelaudit.settings import Target
 from wheelaudit.sources.inputs import PathArgument
@@ -55,12 +55,7 @@ def env(
     if not asks_about_gpus and any(environment.cuda_majors for environment in described):
         left_out.append("GPU code was not checked (--gpu and --driver say what it must run on).")
     outcome = outcome_of("env", release, left_out)
-    return dataclasses.replace(
-        outcome,
-        environments=described,
-        inspections=tuple(filter(_has_device_code, outcome.inspections)),
-        size_limits={},
-    )
+    return dataclasses.replace(outcome, environments=described)
 
 
 def _folders(arguments: Sequence[PathArgument]) -> list[Path]:
@@ -99,10 +94,6 @@ def _named_apart(environments: Sequence[EnvironmentContents]) -> Iterator[Enviro
                 name = f"{name} in {contents.path if here[name] > 1 else found.label}"
             renamed.append(contents._replace(name=name))
         yield found._replace(distributions=renamed)
-
-
-def _has_device_code(inspection: Inspection) -> bool:
-    return any(binary.gpu for binary in inspection.binaries)
 
 
 def _gpu_rows(environments: Sequence[InstalledEnvironment], target: Target) -> list[MatrixRow]:

@@ -1,7 +1,7 @@
 """From a release to its verdict, which says what was left out, and all that the formats show beside it."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError
@@ -42,8 +42,8 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         rules=engine.describe_rules(),
         paths={file.name: file.path.as_posix() for file in release.files},
         settings_path=release.settings.source,
-        inspections=tuple(inspect_wheel(wheel) for wheel in release.wheels),
-        size_limits={wheel.name: limit for wheel in release.wheels if (limit := _size_limit(wheel))},
+        inspections=tuple(inspect_wheel(wheel) for wheel in _worth_describing(release)),
+        size_limits={} if release.installed else _size_limits(release),
         matrix=None if release.matrix is None else tuple(release.matrix),
         changes=None if release.changes is None else tuple(release.changes),
         trail=None if release.trail is None else tuple(release.trail),
@@ -119,6 +119,21 @@ def _symbols_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
         return
     if sentence := unchecked_symbols(release.wheels):
         yield sentence
+
+
+def _worth_describing(release: Release) -> Sequence[Distribution]:
+    """Of an environment, the reports draw only the distributions with device code."""
+    if not release.installed:
+        return release.wheels
+    return [distribution for distribution in release.wheels if _has_device_code(distribution)]
+
+
+def _has_device_code(distribution: Distribution) -> bool:
+    return any(member.binary and member.binary.device_code for member in distribution.contents.members)
+
+
+def _size_limits(release: Release) -> dict[str, int]:
+    return {wheel.name: limit for wheel in release.wheels if (limit := _size_limit(wheel))}
 
 
 def _size_limit(wheel: Distribution) -> int | None:
