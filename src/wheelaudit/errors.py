@@ -1,5 +1,7 @@
 """The ways in which a run, or the reading of one input, can fail."""
 
+_LONGEST_ERROR = 200
+
 
 class AuditError(Exception):
     """The audit could not run: bad settings, a missing file, an unreachable index."""
@@ -16,3 +18,8 @@ class OverLimit(Exception):
 def reason_of(error: OSError) -> str:
     """Such as 'permission denied', to follow a colon."""
     return (error.strerror or str(error)).lower()
+
+
+def one_line(error: Exception) -> str:
+    """A library's own message, short enough to quote."""
+    return " ".join(str(error).split())[:_LONGEST_ERROR]

@@ -1,7 +1,5 @@
 """No changed byte of a member goes unnoticed."""
 
-import functools
-import random
 import zipfile
 
 import pytest
@@ -54,14 +52,3 @@ def test_a_changed_byte_of_the_stored_form_is_caught(check, project, method, nam
         assert (caught, method == zipfile.ZIP_STORED) == (set(), False)
         with zipfile.ZipFile(path) as wheel:
             assert wheel.read(name) == MEMBERS[name]
-
-
-@functools.cache
-def content(kind, size):
-    noise = random.Random(0).randbytes(size)
-    eighth = size // 8
-    return {
-        "noise": noise,
-        "repetitive": (noise[:7] * size)[:size],
-        "mixed": noise[:eighth] + bytes(size - 3 * eighth) + noise[-2 * eighth :],
-    }[kind]

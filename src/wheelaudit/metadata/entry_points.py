@@ -7,10 +7,11 @@ stricter about repeats. Both readings are reported.
 import re
 from typing import Literal, NamedTuple
 
+from wheelaudit.errors import one_line
+
 SCRIPT_GROUPS = ("console_scripts", "gui_scripts")
 
 _TARGET = re.compile(r"(?P<module>[\w.]+)\s*(?::\s*(?P<attribute>[\w.]+)\s*)?(?:\[.*\])?")
-_LONGEST_ERROR = 200
 
 
 class EntryPoint(NamedTuple):
@@ -46,7 +47,7 @@ def parse_entry_points(data: bytes) -> EntryPoints:
         text = data.decode("utf-8")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        return EntryPoints(malformed=(MalformedLine("not-utf-8", line, text=""),), ini_error=_one_line(error))
+        return EntryPoints(malformed=(MalformedLine("not-utf-8", line, text=""),), ini_error=one_line(error))
 
     entries = []
     malformed = []
@@ -81,9 +82,5 @@ def _ini_error(text: str) -> str | None:
     try:
         parser.read_string(text, "entry_points.txt")
     except (configparser.Error, AttributeError) as error:
-        return _one_line(error)
+        return one_line(error)
     return None
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:_LONGEST_ERROR]

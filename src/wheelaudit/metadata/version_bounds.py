@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
+from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import applies, extras_named
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
@@ -41,19 +42,17 @@ def _bound_on(requirements: Sequence[Requirement], python: Python, platform: Pla
 def admitted_minors(specifiers: SpecifierSet) -> list[Minor]:
     """Enough of the admitted minor versions, oldest first, to show their ends and whether there are several."""
     candidates = {Version("0"), Version(f"{_LAST}")}
-    for named in _named_versions(specifiers):
+    for named in named_versions(specifiers):
         candidates.add(named)
         candidates.update(_neighbours(named))
     admitted = specifiers.filter(candidates, prereleases=True)
     return sorted({(version.major, version.minor) for version in admitted})
 
 
-def _named_versions(specifiers: SpecifierSet) -> Iterator[Version]:
-    for specifier in specifiers:
-        try:
-            yield Version(specifier.version.removesuffix(".*"))
-        except InvalidVersion:
-            continue  # Only === takes any text.
+def named_versions(specifiers: SpecifierSet) -> list[Version]:
+    """Those that the clauses mention. A clause with === may mention any text instead."""
+    versions = (version_of(clause.version.removesuffix(".*")) for clause in specifiers)
+    return [version for version in versions if version]
 
 
 def _neighbours(version: Version) -> Iterator[Version]:

@@ -2,7 +2,7 @@
 
 import logging
 
-from wheelaudit.errors import AuditError
+from wheelaudit.errors import AuditError, one_line
 from wheelaudit.provenance.model import Attestation
 
 _ISSUERS = {"github.com": "https://token.actions.githubusercontent.com", "gitlab.com": "https://gitlab.com"}
@@ -33,7 +33,7 @@ def verify_signature(attestation: Attestation, text: str, repository: str) -> At
         subject = pypi_attestations.Distribution(name=attestation.subject, digest=attestation.sha256)
         document.verify(signer, subject, offline=True)
     except Exception as error:  # Errors of four libraries come through, and each means "not verified".
-        fault = f"its signature is not that of {repository}: {_one_line(error)}"
+        fault = f"its signature is not that of {repository}: {one_line(error)}"
         return attestation._replace(signature_fault=fault)
     return attestation._replace(verified_for=repository)
 
@@ -56,10 +56,6 @@ def _require_trust_root() -> None:
         Verifier.production(offline=True)
     except Exception as error:
         raise AuditError(
-            f"cannot keep Sigstore's trust root in the user's cache folder: {_one_line(error)};"
+            f"cannot keep Sigstore's trust root in the user's cache folder: {one_line(error)};"
             " set HOME or XDG_CACHE_HOME to a writable folder"
         ) from None
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:200]

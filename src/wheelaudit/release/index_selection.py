@@ -10,7 +10,8 @@ from packaging.version import Version
 
 from wheelaudit.errors import AuditError
 from wheelaudit.metadata.compatibility import requires_python_admits
-from wheelaudit.metadata.filenames import FileName, is_wheel_name, split_file_name, version_of
+from wheelaudit.metadata.filenames import FileName, is_wheel_name, split_file_name
+from wheelaudit.metadata.version_bounds import named_versions
 from wheelaudit.policy.platforms import Platform, accepted_tags
 from wheelaudit.policy.pythons import Python
 from wheelaudit.provenance.model import IndexFile, IndexProject
@@ -44,7 +45,7 @@ def release_files(project: IndexProject, specifier: SpecifierSet) -> list[IndexF
     if not versions:
         raise no_such_version(project, specifier)
     # `==1.0` also admits 1.0+cpu, which is another release.
-    named = _named_versions(specifier)
+    named = named_versions(specifier)
     exact = versions.intersection(named) if _is_pinned(specifier) else set()
     version = max(exact or versions)
     return [file for file in admitted if file.version == version]
@@ -55,7 +56,7 @@ def no_such_version(project: IndexProject, specifier: SpecifierSet) -> AuditErro
     versions = sorted({file.version for file in project.files if file.version})
     if not versions:
         return AuditError(f"the index has no file of {project.name}")
-    named = _named_versions(specifier)
+    named = named_versions(specifier)
     position = bisect.bisect(versions, max(named)) if named else len(versions)
     nearest = versions[max(0, position - _NEAREST_ON_EACH_SIDE) : position + _NEAREST_ON_EACH_SIDE]
     listed = join_words(map(str, nearest), at_most=len(nearest))
@@ -81,10 +82,6 @@ def _admits(specifier: SpecifierSet, file: IndexFile) -> bool:
 
 def _is_pinned(specifier: SpecifierSet) -> bool:
     return any(clause.operator in ("==", "===") and not clause.version.endswith(".*") for clause in specifier)
-
-
-def _named_versions(specifier: SpecifierSet) -> list[Version]:
-    return [version for clause in specifier if (version := version_of(clause.version.removesuffix(".*")))]
 
 
 def has_platform_wheels(project: IndexProject) -> bool:

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.findings import Severity
 from wheelaudit.gpu.coverage import device_code
 from wheelaudit.linking.failures.debug_builds import NeedsDebugRuntime, NeedsSanitizer
-from wheelaudit.linking.placement import Loadable
-from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault, error_if_native
 from wheelaudit.rules.registry import wheel_rule
 
 
@@ -27,7 +25,7 @@ def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
             plural=f"import {NAMES}, from a debug build",
             remedy="build the Release configuration",
             names=(runtime.library,),
-            severity=_severity_for(runtime.loadable),
+            severity=error_if_native(runtime.loadable),
         )
 
     for sanitizer in wheel.failures(NeedsSanitizer):
@@ -37,7 +35,7 @@ def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
             plural=f"were built with a sanitizer, and need {NAMES}",
             remedy="build without -fsanitize",
             names=(sanitizer.evidence,),
-            severity=_severity_for(sanitizer.loadable),
+            severity=error_if_native(sanitizer.loadable),
         )
 
     for member in wheel.own_binaries:
@@ -51,7 +49,3 @@ def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
                 noun="library",
                 severity="warning",
             )
-
-
-def _severity_for(loadable: Loadable) -> Severity:
-    return "error" if loadable.fit == "native" else "warning"

@@ -63,3 +63,8 @@ def binary_fault(
         severity=severity,
         slice=Slice(arch=loadable.image.arch, out_of=slice_count),
     )
+
+
+def error_if_native(loadable: Loadable) -> Severity:
+    """What the wheel's own platform never loads is at most a warning."""
+    return "error" if loadable.fit == "native" else "warning"

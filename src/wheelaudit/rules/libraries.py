@@ -12,7 +12,7 @@ from wheelaudit.linking.placement import Loadable
 from wheelaudit.linking.preloading import is_library_only
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.policy import cuda, providers
-from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.faults import NAMES, Fault, binary_fault, error_if_native
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.rules.remedies import dependency_remedy
 from wheelaudit.words import join_words
@@ -23,11 +23,6 @@ _REACH = {
     "pe": "add its folder with os.add_dll_directory before the import",
 }
 _REPAIR_TOOLS = {"elf": "auditwheel repair", "macho": "delocate-wheel", "pe": "delvewheel repair"}
-
-
-def _error_if_native(loadable: Loadable) -> Severity:
-    """What the wheel's own platform never loads is at most a warning."""
-    return "error" if loadable.fit == "native" else "warning"
 
 
 def _link_fault(
@@ -133,7 +128,7 @@ def _missing_severity(failure: MissingLibrary) -> Severity:
         return "warning"
     if failure.cause == "unprovided" and failure.loadable.platform.family == "linux":
         return "warning"
-    return _error_if_native(failure.loadable)
+    return error_if_native(failure.loadable)
 
 
 def _installed_severity(wheel: Distribution, failure: MissingLibrary) -> Severity:
@@ -264,7 +259,7 @@ def absolute_library_path(wheel: Distribution) -> Iterator[Fault]:
                 message=f"loads {NAMES} by a path from the build machine",
                 plural=f"load {NAMES} by a path from the build machine",
                 remedy=f"bundle it with {_REPAIR_TOOLS[link.importer.image.format]}, or link it statically",
-                severity="warning" if link.need.optional else _error_if_native(link.importer),
+                severity="warning" if link.need.optional else error_if_native(link.importer),
             )
 
 
@@ -283,5 +278,5 @@ def driver_bundled(wheel: Distribution) -> Iterator[Fault]:
                 message="is part of NVIDIA's driver, which must come from the user's machine",
                 plural="are part of NVIDIA's driver, which must come from the user's machine",
                 remedy=f"leave it out, as with {_REPAIR_TOOLS[loadable.image.format]} --exclude",
-                severity=_error_if_native(loadable),
+                severity=error_if_native(loadable),
             )
