@@ -96,16 +96,13 @@ def test_a_block_without_the_mark_is_the_users(init):
     assert init("one") == text
 
 
-def test_blocks_of_the_first_version_are_recognised(init, check):
+def test_unmarked_blocks_of_the_first_version_are_kept_as_the_users_own(init):
     shutil.copy(STORED / "wheelaudit.toml", OWN_FILE)
     before = tomllib.loads(OWN_FILE.read_text())["tool"]["wheelaudit"]
     after = tomllib.loads(init(release("one", "sm_80")))["tool"]["wheelaudit"]
-    assert [block["wheel"] for block in after.pop("expect")] == [
-        "*win_amd64*",
-        "*-manylinux_2_28_x86_64.whl",
-        ["*-manylinux_2_28_x86_64.whl"],
-    ]
-    assert after == {key: value for key, value in before.items() if key != "expect"}
+    blocks = after.pop("expect")
+    assert [block for block in before.pop("expect") if block not in blocks] == []
+    assert after == before
 
 
 def test_the_users_own_values_beat_the_guesses(init):

@@ -1,21 +1,31 @@
-"""Files that version 0.1.0 wrote. They stand for users' own, so never write them again."""
+"""Files that versions 0.1.0 and 0.2.0 wrote. They stand for users' own, so never write them again."""
 
 import json
 import tomllib
+
+import pytest
 
 from support.samples import ROOT
 from support.schemas import schema, schema_faults
 
 STORED = ROOT / "tests" / "stored" / "v1"
 WHEELS, SETTINGS = STORED / "dist", STORED / "wheelaudit.toml"
-REPORT = json.loads((STORED / "report.json").read_text(encoding="utf-8"))
+SECOND = STORED / "0.2.0"
+# The folder of each version's files, with the arguments that gave its report.
+RUNS = {STORED: [WHEELS], SECOND: [WHEELS, SECOND / "plugin", "--with", SECOND / "deps"]}
+each_version = pytest.mark.parametrize("folder", RUNS, ids=["0.1.0", "0.2.0"])
 
 
-def test_the_manifest_is_read_whole(wheelaudit):
-    assert wheelaudit("verify", WHEELS, "--digests", STORED / "SHA256SUMS").status == 0
+def report_in(folder):
+    return json.loads((folder / "report.json").read_text(encoding="utf-8"))
+
+
+@each_version
+def test_the_manifest_is_read_whole(wheelaudit, folder):
+    assert wheelaudit("verify", WHEELS, "--digests", folder / "SHA256SUMS").status == 0
     first, second = sorted(WHEELS.iterdir())
     for given, absent in ((first, second), (second, first)):
-        run = wheelaudit("verify", given, "--digests", STORED / "SHA256SUMS")
+        run = wheelaudit("verify", given, "--digests", folder / "SHA256SUMS")
         assert run.status == 1
         assert absent.name in run.out
 
@@ -25,13 +35,16 @@ def test_the_manifest_is_still_written_the_same(check, project):
     assert (project / "sums").read_bytes() == (STORED / "SHA256SUMS").read_bytes()
 
 
-def test_the_report_and_settings_fit_todays_schemas():
-    assert schema_faults(REPORT, schema("report")) == []
-    assert schema_faults(tomllib.loads(SETTINGS.read_text())["tool"]["wheelaudit"], schema("settings")) == []
+@each_version
+def test_the_report_and_settings_fit_todays_schemas(folder):
+    settings = tomllib.loads((folder / "wheelaudit.toml").read_text())
+    assert schema_faults(report_in(folder), schema("report")) == []
+    assert schema_faults(settings["tool"]["wheelaudit"], schema("settings")) == []
 
 
-def test_the_settings_still_give_every_key_and_value_of_the_report(check):
-    prose = ("message", "remedy", "details", "reason")
+@each_version
+def test_the_settings_still_give_every_key_and_value_of_the_report(check, folder):
+    prose = ("message", "remedy", "details", "reason", "left_out")
 
     def holds(new, old, key=""):
         if isinstance(old, dict):
@@ -40,8 +53,9 @@ def test_the_settings_still_give_every_key_and_value_of_the_report(check):
             return all(any(holds(item, wanted, key) for item in new) for wanted in old)
         return isinstance(new, str) if key in prose else new == old
 
-    report = check(WHEELS, "--config", SETTINGS).json
-    assert [key for key in REPORT if not holds(report.get(key), REPORT[key])] == []
+    stored = report_in(folder)
+    report = check(*RUNS[folder], "--config", folder / "wheelaudit.toml").json
+    assert [key for key in stored if not holds(report.get(key), stored[key], key)] == []
 
 
 def test_the_settings_still_hold_a_release_to_their_expectations(check):

@@ -19,9 +19,7 @@ from wheelaudit.words import join_words
 _MARK = "# from init"
 _TOOL_TABLE = ("tool", "wheelaudit")
 _DRAFTED_KEYS = {"wheel", "member", "variants", "max-size", "architectures"}
-_SIZE = r"[\d.]+ (B|[KMG]iB)"
-_SIZE_COMMENT = re.compile(f"# {_SIZE} now")
-_OLD_SIZE_COMMENT = re.compile(f"# now {_SIZE}")
+_SIZE_COMMENT = re.compile(r"# [\d.]+ (B|[KMG]iB) now")
 
 
 def header_comment(architectures: Sequence[str] = ()) -> str:
@@ -113,7 +111,7 @@ def _update_block(section: Section, new: dict[str, Section], keys: tuple[str, ..
     subject = _subject(section, keys)
     document, block = section.editable(*keys)
     _, draft = new[subject].editable(*keys) if subject in new else (None, None)
-    if not block.trivia.comment.startswith(_MARK) and not _is_from_old_init(block):
+    if not block.trivia.comment.startswith(_MARK):
         if draft is not None and set(draft) <= set(block):  # The user has taken it over.
             del new[subject]
     elif draft is not None:
@@ -127,26 +125,16 @@ def _update_block(section: Section, new: dict[str, Section], keys: tuple[str, ..
             section.lead = ""
 
 
-def _is_from_old_init(block: Table) -> bool:
-    """Version 0.1 set no mark, but left a comment on the size, or one that names the GPUs."""
-    if "architectures" in block:
-        return block.trivia.comment == f"# {_gpu_range(_architectures(block))}"
-    return bool(_OLD_SIZE_COMMENT.fullmatch(_comment_on(block, "max-size")))
-
-
 def _refresh(block: Table, draft: Table) -> None:
     """Keys and comments that the user added to the block stay."""
     architectures = _architectures(block)
-    header = block.trivia.comment
-    if header in ("", header_comment(architectures), f"# {_gpu_range(architectures)}"):
+    if block.trivia.comment == header_comment(architectures):
         _set_comment(block, draft.trivia.comment)
-    elif not header.startswith(_MARK):
-        _set_comment(block, f"{_MARK} {header}")
     if "variants" in block and "variants" not in draft:
         del block["variants"]
     for key, value in draft.items():
         comment = _comment_on(block, key)
-        if _SIZE_COMMENT.fullmatch(comment) or _OLD_SIZE_COMMENT.fullmatch(comment):
+        if _SIZE_COMMENT.fullmatch(comment):
             comment = _comment_on(draft, key)
         if block.get(key) != value:
             block[key] = value
