@@ -88,3 +88,8 @@ def test_check_environment_agrees_with_the_command(wheelaudit, project):
     assert api.check_environment(["site"], ignore="file-modified").passed
     with pytest.raises(api.AuditError, match="is a CUDA version"):
         api.check_environment("site", gpu="H100", driver="12.4")
+
+
+def test_a_report_is_true_only_if_it_passed():
+    assert api.check(make_wheel(fixture="elf/x86_64-plain.so", platform=LINUX))
+    assert not api.check(make_wheel(fixture="elf/x86_64-execstack.so", platform=LINUX))

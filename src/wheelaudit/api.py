@@ -32,7 +32,7 @@ def check(
     """Audit wheels and sdists, as `wheelaudit check` does.
 
     Settings come from `config`, or else from the nearest `wheelaudit.toml` or `pyproject.toml`.
-    `dependencies` are what `--with` takes. Read the report's `passed`: a failed report is truthy too.
+    `dependencies` are what `--with` takes. The report is true only if it passed.
     A damaged file is a finding. `AuditError` is raised where the command would exit with 2.
     """
     request = Request(paths=_paths(paths), partial=partial, dependencies=_paths(dependencies))

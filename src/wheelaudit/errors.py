@@ -1,10 +1,18 @@
 """The ways in which a run, or the reading of one input, can fail."""
 
+import re
+
 _LONGEST_ERROR = 200
+# An address that was taken for a path has lost a slash, or has backslashes. One letter would be a drive.
+_LOGIN = re.compile(r"(?<=[a-z]{2}:)([/\\]+)\S*@", re.IGNORECASE)
+_QUERY = re.compile(r"(https?:[/\\][^\s?]*\?)[^\s'\"]+", re.IGNORECASE)
 
 
 class AuditError(Exception):
     """The audit could not run: bad settings, a missing file, an unreachable index."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_credentials(message))
 
 
 class Malformed(Exception):
@@ -23,3 +31,8 @@ def reason_of(error: OSError) -> str:
 def one_line(error: Exception) -> str:
     """A library's own message, short enough to quote."""
     return " ".join(str(error).split())[:_LONGEST_ERROR]
+
+
+def without_credentials(message: str) -> str:
+    """With stars for the login and the query of each address, wherever the user put it."""
+    return _QUERY.sub(r"\1****", _LOGIN.sub(r"\1****@", message))

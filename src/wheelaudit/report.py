@@ -34,6 +34,9 @@ class Report:
     left_out: tuple[str, ...] = ()
     """Short sentences on what was not checked."""
 
+    def __bool__(self) -> bool:
+        return self.passed
+
 
 @dataclass(frozen=True)
 class GpuCode:

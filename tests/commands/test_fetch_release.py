@@ -2,11 +2,14 @@
 
 import gzip
 import hashlib
+import subprocess
+import threading
 from pathlib import Path
 
 import pytest
 
 from support.index import fake_index
+from support.process import command, posix_only
 from support.wheels import make_sdist, make_wheel
 from wheelaudit.provenance import transfer
 
@@ -79,15 +82,38 @@ def test_what_the_index_lacks_is_exit_2_and_makes_no_folder(fetch, index, wanted
     assert words in result.err
 
 
-def test_a_right_file_is_kept_and_a_wrong_one_replaced(fetch, index):
-    index.serve(index.offer(release()), index.offer(make_sdist("served")))
+def test_a_right_file_is_not_downloaded_again(fetch, index):
+    index.serve(index.offer(release()))
     fetch("demo")
-    Path("out", WHEEL).write_bytes(b"cut short")
     index.seen.clear()
-    lines = [line.split() for line in fetch("demo").out.splitlines()]
-    assert lines[:2] == [["replaced", WHEEL], ["kept", "demo-1.0.tar.gz"]]
-    assert [path for path, _ in index.seen] == ["/simple/demo/", f"/files/{WHEEL}"]
-    assert Path("out", WHEEL).read_bytes() == release().read_bytes()
+    assert fetch("demo").out.split()[:2] == ["kept", WHEEL]
+    assert [path for path, _ in index.seen] == ["/simple/demo/"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"hashes": {}}])
+def test_a_local_build_of_the_same_name_is_never_replaced(fetch, index, fields):
+    index.serve(index.offer(release(), **fields))
+    built = make_wheel("out", {"demo/__init__.py": "LOCAL = True"})
+    before = built.read_bytes()
+    result = fetch("demo", "--prune")
+    assert (result.status, built.read_bytes(), fetched()) == (2, before, [WHEEL])
+    assert "differs from the index's file" in result.err
+
+
+@posix_only
+def test_a_download_that_is_terminated_leaves_nothing(index):
+    index.serve(index.offer(release()))
+    asked = threading.Event()
+
+    def stall(handler):
+        asked.set()
+        index.closing.wait(30)
+
+    index.answer(stall, path=f"/files/{WHEEL}")
+    with subprocess.Popen(command("fetch", "demo", "--dest", "out", "--index-url", index.url)) as process:
+        assert asked.wait(30)
+        process.terminate()
+    assert (process.returncode, fetched()) == (143, [])
 
 
 @pytest.mark.parametrize(
@@ -104,9 +130,9 @@ def test_a_right_file_is_kept_and_a_wrong_one_replaced(fetch, index):
 def test_a_failed_download_leaves_the_folder_as_it_was(fetch, index, fields, words):
     index.serve(index.offer(release(), **fields))
     Path("out").mkdir()
-    Path("out", WHEEL).write_bytes(b"earlier")
+    Path("out", "notes").write_bytes(b"earlier")
     result = fetch("demo")
-    assert (result.status, fetched(), Path("out", WHEEL).read_bytes()) == (2, [WHEEL], b"earlier")
+    assert (result.status, fetched()) == (2, ["notes"])
     assert words in result.err
 
 
@@ -117,11 +143,11 @@ def test_every_listed_digest_must_match(fetch, index):
     assert (fetch("demo").status, fetched()) == (2, [])
 
 
-def test_a_file_with_no_digest_is_said_to_be_unchecked_and_never_kept(fetch, index):
+def test_a_file_with_no_digest_is_said_to_be_unchecked(fetch, index):
     index.serve(index.offer(release(), hashes={}))
-    for _ in range(2):
+    for stored in ("downloaded", "kept"):
         result = fetch("demo")
-        assert (result.status, result.out.split()[0]) == (0, "downloaded")
+        assert (result.status, result.out.split()[0]) == (0, stored)
         assert "no digest" in result.out
 
 

@@ -112,3 +112,26 @@ def test_show_does_not_write_over_its_library(wheelaudit, project):
     library.write_bytes(binary("elf/x86_64-plain.so"))
     assert wheelaudit("show", library, "--output", library).status == 2
     assert library.read_bytes() == binary("elf/x86_64-plain.so")
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["https://me:SECRET@example.test/simple/", "https://SECRET@example.test", "http://a.test/?key=SECRET"],
+)
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("check",),
+        ("env",),
+        ("check", "dist", "--with"),
+        ("check", "dist", "--digests"),
+        ("check", "dist", "--jobs"),
+        ("diff", "dist", "dist"),
+        ("fetch", "--dest", "out"),
+    ],
+    ids=" ".join,
+)
+def test_an_address_in_the_wrong_place_shows_no_credentials(wheelaudit, words, address):
+    make_wheel("dist")
+    run = wheelaudit(*words, address)
+    assert (run.status, "SECRET" in run.out + run.err, "****" in run.err) == (2, False, True)

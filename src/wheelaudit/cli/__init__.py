@@ -7,15 +7,16 @@ load as `--help` or shell completion does without them.
 import atexit
 import gc
 import os
+import signal
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from wheelaudit import __version__
 from wheelaudit.cli import describing, env, fetch, gating
 from wheelaudit.cli.output import complain
-from wheelaudit.errors import AuditError
+from wheelaudit.errors import AuditError, without_credentials
 from wheelaudit.sizes import MIB
 
 _COULD_NOT_RUN = 2
@@ -34,7 +35,9 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             complain("interrupted")
             raise click.exceptions.Exit(_INTERRUPTED) from None
-        except (click.ClickException, click.exceptions.Exit):
+        except click.UsageError as error:
+            raise click.UsageError(without_credentials(error.format_message()), error.ctx) from None
+        except click.exceptions.Exit:
             raise
         except Exception as error:  # Left to Python, this would exit with 1, which means "findings".
             _report_bug(error)
@@ -88,7 +91,16 @@ cli.add_command(describing.explain)
 def main() -> None:
     """The entry point of the `wheelaudit` program."""
     _tune_interpreter()
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` asks for it to be ignored.
+            signal.signal(number, _unwind)
     cli(prog_name="wheelaudit", windows_expand_args=False)
+
+
+def _unwind(number: int, _frame: object) -> NoReturn:
+    """A signal's default action would end the process with its partial files still there."""
+    raise SystemExit(128 + number)
 
 
 def _tune_interpreter() -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +18,7 @@ from wheelaudit.sources.pool import Progress
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]*")
 _LARGEST_FILE = 32 * GIB  # For a page that gives no sizes.
 
-Stored = Literal["downloaded", "replaced", "kept"]
+Stored = Literal["downloaded", "kept"]
 
 
 class _Checker:
@@ -58,19 +58,27 @@ class Downloads:
             raise AuditError(f"cannot write to {folder}: {reason_of(error)}") from None
 
     def store(self, file: IndexFile, index: Index, progress: Progress | None) -> Stored:
-        """Download the file unless it is here already. Wrong bytes never get its name."""
+        """Download the file unless it is here already. Other bytes under its name are never replaced."""
         if not _PLAIN_NAME.fullmatch(file.name):
             raise AuditError(
                 f"the index at {index.host} lists {file.name[:200]!r}, which is no plain file name"
             )
-        if self._has_copy_of(file):
-            return "kept"
         path = self.folder / file.name
-        is_taken = os.path.lexists(path)
-        if is_taken and (path.is_symlink() or not path.is_file()):  # Writing to it could leave the folder.
+        if not os.path.lexists(path):
+            with atomic_file(path) as stream:
+                _download(file, index, stream.write, progress)
+            return "downloaded"
+        if not path.is_file():
             raise AuditError(f"will not replace {path}, which is not a regular file")
-        _download(file, index, path, progress)
-        return "replaced" if is_taken and file.digests else "downloaded"
+        if not file.digests:
+            served = hashlib.sha256()
+            _download(file, index, served.update, progress)
+            file = file._replace(digests={"sha256": served.hexdigest()})
+        if not self._has_copy_of(file):
+            raise AuditError(
+                f"will not replace {path}, which differs from the index's file: move it, or give another --dest"
+            )
+        return "kept"
 
     def already_has(self, files: Iterable[IndexFile]) -> list[IndexFile]:
         """Those whose names were here before this run."""
@@ -89,7 +97,7 @@ class Downloads:
 
     def _has_copy_of(self, file: IndexFile) -> bool:
         path = self.folder / file.name
-        if not file.digests or file.name not in self._names_at_start or not path.is_file():
+        if not file.digests or not path.is_file():
             return False
         checker = _Checker(file)
         try:
@@ -101,22 +109,23 @@ class Downloads:
         return checker.mismatch() is None
 
 
-def _download(file: IndexFile, index: Index, path: Path, progress: Progress | None) -> None:
+def _download(
+    file: IndexFile, index: Index, write: Callable[[bytes], object], progress: Progress | None
+) -> None:
     checker = _Checker(file)
     if progress:
         progress.expect(file.size or 0)
-    with atomic_file(path) as stream:
 
-        def consume(piece: bytes) -> None:
-            stream.write(piece)
-            checker.update(piece)
-            if progress:
-                progress.advance(len(piece))
+    def consume(piece: bytes) -> None:
+        write(piece)
+        checker.update(piece)
+        if progress:
+            progress.advance(len(piece))
 
-        try:
-            index.download(file, consume, most=file.size or _LARGEST_FILE)
-            mismatch = checker.mismatch()
-        except OverLimit as error:
-            mismatch = str(error)
-        if mismatch:
-            raise AuditError(f"{file.name} is not the file that the index lists: {mismatch}")
+    try:
+        index.download(file, consume, most=file.size or _LARGEST_FILE)
+        mismatch = checker.mismatch()
+    except OverLimit as error:
+        mismatch = str(error)
+    if mismatch:
+        raise AuditError(f"{file.name} is not the file that the index lists: {mismatch}")
