@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from wheelaudit.commands import check as check_job
-from wheelaudit.commands import describe
-from wheelaudit.commands.reading import Context
-from wheelaudit.commands.request import Request
+from wheelaudit.cli.check import check_release
+from wheelaudit.cli.describing import inspect_files
+from wheelaudit.cli.env import check_environments
+from wheelaudit.cli.reading import Context, Request
 from wheelaudit.config import load_settings
 from wheelaudit.config.keys import read_target
 from wheelaudit.errors import AuditError
@@ -36,7 +36,7 @@ def check(
     A damaged file is a finding. `AuditError` is raised where the command would exit with 2.
     """
     request = Request(paths=_paths(paths), partial=partial, dependencies=_paths(dependencies))
-    return check_job.check(request, _context(config, select, ignore, strict)).report
+    return check_release(request, _context(config, select, ignore, strict)).report
 
 
 def check_environment(
@@ -54,11 +54,9 @@ def check_environment(
 
     The report has a distribution where that of `check` has a file. Settings and errors are as there.
     """
-    from wheelaudit.commands.env import env  # `check` has no use for its many readers.
-
     target = read_target({"gpu": _texts(gpu), "driver": _texts(driver)})
     folders = [os.fspath(folder) for folder in _paths(library_path)]
-    return env(_paths(paths), target, _context(config, select, ignore, strict), folders).report
+    return check_environments(_paths(paths), target, _context(config, select, ignore, strict), folders).report
 
 
 def inspect(path: PathArgument) -> Inspection:
@@ -67,7 +65,7 @@ def inspect(path: PathArgument) -> Inspection:
         raise AuditError(f"no such file: {os.fspath(path)}")
     if not Path(path).is_file():
         raise AuditError(f"not a file: {os.fspath(path)}")
-    (inspection,) = describe.show([path], Context(load_settings=Settings))
+    (inspection,) = inspect_files([path], Context(load_settings=Settings))
     return inspection
 
 

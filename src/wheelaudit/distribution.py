@@ -1,25 +1,17 @@
 """One wheel, sdist or installed distribution, with all that follows from its contents worked out at most once."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from wheelaudit.gpu.coverage import device_code
-from wheelaudit.gpu.variants import Variant, variant_of
-from wheelaudit.linking.dependencies import Versions, by_version, combinations, related_to
-from wheelaudit.linking.environment import Environment, Host
-from wheelaudit.linking.failures import LoadFailure, load_failures
-from wheelaudit.linking.floors import oldest_tag
-from wheelaudit.linking.linkage import Link, Linkage
-from wheelaudit.linking.placement import SITE_PACKAGES, Loadable, installed_path, place
-from wheelaudit.linking.trials import Trial
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms, requires_python_admits
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.requirements import applies, extras_named, parse_requirements
+from wheelaudit.metadata.variants import Variant, variant_of
 from wheelaudit.names import base_name, folder_of, matches
+from wheelaudit.placement import SITE_PACKAGES, Loadable, installed_path, place
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
 from wheelaudit.python.graph import ModuleGraph
@@ -28,41 +20,54 @@ from wheelaudit.settings import Expectation, Settings
 from wheelaudit.sources.model import Contents, Member
 from wheelaudit.words import VersionTuple, sorted_unique
 
-Failure = TypeVar("Failure", bound=LoadFailure)
+
+class InstalledFor(NamedTuple):
+    python: Python | None  # None for another interpreter than CPython.
+    platform: Platform
 
 
 class Distribution:
-    """An sdist, or a file that could not be opened, has no platform and no binary."""
+    """It knows nothing of its neighbours. An sdist, or a file that could not be opened, has no binary."""
 
-    def __init__(self, contents: Contents, settings: Settings) -> None:
+    def __init__(
+        self, contents: Contents, settings: Settings, installed_for: InstalledFor | None = None
+    ) -> None:
+        """With `installed_for` it is taken as it lies on disk, and otherwise as its tags promise."""
         self.contents, self.settings, self.name = contents, settings, contents.name
         self.parts = contents.parts or FileName("", "")
         self.project: str = canonicalize_name(self.parts.project)
         self.fields = contents.info.metadata.fields if contents.info.metadata else {}
-        self.dependencies: Sequence[Distribution] = ()  # Those at hand that count for it. Set before linking.
-        self.site_packages = SITE_PACKAGES
-        self.host: Host | None = None
-        self._installed_with: InstalledTogether | None = None
+        self.is_installed = contents.kind == "installed"
+        self.site_packages = contents.site_packages if installed_for else SITE_PACKAGES
+        self._installed_for = installed_for
+        self._requirements_on: dict[tuple[Python, Platform, str], list[Requirement]] = {}
 
-    def install_in(self, together: "InstalledTogether") -> None:
-        """Take it as it is really installed: in its own folder, for one Python, beside the others."""
-        self._installed_with, self.dependencies, self.host = together, together.distributions, together.host
-        self.site_packages = self.contents.site_packages
+    @property
+    def release_name(self) -> str:
+        """Such as 'torch 2.5.1'."""
+        return f"{self.project} {self.parts.version}"
 
     @cached_property
     def is_read_in_full(self) -> bool:
-        return not any(problem.hides_content for problem in self.contents.problems)
+        """The sources of an editable install lie elsewhere."""
+        is_damaged = any(error.hides_content for error in self.contents.errors)
+        return not is_damaged and not self.contents.install.is_editable
 
     @cached_property
     def platforms(self) -> tuple[Platform, ...]:
-        return (self.host.platform,) if self.host else promised_platforms(self.parts)
+        return (self._installed_for.platform,) if self._installed_for else promised_platforms(self.parts)
 
     @cached_property
     def pythons(self) -> list[Python]:
         """The CPython builds that may install it, far into the future if nothing bounds them."""
-        if self.host:
-            return [self.host.python] if self.host.is_cpython else []
+        if self._installed_for:
+            return [self._installed_for.python] if self._installed_for.python else []
         return admitted_pythons(self.parts, self.fields.get("requires_python", ""))
+
+    @property
+    def has_python_floor(self) -> bool:
+        """The tag py3 alone promises nothing about old Pythons."""
+        return bool(self.pythons) and self.pythons[0].version > (3, 0)
 
     def allows_python(self, version: VersionTuple) -> bool:
         """Whether Requires-Python admits some release of this minor version."""
@@ -79,6 +84,28 @@ class Distribution:
             if requirement.name != self.project
             and applies(requirement, pythons, platforms, extras_named(requirement))
         ]
+
+    def requirements_on(self, python: Python, platform: Platform, extra: str = "") -> list[Requirement]:
+        """The lines that hold on one machine with no extra, or those that one extra adds."""
+        key = (python, platform, extra)
+        if key not in self._requirements_on:
+            lines = self._lines_by_extra.get(extra, ())
+            self._requirements_on[key] = [
+                line for line in lines if applies(line, [python], [platform], [extra])
+            ]
+        return self._requirements_on[key]
+
+    @property
+    def extras(self) -> list[str]:
+        return [extra for extra in self._lines_by_extra if extra]
+
+    @cached_property
+    def _lines_by_extra(self) -> dict[str, list[Requirement]]:
+        by_extra: dict[str, list[Requirement]] = {}
+        for line in parse_requirements(self.fields.get("requires_dist", ())):
+            for extra in extras_named(line) or [""]:
+                by_extra.setdefault(canonicalize_name(extra), []).append(line)
+        return by_extra
 
     @cached_property
     def expectations(self) -> list[Expectation]:
@@ -146,56 +173,10 @@ class Distribution:
         }
         return frozenset(name for name in names if name.isidentifier())
 
-    def dependencies_holding(self, top_level: str) -> Sequence["Distribution"]:
-        """Those with files that are imported under this name."""
-        if self._installed_with:
-            return self._installed_with.by_top_level.get(top_level, ())
-        return [dependency for dependency in self.dependencies if top_level in dependency.top_level]
-
-    @cached_property
-    def trials(self) -> list[Trial]:
-        """How it links with the newest version of each dependency, and then with each older one."""
-        external = self.settings.external_libraries
-        if self._installed_with:
-            related = related_to(self, self._installed_with.versions if self.loadables else {})
-            return [Trial(Linkage(self, self._installed_with.environment, related, external))]
-        related = related_to(self, by_version(self.dependencies if self.loadables else ()))
-        environments = [Environment([self, *versions]) for versions in combinations(related.given)]
-        return [Trial(Linkage(self, environment, related, external)) for environment in environments]
-
-    @property
-    def linkage(self) -> Linkage:
-        """With the newest version of each dependency."""
-        return self.trials[0].linkage
-
-    @property
-    def links(self) -> list[Link]:
-        return self.linkage.links
-
-    @property
-    def links_of(self) -> dict[Loadable, list[Link]]:
-        return self.linkage.links_of
-
     @cached_property
     def linked_names(self) -> set[str]:
         """The file names, in lower case, that its binaries need."""
         return {base_name(need.name).lower() for loadable in self.loadables for need in loadable.image.needs}
-
-    @cached_property
-    def load_failures(self) -> list[LoadFailure]:
-        """Those of every trial, each once."""
-        of_trials = [failure for trial in self.trials for failure in trial.failures]
-        return list(dict.fromkeys([*load_failures(self.linkage), *of_trials]))
-
-    def failures(self, kind: type[Failure]) -> list[Failure]:
-        """Its load failures of one kind."""
-        return [failure for failure in self.load_failures if isinstance(failure, kind)]
-
-    @cached_property
-    def oldest_tags(self) -> tuple[str, ...]:
-        """The oldest platform tags that its binaries would honour."""
-        tags = [oldest_tag(self.linkage, platform) for platform in self.platforms]
-        return sorted_unique(tag for tag in tags if tag)
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
@@ -210,41 +191,3 @@ class Distribution:
     @cached_property
     def variant_labels(self) -> tuple[str, ...]:
         return sorted_unique(variant.label for variant in self.variants.values())
-
-
-class InstalledTogether:
-    """The distributions of one installed environment."""
-
-    def __init__(self, distributions: Sequence[Distribution], host: Host) -> None:
-        self.distributions, self.host = distributions, host
-
-    @cached_property
-    def environment(self) -> Environment:
-        return Environment(self.distributions, self.host)
-
-    @cached_property
-    def versions(self) -> Versions:
-        return by_version(self.distributions)
-
-    @cached_property
-    def by_top_level(self) -> dict[str, list[Distribution]]:
-        holders: dict[str, list[Distribution]] = {}
-        for distribution in self.distributions:
-            for name in distribution.top_level:
-                holders.setdefault(name, []).append(distribution)
-        return holders
-
-
-def link_installed(distributions: Sequence[Distribution], host: Host) -> None:
-    """Make them one environment. Nothing may have been asked of them yet."""
-    together = InstalledTogether(distributions, host)
-    for distribution in distributions:
-        distribution.install_in(together)
-
-
-def variants_without_code(wheel: Distribution, backend: str) -> list[str]:
-    """The members that are named for a back end and lack its device code, although their siblings have it."""
-    named = {name: variant for name, variant in wheel.variants.items() if variant.backend == backend}
-    with_code = {member.name for member in wheel.own_binaries if device_code(member, backend)}
-    families = {variant.family for name, variant in named.items() if name in with_code}
-    return [name for name, variant in named.items() if variant.family in families and name not in with_code]

@@ -1,14 +1,15 @@
-"""Reading text as people save it, and writing output atomically."""
+"""Finding files, reading text as people save it, and writing output atomically."""
 
 import contextlib
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from wheelaudit import limits
 from wheelaudit.errors import AuditError, OverLimit, reason_of
+from wheelaudit.words import natural_key
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
@@ -97,3 +98,23 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise AuditError(f"cannot write {path}: {reason_of(error)}") from None
+
+
+def walk(folder: str, on_error: Callable[[OSError], object]) -> Iterator[tuple[str, list[str], list[str]]]:
+    """`os.walk` in a fixed order. No link is followed, so none can loop."""
+    for parent, subfolders, names in os.walk(folder, onerror=on_error):
+        subfolders.sort(key=natural_key)
+        yield parent, subfolders, sorted(names, key=natural_key)
+
+
+def _raise(error: OSError) -> NoReturn:
+    raise error
+
+
+def files_below(
+    folder: Path, leaves_out: Callable[[str], bool], on_error: Callable[[OSError], object] = _raise
+) -> Iterator[Path]:
+    """At any depth. `leaves_out` is asked with the name of each file and subfolder."""
+    for parent, subfolders, names in walk(os.fspath(folder), on_error):
+        subfolders[:] = [name for name in subfolders if not leaves_out(name)]
+        yield from (Path(parent, name) for name in names if not leaves_out(name))

@@ -1,11 +1,62 @@
 """What a check found."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from wheelaudit.names import demangle
+from wheelaudit.words import join_words
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+_SYMBOLS_SHOWN = 5
+_MOST_LINKS_SHOWN = 8
+
+
+class Symbol(NamedTuple):
+    name: str  # Mangled.
+    since: str = ""  # The first version of Python or of a system library that has it.
+
+    def __str__(self) -> str:
+        return f"{demangle(self.name)} (since {self.since})" if self.since else demangle(self.name)
+
+
+class Evidence(NamedTuple):
+    """What a finding knows about one member."""
+
+    member: str
+    line: int | None = None
+    details: tuple[str, ...] = ()
+    symbols: tuple[Symbol, ...] = ()
+    chain: tuple[str, ...] = ()  # The imports that lead there.
+    slices: tuple[str, ...] = ()  # Those of a fat file that need the symbols, unless all do.
+
+    @property
+    def place(self) -> str:
+        """Such as 'demo/cli.py:12', which editors and terminals can open."""
+        return self.member if self.line is None else f"{self.member}:{self.line}"
+
+    @property
+    def parts(self) -> list[str]:
+        """Each detail, each of the first symbols, and the chain."""
+        parts = [*self.details, *map(str, self.symbols[:_SYMBOLS_SHOWN])]
+        if len(self.symbols) > _SYMBOLS_SHOWN:
+            parts.append(f"and {len(self.symbols) - _SYMBOLS_SHOWN:,} more")
+        if self.slices:
+            parts[-1] += f" ({join_words(self.slices)})"
+        if len(self.chain) > _MOST_LINKS_SHOWN:
+            parts.append(" -> ".join([self.chain[0], "...", *self.chain[2 - _MOST_LINKS_SHOWN :]]))
+        elif len(self.chain) > 1:
+            parts.append(" -> ".join(self.chain))
+        return parts
+
+    @property
+    def text(self) -> str:
+        """All on one line. C++ signatures have commas, so semicolons stand between the others."""
+        details, others = ", ".join(self.details), self.parts[len(self.details) :]
+        return "; ".join(filter(None, [details, *others]))
 
 
 @dataclass(frozen=True)
@@ -25,6 +76,9 @@ class Finding:
     """Why the finding is waived, if it is."""
     lines: tuple[int | None, ...] = ()
     """The line of each of `members` at which the fault is, in the same order. None where it has no line."""
+
+    evidence: tuple[Evidence, ...] = field(default=(), repr=False, compare=False)
+    """The data that `members`, `details` and `lines` are made of. Its form may change in any version."""
 
 
 def is_milder(severity: Severity, than: Severity) -> bool:

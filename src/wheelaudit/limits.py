@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wheelaudit.errors import OverLimit
-from wheelaudit.sizes import GIB, KIB, MIB, format_size
+from wheelaudit.words import GIB, KIB, MIB, format_size
 
 
 class Limit(NamedTuple):

@@ -1,4 +1,4 @@
-"""What the names of distributions and libraries say."""
+"""What the names of distributions, libraries and symbols say."""
 
 import fnmatch
 import re
@@ -6,6 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 LIBRARY_NAME = re.compile(r"\.(?:so(?:\.\d+)*|dylib|dll|pyd)$", re.IGNORECASE)
+_MAY_BE_LIBRARY = re.compile(
+    r"""
+      \.(so([.-][\w+~-]*)*|dylib|dll|pyd)$  # Any version will do, as in libfoo.so.5.7.0-0.
+    | \.framework/(.*/)?[^./]+$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _REPAIR_HASH = re.compile(
     r"""
       (?:-(?:[0-9a-f]{32}|[0-9a-f]{8}))+ (?=\.|$)  # libz-0a1b2c3d.so.1, once for each repair
@@ -23,6 +30,10 @@ def base_name(path: str) -> str:
 
 def folder_of(path: str) -> str:
     return path.rpartition("/")[0]
+
+
+def may_be_library(path: str) -> bool:
+    return _MAY_BE_LIBRARY.search(path) is not None
 
 
 def without_repair_hash(library: str) -> str:
@@ -98,3 +109,15 @@ def _literal_fragments(glob: str) -> set[str]:
         for part in literal.split("\\"):  # In a member glob, a backslash stands for a slash.
             fragments |= _fragments(part)
     return fragments
+
+
+def demangle(symbol: str) -> str:
+    """The name as its source spells it. A C name stays as it is, even one such as `f` that is also a type's code."""
+    if not symbol.startswith(("_Z", "?")):
+        return symbol
+    try:
+        import pycxxfilt  # Only a finding needs it, and it has no build for Windows on Arm.
+
+        return pycxxfilt.demangle(symbol) or symbol
+    except (ImportError, ValueError):
+        return symbol

@@ -12,6 +12,8 @@ Command = Literal["check", "verify", "env"]
 SignatureState = Literal["verified", "not checked", "failed"]
 TrailStatus = Literal["same", "renamed", "patched", "differs", "untraced", "dropped"]
 
+Effect = Literal["loss", "gain", "change"]
+
 
 @dataclass(frozen=True)
 class FileDigest:
@@ -148,7 +150,7 @@ def stack_words(row: MatrixRow) -> list[str]:
 class Change(NamedTuple):
     """One difference between two releases."""
 
-    effect: Literal["loss", "gain", "change"]
+    effect: Effect
     topic: str  # platform, python, variant, gpu, os, library, requirement, binary, module, data or size
     platform: str | None
     file: str | None
@@ -241,3 +243,11 @@ class Outcome:
     def left_out(self) -> tuple[str, ...]:
         """What every verdict must mention."""
         return self.report.left_out
+
+
+class Difference(NamedTuple):
+    """One way in which a wheel differs from its forerunner."""
+
+    effect: Effect
+    topic: str
+    text: str

@@ -6,10 +6,9 @@ import pytest
 
 from support.symbol_tools import facts_of
 from support.wheels import binary, make_wheel
-from wheelaudit.binary.macho.binds import chained_binds, opcode_binds
-from wheelaudit.binary.macho.exports import ExportTrie
+from wheelaudit.binary.macho.symbols import ExportTrie, chained_binds, opcode_binds
 from wheelaudit.binary.model import Binary
-from wheelaudit.binary.strings import StringTable
+from wheelaudit.binary.names import StringTable
 from wheelaudit.binary.view import BytesView
 from wheelaudit.errors import Malformed, OverLimit
 

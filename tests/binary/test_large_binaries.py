@@ -13,8 +13,8 @@ from support.damage import flipped, without_section_headers
 from support.wheels import binary, make_wheel
 from wheelaudit.binary.pe.file import _AsBytes
 from wheelaudit.binary.view import BytesView
-from wheelaudit.sources.distributions import scan_distributions
-from wheelaudit.sources.member import IN_MEMORY_SIZE
+from wheelaudit.sources.passes import IN_MEMORY_SIZE
+from wheelaudit.sources.reading import scan_distributions
 
 ELF, PE = binary("elf/x86_64-plain.so"), binary("pe/x64-plain.dll")
 FILLER = random.Random(0).randbytes(1 << 16) * 48
@@ -27,7 +27,7 @@ ROCM = gpu.hip_fatbin(BUNDLE, *(gpu.compressed_bundle(BUNDLE, version=version) f
 def read(project):
     def facts_of(data, compression=zipfile.ZIP_STORED):
         (dist,) = scan_distributions([make_wheel(project, {"demo/lib": data}, compression=compression)])
-        assert dist.problems == ()
+        assert dist.errors == ()
         return dist.members[0].binary
 
     return facts_of

@@ -10,7 +10,7 @@ from support.symbol_tools import facts_of
 from support.wheels import binary, make_wheel
 from wheelaudit.binary.formats import format_of, needs_first_pass
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import MIB
+from wheelaudit.words import MIB
 
 CPUS = ("x86_64", "i686", "aarch64", "armv7l", "ppc64", "ppc64le", "s390x", "riscv64")
 PT_LOAD, PT_DYNAMIC = 1, 2

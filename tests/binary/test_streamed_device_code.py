@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import gpu, lz4
-from wheelaudit.binary.device_code.collector import Collector
-from wheelaudit.binary.device_code.decoders import lz4_prefix
+from wheelaudit.binary.device_code.parsing import lz4_prefix
+from wheelaudit.binary.device_code.reader import Collector
 
 BUNDLE = gpu.offload_bundle("gfx942")
 CONTAINERS = [

@@ -13,12 +13,11 @@ from published import PINS, fetch
 from support.damage import without_section_headers
 from support.symbol_tools import facts_of, listed_by_tools
 from support.wheels import FIXTURES, binary
-from wheelaudit.binary import strings
+from wheelaudit.binary import names as strings
 from wheelaudit.binary.formats import format_of, read_for_linking
-from wheelaudit.binary.macho.binds import Bind, chained_binds, opcode_binds
-from wheelaudit.binary.model import Need
-from wheelaudit.binary.name_index import NameIndex
-from wheelaudit.binary.symbols import MAIN_PROGRAM, Import
+from wheelaudit.binary.macho.symbols import Bind, chained_binds, opcode_binds
+from wheelaudit.binary.model import MAIN_PROGRAM, Import, Need
+from wheelaudit.binary.names import NameIndex
 from wheelaudit.binary.view import BytesView
 from wheelaudit.names import LIBRARY_NAME
 

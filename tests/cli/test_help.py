@@ -17,7 +17,7 @@ def test_version(wheelaudit):
     assert (run.status, run.out) == (0, f"wheelaudit {version('wheelaudit')}\n")
 
 
-@pytest.mark.parametrize("words", [[], *([name] for name in cli.commands)], ids=str)
+@pytest.mark.parametrize("words", [[], *([name] for name in cli.list_commands(None))], ids=str)
 def test_every_help_has_examples(wheelaudit, words):
     run = wheelaudit(*words, "--help")
     assert run.status == 0

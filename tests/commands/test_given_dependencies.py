@@ -36,10 +36,10 @@ def test_the_api_takes_dependencies(needy, supplier, given):
     assert "library-missing" not in {finding.rule for finding in report.findings}
 
 
-def test_matrix_says_when_nothing_counts(wheelaudit, needy, supplier):
+def test_matrix_says_when_a_requirement_was_given_in_vain(wheelaudit, needy, supplier):
     make_wheel("windows", {"mid/__init__.py": ""}, tag="py3-none-win_amd64", name="mid")
-    assert wheelaudit("matrix", needy, "--with", "deps").err == ""
-    assert "Nothing in --with windows counts" in wheelaudit("matrix", needy, "--with", "windows").err
+    assert wheelaudit("matrix", needy, "--with", "deps", "--with", "windows").err == ""
+    assert "win_amd64.whl is for another platform" in wheelaudit("matrix", needy, "--with", "windows").err
 
 
 def test_matrix_refuses_a_dependency_that_cannot_be_opened(wheelaudit, needy, supplier):

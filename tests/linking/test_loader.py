@@ -4,11 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from wheelaudit.binary.model import Image, Need
-from wheelaudit.binary.symbols import Exports, Symbols
-from wheelaudit.linking.environment import Environment, Host
+from wheelaudit.binary.model import Exports, Image, Need, Symbols
+from wheelaudit.environment.model import Environment, Machine, System
 from wheelaudit.linking.loader import Load, load_all
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import parse_platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.sources.model import Member
@@ -48,7 +47,8 @@ class Installed(SimpleNamespace):
 
 
 def environment_of(files, host=None):
-    return Environment([Installed(project="demo", loadables=files)], host)
+    machine = Machine(Python((3, 12)), files[0].platform)
+    return Environment((Installed(project="demo", loadables=files),), (machine,), host or System())
 
 
 def loaded(*files, host=None):
@@ -179,7 +179,7 @@ def test_the_first_folder_wins_unless_its_file_is_for_another_cpu():
 
 
 def test_the_hosts_folders_come_after_the_search_path():
-    host = Host(Python((3, 12)), parse_platform("linux_x86_64"), library_folders=["/site/system"])
+    host = System(library_folders=["/site/system"])
     top = file("glibc", "top", "a", "b", runpath=["$ORIGIN"])
     files = [file("glibc", "system/a"), file("glibc", "a"), file("glibc", "system/b")]
     assert loaded(top, *files, host=host) == ["top", "a", "system/b"]

@@ -124,7 +124,10 @@ def test_matrix_targets_and_the_api_agree(wheelaudit, check, configure):
         assert {row["answer"] for row in rows} == {answer}
         assert api.check(wheel, dependencies=[dependency]).passed == (answer == "yes")
     configure('[[tool.wheelaudit.target]]\npython = "3.11"')
-    assert "base 1.0 lacks" in check(wheel, "--with", old).only("target-not-covered")["message"]
+    assert (
+        "missing from libapi.so of base 1.0"
+        in check(wheel, "--with", old).only("target-not-covered")["message"]
+    )
 
 
 def linking_to(needed, *calls, requires, rpath="$ORIGIN/../base", others=(), init="import base\n"):

@@ -79,7 +79,7 @@ def test_every_command_in_the_recipes_has_real_options():
     lines = re.findall(r"(?m)^[ -]*wheelaudit ((?:check|verify) .*)", PAGE.read_text(encoding="utf-8"))
     assert lines
     for command, *arguments in map(shlex.split, lines):
-        assert cli.commands[command].make_context(None, arguments).params["paths"] == ("dist",)
+        assert cli.get_command(None, command).make_context(None, arguments).params["paths"] == ("dist",)
 
 
 def test_the_page_lists_every_input_and_output():

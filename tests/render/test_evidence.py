@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wheelaudit.render.evidence import Evidence
+from wheelaudit.findings import Evidence, Symbol
+from wheelaudit.render.evidence import evidence_lines
 
 STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 OLD_STRING = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
@@ -12,7 +13,7 @@ MSVC_STRING = "class std::basic_string<char,struct std::char_traits<char>,class 
 
 
 def parts(detail, width=None):
-    return Evidence("demo/lib.so", None, detail).parts(width)
+    return evidence_lines(Evidence("demo/lib.so", details=(detail,)), width)
 
 
 @pytest.mark.parametrize(
@@ -31,15 +32,14 @@ def test_names_read_as_in_source(name, readable):
     assert parts(name) == [readable]
 
 
-@pytest.mark.parametrize("separator", ["; ", ", "])
-def test_a_long_list_has_a_line_for_each_name_and_a_short_one_does_not(separator):
+def test_a_long_list_has_a_line_for_each_name_and_a_short_one_does_not():
     names = [
         "c10::operator<<(std::ostream&, c10::Device)",
         "plain_c_name",
         "c10::Table<int, long>::operator->()",
     ]
-    assert parts(separator.join(names * 2)) == names * 2
-    assert parts("first; second") == ["first; second"]
+    assert evidence_lines(Evidence("lib.so", details=tuple(names * 2))) == names * 2
+    assert evidence_lines(Evidence("lib.so", symbols=(Symbol("f"), Symbol("_Z1gv")))) == ["f; g()"]
 
 
 def test_template_arguments_go_before_the_functions_own_name():

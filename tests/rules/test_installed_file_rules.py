@@ -196,7 +196,7 @@ def test_a_file_without_permission(env, monkeypatch):
 
     plain_venv("venv", package("demo", {"demo/secret.txt": ""}))
     # File modes do not stop root, as which tests often run.
-    monkeypatch.setattr("wheelaudit.sources.folder_source.open", refusing_open, raising=False)
+    monkeypatch.setattr("wheelaudit.sources.folder.open", refusing_open, raising=False)
     run = env("venv")
     assert run.rules == {"file-unreadable": "error"}
     assert run.only("file-unreadable")["details"] == ["permission denied"]

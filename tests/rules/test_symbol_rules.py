@@ -476,3 +476,9 @@ def test_a_doubt_is_only_noted_once_installed(check, env):
     wheel = package(module(calls=["work"]), members, "from . import opener\n" + IMPORT)
     assert check(wheel).verdicts("symbol-undefined") == [("warning", CORE)]
     assert env(plain_venv("venv", wheel)).verdicts("symbol-undefined") == [("note", CORE)]
+
+
+@with_gcc
+def test_a_c_name_is_not_taken_for_a_mangled_type(check):
+    wheel = make_wheel("dist", {"demo/__init__.py": "", "demo/_core.so": module(calls=["f"])}, tag=HOST_TAG)
+    assert check(wheel).only("symbol-undefined")["details"] == ["f"]

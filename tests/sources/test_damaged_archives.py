@@ -10,8 +10,8 @@ import pytest
 from support.damage import patched, pax_header, pax_record, sdist_with, tar_entry
 from support.wheels import make_sdist, make_wheel
 from wheelaudit import limits
-from wheelaudit.sources.distributions import scan_distributions
-from wheelaudit.sources.irregularities import Irregularity
+from wheelaudit.sources.model import Irregularity
+from wheelaudit.sources.reading import scan_distributions
 
 FILE = tar_entry("demo-1.0/file", b"text")
 

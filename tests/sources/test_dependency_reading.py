@@ -8,10 +8,13 @@ import pytest
 
 from support.damage import flipped
 from support.environments import api_provider, package, plain_venv, write
-from support.wheels import binary, make_sdist
+from support.wheels import binary, make_sdist, make_wheel
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.given import plan_environments
 from wheelaudit.errors import AuditError
-from wheelaudit.sources import linking_pass
-from wheelaudit.sources.dependencies import find_dependencies, read_libraries
+from wheelaudit.settings import Settings
+from wheelaudit.sources import passes as linking_pass
+from wheelaudit.sources.reading import scan_distributions
 
 LIBRARY = binary("elf/libapi-new.so")
 NOISE = random.Random(0).randbytes(6 << 20)
@@ -28,19 +31,25 @@ class Counter:
 
 
 def read_dependencies(paths, progress=None):
-    return read_libraries(find_dependencies(paths), progress=progress)
+    """What `--with` reads for a wheel that requires base."""
+    (contents,) = scan_distributions([make_wheel("dist", {"demo.py": ""}, requires=["base"])])
+    _, given = plan_environments([Distribution(contents, Settings())], paths, Settings(), progress=progress)
+    return [dependency.contents for dependency in given.used]
 
 
 def libraries(contents):
     return [member.name for member in contents.members if member.binary]
 
 
-def test_the_outline_has_all_but_the_binaries():
-    (dependency,) = find_dependencies([api_provider("new")])
-    outline = dependency.outline
-    assert (outline.parts.project, outline.info.metadata.fields["version"]) == ("base", "1.0")
-    assert "shared/libapi.so" in [member.name for member in outline.members]
-    assert libraries(outline) == []
+def test_what_no_wheel_needs_is_not_inflated():
+    counter = Counter()
+    assert read_dependencies([package("other", {"other/libapi.so": LIBRARY})], progress=counter) == []
+    assert counter.bytes_read == 0
+
+
+def test_any_version_may_follow_a_librarys_suffix():
+    (contents,) = read_dependencies([package("base", {"base/libapi.so.5.7.0-0": LIBRARY})])
+    assert libraries(contents) == ["base/libapi.so.5.7.0-0"]
 
 
 def test_a_wheel_a_folder_a_glob_and_an_environment_give_the_same_library():
@@ -68,7 +77,7 @@ def test_a_damaged_library(content):
     wheel = package("base", {"libapi.so": content}, compression=zipfile.ZIP_STORED)
     wheel.write_bytes(flipped(wheel.read_bytes(), len(content) - 1, 1))
     (contents,) = read_dependencies([wheel])
-    assert list(map(str, contents.problems)) == ["libapi.so: a bad CRC"]
+    assert list(map(str, contents.errors)) == ["libapi.so: a bad CRC"]
 
 
 @pytest.mark.parametrize(
@@ -80,11 +89,11 @@ def test_a_damaged_library(content):
     ],
     ids=["cut", "no metadata", "no dist-info"],
 )
-def test_a_damaged_wheel_shows_in_its_outline(damage):
+def test_a_damaged_wheel_has_read_errors(damage):
     wheel = package("base")
     wheel.write_bytes(damage(wheel.read_bytes()))
-    (dependency,) = find_dependencies([wheel])
-    assert dependency.outline.problems
+    (contents,) = read_dependencies([wheel])
+    assert contents.errors
 
 
 def test_an_empty_folder_gives_nothing_and_another_file_is_refused():

@@ -220,7 +220,7 @@ def forbid(monkeypatch, folder_name):
 
     def refusing_scandir(path, scandir=os.scandir):
         if folder_name in Path(path).parts:
-            raise PermissionError(13, "Permission denied")
+            raise PermissionError(13, "Permission denied", path)
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", refusing_scandir)

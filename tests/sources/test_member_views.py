@@ -12,7 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wheelaudit.binary import view
-from wheelaudit.sources import inflate, snapshot_view, zip_header, zipdir
+from wheelaudit.sources import inflate
+from wheelaudit.sources import inflate as snapshot_view
+from wheelaudit.sources import zip_format as zip_header
+from wheelaudit.sources import zip_format as zipdir
 
 METHODS = {
     "stored": zipfile.ZIP_STORED,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from wheelaudit.binary.formats import FirstPass, format_of, read_binary
-from wheelaudit.binary.symbols import MAIN_PROGRAM, Import
+from wheelaudit.binary.model import MAIN_PROGRAM, Import
 from wheelaudit.binary.view import BytesView
 
 _ELF_SYMBOL = re.compile(

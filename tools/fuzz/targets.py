@@ -14,27 +14,25 @@ from pathlib import Path
 from seeds import attestation_of
 
 from support.wheels import binary, make_wheel
-from wheelaudit.binary.device_code.collector import Collected, Collector
-from wheelaudit.binary.device_code.reader import read_device_code
+from wheelaudit.audit import Audit
+from wheelaudit.binary.device_code.reader import Collected, Collector, read_device_code
 from wheelaudit.binary.formats import FirstPass, read_binary, read_for_linking
-from wheelaudit.binary.macho.binds import chained_binds, opcode_binds
-from wheelaudit.binary.macho.exports import ExportTrie
+from wheelaudit.binary.macho.symbols import ExportTrie, chained_binds, opcode_binds
 from wheelaudit.binary.model import Binary
-from wheelaudit.binary.sections import Section
-from wheelaudit.binary.view import BytesView
+from wheelaudit.binary.view import BytesView, Section
 from wheelaudit.config import load_settings
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError, Malformed, OverLimit
-from wheelaudit.provenance.attestation_files import read_attestation
+from wheelaudit.inspection import inspect_wheel
+from wheelaudit.provenance.attestations import read_attestation
 from wheelaudit.provenance.listings import read_listings
 from wheelaudit.provenance.matching import match_listing
 from wheelaudit.python import hooks, imports, namespace, survey
-from wheelaudit.release.inspection import inspect_wheel
 from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.release.model import Release
 from wheelaudit.rules import engine
 from wheelaudit.settings import Settings
-from wheelaudit.sources.distributions import scan_distributions
+from wheelaudit.sources.reading import scan_distributions
 
 _LINUX = "cp311-abi3-manylinux_2_17_x86_64"
 _HOMES = {  # The tag of the wheel that a fuzzed binary is judged in, and its name there.
@@ -52,16 +50,16 @@ _judged = set()
 
 def _scan(path):
     (dist,) = scan_distributions([path], workers=1)
-    assert not any("its reader failed" in str(problem) for problem in dist.problems), dist.problems
+    assert not any("its reader failed" in str(problem) for problem in dist.errors), dist.errors
     return dist
 
 
 def _judge(dist, settings=None, **more):
     settings = settings or Settings()
-    wheel = Distribution(dist, settings)
-    rows = [row for target in settings.target for row in matrix_rows([wheel], target)]
-    engine.judge(Release(settings, files=[dist.archive], wheels=[wheel], matrix=rows or None, **more))
-    inspect_wheel(wheel)
+    audit = Audit(Distribution(dist, settings))
+    rows = [row for target in settings.target for row in matrix_rows([audit], target)]
+    engine.judge(Release(settings, files=[dist.archive], audits=[audit], matrix=rows or None, **more))
+    inspect_wheel(audit)
 
 
 def _saved(name, data):
@@ -85,7 +83,7 @@ def _is_new(facts):
 def _audit(path):
     dist = _scan(path)
     members = tuple((member.name, member.kind, member.sha256) for member in dist.members)
-    if _is_new((members, repr(dist.info), dist.problems)):
+    if _is_new((members, repr(dist.info), dist.errors)):
         _judge(dist)
 
 

@@ -3,7 +3,7 @@
 import re
 
 from wheelaudit.binary import sniff, wasm
-from wheelaudit.binary.device_code.collector import Collector
+from wheelaudit.binary.device_code.reader import Collector
 from wheelaudit.binary.macho.codesign import PageHashes
 from wheelaudit.binary.model import Binary, MemberKind
 from wheelaudit.binary.view import View

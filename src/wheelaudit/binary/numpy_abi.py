@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelaudit.binary.model import Image
-from wheelaudit.binary.sections import Section
-from wheelaudit.binary.view import View, read_pieces
+from wheelaudit.binary.view import Section, View, read_pieces
 
 _STRING_SECTIONS = (".rodata", "__cstring", ".rdata")
 

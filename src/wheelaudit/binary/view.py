@@ -1,14 +1,21 @@
-"""Random access to a member's plain bytes, without keeping or unpacking them."""
+"""Bounded access to a binary's bytes, its sections and its variable-length numbers."""
 
 import struct
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Protocol
 
 from wheelaudit import limits
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import MIB
+from wheelaudit.words import MIB
 
 _PIECE_SIZE = MIB
+
+_MORE = 0x80
+_LONGEST = 10  # Bytes, for 64 bits.
+
+_DEBUG_PREFIXES = (".debug", ".zdebug", "__debug", "/")  # A PE section with a long name is called "/4".
+_HOST_CODE = (".text", ".rodata", ".data", "__text", "__cstring", "__const")
+_DEVICE_CODE = (".nv_fatbin", ".nv_fatb", ".hip_fatbin", ".hip_fat")
 
 
 class View(Protocol):
@@ -79,3 +86,35 @@ class Window:
     def read(self, offset: int, length: int) -> bytes:
         require_inside(self, offset, length)
         return self._view.read(self.start + offset, length)
+
+
+def read_uleb128(data: bytes, offset: int) -> tuple[int, int]:
+    """The number at this offset, and the offset after it."""
+    value = shift = 0
+    for byte in data[offset : offset + _LONGEST]:
+        offset += 1
+        value |= (byte & ~_MORE) << shift
+        if byte < _MORE:
+            return value, offset
+        shift += 7
+    raise Malformed("a number in one of its tables has no end")
+
+
+class Section(NamedTuple):
+    name: str
+    offset: int
+    size: int  # Zero if it has no bytes in the file.
+
+
+def debug_bytes(sections: Iterable[Section]) -> int:
+    """The size of the debug information."""
+    return sum(section.size for section in sections if section.name.startswith(_DEBUG_PREFIXES))
+
+
+def code_ranges(sections: Iterable[Section]) -> tuple[tuple[int, int], ...]:
+    """The offset and size of each section that repair tools leave alone, in the file's order."""
+    ranges = []
+    for section in sections:
+        if section.size and (section.name in _HOST_CODE or section.name in _DEVICE_CODE):
+            ranges.append((section.offset, section.size))
+    return tuple(sorted(ranges))

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from wheelaudit import limits
-from wheelaudit.binary.leb128 import read_uleb128
-from wheelaudit.binary.model import Binary, Image
-from wheelaudit.binary.name_index import NameIndex
-from wheelaudit.binary.symbols import NO_EXPORTS, Exports, Symbols
-from wheelaudit.binary.view import View, read_table, read_up_to, require_inside
+from wheelaudit.binary.model import NO_EXPORTS, Binary, Exports, Image, Symbols
+from wheelaudit.binary.names import NameIndex
+from wheelaudit.binary.view import View, read_table, read_uleb128, read_up_to, require_inside
 
 MAGIC = b"\0asm"
 

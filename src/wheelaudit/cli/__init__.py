@@ -1,11 +1,12 @@
 """The command line.
 
-Each command imports its job and its renderers when it runs. All of them together take several times as long to
-load as `--help` or shell completion does without them.
+A command's module is imported only when that command is asked for. All together take several times as long to
+load as `check` needs before its workers start.
 """
 
 import atexit
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -14,14 +15,25 @@ from typing import Any, NoReturn
 import click
 
 from wheelaudit import __version__
-from wheelaudit.cli import describing, env, fetch, gating
 from wheelaudit.cli.output import complain
 from wheelaudit.errors import AuditError, without_credentials
-from wheelaudit.sizes import MIB
+from wheelaudit.words import MIB
 
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130
 _TRACEBACK_VARIABLE = "WHEELAUDIT_TRACEBACK"
+# In the order of `--help`.
+_MODULE_OF_COMMAND = {
+    "check": "check",
+    "verify": "verify",
+    "env": "env",
+    "show": "describing",
+    "matrix": "describing",
+    "diff": "describing",
+    "fetch": "fetch",
+    "init": "describing",
+    "explain": "describing",
+}
 
 
 class _Commands(click.Group):
@@ -44,8 +56,14 @@ class _Commands(click.Group):
         raise click.exceptions.Exit(_COULD_NOT_RUN)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order in which they were added, not that of the alphabet."""
-        return list(self.commands)
+        return list(_MODULE_OF_COMMAND)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF_COMMAND:
+            return None
+        module = importlib.import_module(f"wheelaudit.cli.{_MODULE_OF_COMMAND[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
 
 
 def _report_bug(error: Exception) -> None:
@@ -75,17 +93,6 @@ def cli() -> None:
 
     Exit codes: 0 passed, 1 did not pass, 2 could not run.
     """
-
-
-cli.add_command(gating.check)
-cli.add_command(gating.verify)
-cli.add_command(env.env)
-cli.add_command(describing.show)
-cli.add_command(describing.matrix)
-cli.add_command(describing.diff)
-cli.add_command(fetch.fetch)
-cli.add_command(describing.init)
-cli.add_command(describing.explain)
 
 
 def main() -> None:

@@ -1,9 +1,11 @@
 """The commands that describe: show, matrix, diff, init and explain."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
+from wheelaudit.audit import Audit
 from wheelaudit.cli.options import (
     PATH_OR_GLOB,
     Common,
@@ -16,8 +18,22 @@ from wheelaudit.cli.options import (
     target_from,
 )
 from wheelaudit.cli.output import destinations, emit, write
+from wheelaudit.cli.reading import Context, read_files, read_wheels, require_readable, require_wholly_read
+from wheelaudit.config.update import updated_settings
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.given import plan_environments
 from wheelaudit.errors import AuditError
+from wheelaudit.inspection import inspect_wheel
 from wheelaudit.names import matches
+from wheelaudit.release.changes import compare
+from wheelaudit.release.expectations import suggest_settings
+from wheelaudit.release.matrix import matrix_rows
+from wheelaudit.render import json, markdown, rule_pages, text_show, text_tables
+from wheelaudit.report import Change, Inspection, MatrixRow
+from wheelaudit.rules.engine import describe_rules
+from wheelaudit.settings import Settings, Target
+from wheelaudit.sources.inputs import PathArgument, find_inputs
+from wheelaudit.sources.reading import is_lone_binary, scan_lone_binaries
 from wheelaudit.words import suggestion
 
 _FORMATS = ("text", "json", "markdown")
@@ -37,12 +53,10 @@ def show(common: Common, paths: tuple[str, ...]) -> None:
       wheelaudit show dist --format json
       wheelaudit show build/libkernels.so
     """
-    from wheelaudit.commands import describe
-    from wheelaudit.render import json, markdown, text_show
 
     targets = common.destinations()
     with common.describing_context() as context:
-        inspections = describe.show(paths, context)
+        inspections = inspect_files(paths, context)
     renderers = {
         "text": text_show.render_inspections,
         "json": json.render_inspections,
@@ -72,15 +86,13 @@ def matrix(
       wheelaudit matrix dist --gpu "RTX 5090" --gpu h100 --cuda 12.8
       wheelaudit matrix dist --python 3.12 --platform win_amd64 --gpu t4 --driver 535
     """
-    from wheelaudit.commands import describe
-    from wheelaudit.render import json, markdown, text_matrix
 
     targets = common.destinations()
     target = target_from(axes)
     with common.describing_context() as context:
-        rows = describe.matrix(paths, target, dependencies, context)
+        rows = _matrix_rows(paths, target, dependencies, context)
     renderers = {
-        "text": text_matrix.render_matrix,
+        "text": text_tables.render_matrix,
         "json": json.render_matrix,
         "markdown": markdown.render_matrix,
     }
@@ -99,14 +111,12 @@ def diff(common: Common, old: str, new: str) -> None:
       wheelaudit diff previous dist
       wheelaudit diff previous dist --format markdown
     """
-    from wheelaudit.commands import describe
-    from wheelaudit.render import json, markdown, text_diff
 
     targets = common.destinations()
     with common.describing_context() as context:
-        changes = describe.diff(old, new, context)
+        changes = _changes(old, new, context)
     renderers = {
-        "text": text_diff.render_changes,
+        "text": text_tables.render_changes,
         "json": json.render_changes,
         "markdown": markdown.render_changes,
     }
@@ -126,13 +136,12 @@ def init(common: Common, paths: tuple[str, ...]) -> None:
       wheelaudit init dist
       wheelaudit init dist --output wheelaudit.toml
     """
-    from wheelaudit.commands.init import suggest_settings
-    from wheelaudit.config.update import updated_settings
-    from wheelaudit.settings import Settings
 
     targets = common.destinations()
     with common.describing_context(load_settings=Settings) as context:
-        text = suggest_settings(paths, context)
+        distributions = read_wheels(paths, context)
+    require_readable(distributions)
+    text = suggest_settings(distributions)
     for target in targets:
         if target.path:
             write(updated_settings(target.path, text), target)
@@ -152,8 +161,6 @@ def explain(rule: str | None, format_name: str, output: Path | None) -> None:
       wheelaudit explain
       wheelaudit explain symbol-version-too-new
     """
-    from wheelaudit.render import rule_pages
-    from wheelaudit.rules.engine import describe_rules
 
     known = describe_rules()
     chosen = [info for info in known.values() if matches(info.id, rule or "*")]
@@ -166,3 +173,48 @@ def explain(rule: str | None, format_name: str, output: Path | None) -> None:
     }
     (target,) = destinations([format_name], _FORMATS, output, inputs=[])
     write(renderers[format_name](chosen), target)
+
+
+def inspect_files(paths: Sequence[PathArgument], context: Context) -> list[Inspection]:
+    """Wheels, sdists and lone binaries. What could not be read is among each inspection's problems."""
+    inputs = find_inputs(paths)
+    context.left_out.extend(inputs.left_out())
+    binaries: list[Path] = []
+    archives: list[Path] = []
+    for path in inputs.main:
+        if is_lone_binary(path):
+            binaries.append(path)
+        else:
+            archives.append(path)
+    found = {archive.contents.path: archive for archive in read_files(archives, context)}
+    for contents in scan_lone_binaries(binaries, context.workers, context.progress):
+        found[contents.path] = Distribution(contents, context.settings)
+    return [inspect_wheel(Audit(found[path])) for path in inputs.main]
+
+
+def _matrix_rows(
+    paths: Sequence[PathArgument], target: Target, dependencies: Sequence[PathArgument], context: Context
+) -> list[MatrixRow]:
+    """One row for each combination of the target's values."""
+    wheels = read_wheels(paths, context)
+    if unopened := [wheel for wheel in wheels if not wheel.contents.opened]:
+        require_readable(unopened)
+    environments, given = plan_environments(
+        wheels, dependencies, context.settings, context.workers, context.progress
+    )
+    for dependency in given.used:
+        if not dependency.contents.opened:
+            require_wholly_read(dependency)
+    for passed_over in given.passed_over:
+        if not passed_over.has_substitute:
+            context.left_out.append(f"Passed over: {passed_over.dependency.name} {passed_over.reason}.")
+    return matrix_rows([Audit(wheel, environments[wheel]) for wheel in wheels], target, explore=True)
+
+
+def _changes(old: PathArgument, new: PathArgument, context: Context) -> list[Change]:
+    """What users lose and gain by going from `old` to `new`."""
+    before = read_wheels([old], context)
+    after = read_wheels([new], context)
+    require_readable(before)
+    require_readable(after)
+    return compare([Audit(wheel) for wheel in before], [Audit(wheel) for wheel in after])

@@ -1,19 +1,23 @@
 """The command that downloads what a check needs."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from wheelaudit.cli.options import FILE, PATH_OR_GLOB
-from wheelaudit.cli.output import Destination, write
-from wheelaudit.cli.progress import progress_bar
+from wheelaudit.cli.output import Destination, progress_bar, write
+from wheelaudit.cli.reading import Context, read_files
+from wheelaudit.distribution import Distribution
+from wheelaudit.errors import AuditError
+from wheelaudit.metadata.filenames import is_wheel_name
+from wheelaudit.provenance.downloads import Downloads
+from wheelaudit.provenance.index import Index
+from wheelaudit.release.fetching import Plan, plan_dependencies, plan_releases
 from wheelaudit.render import terminal
+from wheelaudit.settings import Settings
+from wheelaudit.sources.inputs import PathArgument, find_inputs
 from wheelaudit.words import counted
-
-if TYPE_CHECKING:
-    from wheelaudit.commands.fetch import Plan
-    from wheelaudit.provenance.downloads import Downloads
 
 
 @click.command(short_help="Download a release, or the dependencies to check against.")
@@ -55,18 +59,14 @@ def fetch(
         raise click.UsageError("give either a project's NAME or --requirements-of PATH")
     if only and not paths:
         raise click.UsageError("--only goes with --requirements-of")
-    from wheelaudit.commands.fetch import plan_dependencies, plan_releases
-    from wheelaudit.commands.reading import Context
-    from wheelaudit.provenance.downloads import Downloads
-    from wheelaudit.provenance.index import Index
-    from wheelaudit.settings import Settings
 
     index = Index(index_url)
     if names:
         plan = plan_releases(names, index)
     else:
         with progress_bar(wanted=not quiet) as progress:
-            plan = plan_dependencies(paths, only, dest, index, Context(Settings, progress=progress))
+            wheels = _read_wheels(paths, dest, Context(Settings, progress=progress))
+        plan = plan_dependencies(wheels, only, index)
     for note in plan.notes:
         _say(f"note: {note}")
 
@@ -77,7 +77,7 @@ def fetch(
         _say(f"{counted(len(plan.files), 'file')} ready in {dest}." if plan.files else "Nothing to fetch.")
 
 
-def _store_files(plan: "Plan", downloads: "Downloads", quiet: bool) -> None:
+def _store_files(plan: Plan, downloads: Downloads, quiet: bool) -> None:
     for file in plan.files.values():
         with progress_bar(wanted=not quiet) as progress:
             stored = downloads.store(file, plan.index, progress)
@@ -87,7 +87,7 @@ def _store_files(plan: "Plan", downloads: "Downloads", quiet: bool) -> None:
             _say(f"note: the index gives no digest for {file.name}, so none was checked")
 
 
-def _tidy(plan: "Plan", downloads: "Downloads", prune: bool, quiet: bool) -> None:
+def _tidy(plan: Plan, downloads: Downloads, prune: bool, quiet: bool) -> None:
     """A folder that a CI cache restored still has the releases of earlier runs."""
     stale = downloads.already_has(plan.other_files())
     if stale and not prune:
@@ -105,3 +105,14 @@ def _tidy(plan: "Plan", downloads: "Downloads", prune: bool, quiet: bool) -> Non
 
 def _say(line: str) -> None:
     write(terminal.joined([terminal.paint(line)]), Destination("text", None))
+
+
+def _read_wheels(paths: Sequence[PathArgument], dest: Path, context: Context) -> list[Distribution]:
+    files = [path for path in find_inputs(paths).main if is_wheel_name(path.name)]
+    if any(path.parent.resolve() == dest.resolve() for path in files):
+        raise AuditError(f"{dest} holds the wheels themselves: give --dest a folder of its own")
+    wheels = read_files(files, context)
+    for wheel in wheels:
+        if not wheel.contents.info.metadata:
+            raise AuditError(f"cannot read the requirements of {wheel.name}: `wheelaudit check` says why")
+    return wheels

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,11 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from wheelaudit.cli.output import Destination, complain, destinations
-from wheelaudit.cli.progress import progress_bar
+from wheelaudit.cli.output import (
+    Destination,
+    complain,
+    destinations,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
-    from wheelaudit.commands.reading import Context
+    from wheelaudit.cli.reading import Context
     from wheelaudit.settings import Settings, Target
 
 Command = Callable[..., None]
@@ -69,7 +74,7 @@ class Common(NamedTuple):
     @contextlib.contextmanager
     def context(self, load_settings: "Callable[[], Settings] | None" = None) -> "Iterator[Context]":
         """A progress bar shows for as long as the block runs."""
-        from wheelaudit.commands.reading import Context
+        from wheelaudit.cli.reading import Context
 
         with progress_bar(wanted=self.verbosity >= 0) as progress:
             yield Context(load_settings or self.settings, workers=self.jobs, progress=progress)
@@ -195,4 +200,28 @@ rule_options = with_options(
         help="Skip these rules. Takes globs.",
     ),
     click.option("--strict/--no-strict", default=None, help="Fail on warnings too."),
+)
+
+
+def with_repository(settings: "Settings", repository: str | None) -> "Settings":
+    from wheelaudit.config.keys import find_repository
+
+    if repository is None:
+        return settings
+    return dataclasses.replace(settings, repository=find_repository(repository))
+
+
+release_options = with_options(
+    click.option("--partial", is_flag=True, help="These are only some of the release's files."),
+    click.option(
+        "--digests",
+        multiple=True,
+        type=FILE,
+        metavar="FILE",
+        help="Checksums or a GitHub artifact list to compare with.",
+    ),
+    click.option("--index-url", metavar="URL", help="Ask this index (its /simple/ address), not PyPI."),
+    click.option(
+        "--repository", metavar="OWNER/NAME", help="Verify that this repository signed the attestations."
+    ),
 )

@@ -1,12 +1,14 @@
-"""Where each format goes, and writing it there."""
+"""Where each format goes, writing it there, and the progress bar."""
 
 import contextlib
 import errno
+import importlib
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, TextIO, TypeVar
 
 import click
 
@@ -17,11 +19,50 @@ from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.render import terminal
 from wheelaudit.words import join_words, suggestion
 
+if TYPE_CHECKING:
+    from wheelaudit.report import Outcome
+
 T = TypeVar("T")
 
 _STDOUT = "-"
 _INPUT_SUFFIXES = (*DISTRIBUTION_SUFFIXES, ".attestation")
 _SETTINGS_NAMES = ("pyproject.toml", "wheelaudit.toml")
+
+OUTCOME_FORMATS = ("text", "json", "markdown", "github", "sarif", "html")
+
+
+class Bar:
+    """Workers report to it from their own threads."""
+
+    def __init__(self) -> None:
+        from tqdm import tqdm  # Slow to import, and only a terminal needs it.
+
+        self._lock = threading.Lock()
+        tqdm.set_lock(threading.RLock())  # Its own lock would import multiprocessing.
+        self._bar = tqdm(
+            total=0, unit="B", unit_scale=True, unit_divisor=1024, leave=False, delay=0.2, miniters=1
+        )
+
+    def close(self) -> None:
+        self._bar.close()
+
+    def expect(self, amount: int) -> None:
+        with self._lock:
+            self._bar.total = (self._bar.total or 0) + amount
+
+    def advance(self, amount: int) -> None:
+        with self._lock:
+            self._bar.update(amount)
+
+
+@contextlib.contextmanager
+def progress_bar(wanted: bool) -> Iterator[Bar | None]:
+    """None where stderr is not a terminal."""
+    if not (wanted and sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
+    with contextlib.closing(Bar()) as bar:
+        yield bar
 
 
 class Destination(NamedTuple):
@@ -135,3 +176,50 @@ def _abandon(stream: TextIO) -> None:
     """Or Python would fail again as it flushes at exit, and change the exit code to 120."""
     with contextlib.suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def write_outcome(outcome: "Outcome", targets: Sequence[Destination], verbosity: int) -> None:
+    """The format `github` also adds to the job summary."""
+    if verbosity > 0 and outcome.settings_path:
+        complain(f"settings from {outcome.settings_path}")
+    if verbosity < 0 and outcome.report.passed and not outcome.unconfirmed:  # No verdict will be printed.
+        for sentence in outcome.warnings:
+            complain(f"warning: {sentence}")
+    renderers = {target.format: _renderer(target.format) for target in targets}
+    emit(targets, renderers, outcome, verbosity)
+    summary = os.environ.get("GITHUB_STEP_SUMMARY")
+    if summary and "github" in renderers:
+        _append_summary(Path(summary), outcome, verbosity)
+
+
+def exit_with_verdict(outcome: "Outcome") -> NoReturn:
+    raise click.exceptions.Exit(0 if outcome.report.passed else 1)
+
+
+def _renderer(format_name: str) -> "Callable[[Outcome, int], str]":
+    """Each format is a module of that name. Only those that were asked for are imported."""
+    module = importlib.import_module(f"wheelaudit.render.{format_name}")
+    render: Callable[[Outcome, int], str] = module.render_outcome
+    return render
+
+
+def _append_summary(path: Path, outcome: "Outcome", verbosity: int) -> None:
+    from wheelaudit.render import markdown
+
+    try:
+        with path.open("ab") as file:
+            separator = b"\n" if file.tell() else b""
+            room = markdown.SUMMARY_LIMIT - file.tell() - len(b"\n")
+            text = markdown.render_outcome(outcome, verbosity, room)
+            if text:
+                file.write(separator + text.encode())
+    except OSError as error:
+        raise AuditError(f"cannot write the job summary {path}: {reason_of(error)}") from None
+
+
+def report_files(targets: Sequence[Destination], other_files: Sequence[Path]) -> list[Path]:
+    """The files that the reports go to, none of which may be one of the run's other files."""
+    reports = [target.path for target in targets if target.path]
+    for report in reports:
+        require_own_file(report, other_files)
+    return reports

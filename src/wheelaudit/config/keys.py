@@ -10,8 +10,7 @@ from wheelaudit.policy.gpus import find_gpu
 from wheelaudit.policy.platforms import find_machine
 from wheelaudit.policy.pythons import find_python
 from wheelaudit.settings import Expectation, Target, Waiver
-from wheelaudit.sizes import parse_size
-from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, suggestion
+from wheelaudit.words import VersionTuple, format_version, join_words, parse_size, parse_version, suggestion
 
 T = TypeVar("T")
 Reader = Callable[[object], Any]

@@ -7,17 +7,85 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import Container, DeviceCode
-from wheelaudit.gpu.containers import counted_containers, has_code_for, tried_containers
-from wheelaudit.gpu.variants import library_stem
+from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.variants import library_stem
 from wheelaudit.policy import cuda
-from wheelaudit.policy.gpus import GPU_BACKENDS, known_architectures, needs_jit, runs_on
-from wheelaudit.report import Answer, GpuCode
+from wheelaudit.policy.gpus import (
+    DEFAULT_GPUS,
+    GPU_BACKENDS,
+    architecture_of,
+    find_gpu,
+    known_architectures,
+    needs_jit,
+    runs_on,
+)
+from wheelaudit.report import Answer, CellState, GpuCell, GpuCode
 from wheelaudit.sources.model import Member
 from wheelaudit.words import sorted_unique
 
 # This many containers for one GPU are a design. Fewer may be source files that were given the wrong targets.
 _SEVERAL = 3
 _MOST_KINDS_OF_CONTAINER = 1000  # Bounds the search for that design. cuBLAS has a few dozen.
+
+_MOST_ARCHITECTURES = 100  # More than either vendor has, so only a made-up file loses columns.
+_STATES: dict[str, CellState] = {"jit": "jit", "partial": "partial", "no": "none", "unknown": "unknown"}
+
+
+def has_code_for(container: Container, arch: str) -> bool:
+    """Whether it has machine code for the GPU, or code that the driver can compile for it."""
+    return any(runs_on(target, arch) for target in container.targets)
+
+
+def counted_containers(code: DeviceCode, *, relocatable: bool) -> list[Container]:
+    """Those with kernels of the library's own. Link stubs are left out only where the containers differ."""
+    containers = [
+        container
+        for container in code.containers
+        if container.targets and container.relocatable == relocatable and not container.device_runtime
+    ]
+    if len({container.targets for container in containers}) <= 1:
+        return containers
+    return [container for container in containers if container.has_code] or containers
+
+
+def tried_containers(code: DeviceCode, arch: str) -> list[Container]:
+    """Where the result of the device link has no code for the GPU, the relocatable containers stand in for it.
+
+    The driver then links them at load time, and the kernels of each run or fail on their own.
+    """
+    loadable = counted_containers(code, relocatable=False)
+    relocatable = counted_containers(code, relocatable=True)
+    if not any(has_code_for(container, arch) for container in relocatable):
+        return loadable
+    if not loadable:
+        return relocatable
+    linked = _linked_container(code, relocatable)
+    if linked is None or has_code_for(linked, arch):
+        return loadable
+    if linked in loadable:
+        loadable.remove(linked)
+    return loadable + relocatable
+
+
+def _linked_container(code: DeviceCode, relocatable: list[Container]) -> Container | None:
+    """The result of the device link, which no field marks.
+
+    It holds machine code alone, and as a rule just the machine code that went into it. With PTX alone going in,
+    it is empty.
+    """
+    candidates = [
+        container
+        for container in code.containers
+        if not container.relocatable
+        and (container.has_code or not container.targets)
+        and container.targets == _machine_targets(container)
+    ]
+    went_in = {_machine_targets(container) for container in relocatable}
+    return max(candidates, key=lambda container: container.targets in went_in, default=None)
+
+
+def _machine_targets(container: Container) -> frozenset[str]:
+    return frozenset(target for target in container.targets if target.startswith("sm_"))
 
 
 class Coverage(NamedTuple):
@@ -209,3 +277,55 @@ def targets_in(member: Member) -> tuple[str, ...]:
         if code := device_code(member, backend):
             targets.extend(targets_of(code))
     return tuple(targets)
+
+
+def gpu_cells(members: Iterable[Member]) -> dict[str, dict[str, GpuCell]]:
+    """For each GPU library, a cell for each architecture. Libraries of one back end get the same ones."""
+    codes = {member.name: code for member in members if (code := _code_to_draw(member))}
+    cells = {}
+    for backend in DEFAULT_GPUS:
+        own = {name: code for name, code in codes.items() if code.backend == backend}
+        architectures = _architectures(own.values(), backend)
+        for name, code in own.items():
+            cells[name] = {arch: _cell(code, arch) for arch in architectures}
+    return cells
+
+
+def _code_to_draw(member: Member) -> DeviceCode | None:
+    if not member.binary or not member.binary.device_code:
+        return None
+    first = member.binary.device_code[0]
+    return without_repeats(device_code(member, first.backend) or first)
+
+
+def _architectures(codes: Iterable[DeviceCode], backend: str) -> list[str]:
+    """Those that anything is built for, and those of the common GPUs, so that gaps show."""
+    targets = {target for code in codes for target in targets_of(code)}
+    if not targets:
+        return []
+    built = sorted(filter(_is_a_gpu, set(map(architecture_of, targets))), key=architecture_order)
+    common = [find_gpu(model).arch for model in DEFAULT_GPUS[backend]]
+    return sorted({*common, *built[:_MOST_ARCHITECTURES]}, key=architecture_order)
+
+
+def _is_a_gpu(architecture: str) -> bool:
+    """SPIR-V is built for none in particular."""
+    return architecture.startswith("gfx") or architecture.removeprefix("sm_").isdecimal()
+
+
+def _cell(code: DeviceCode, arch: str) -> GpuCell:
+    found = coverage(code, arch)
+    if found.answer != "yes":
+        return GpuCell(_STATES[found.answer])
+    built = [target.partition(":")[0] for target in found.targets if architecture_of(target) == arch]
+    if not built:
+        return GpuCell("compatible")
+    return GpuCell("built", suffix=min(built).removeprefix(arch))
+
+
+def variants_without_code(wheel: Distribution, backend: str) -> list[str]:
+    """The members that are named for a back end and lack its device code, although their siblings have it."""
+    named = {name: variant for name, variant in wheel.variants.items() if variant.backend == backend}
+    with_code = {member.name for member in wheel.own_binaries if device_code(member, backend)}
+    families = {variant.family for name, variant in named.items() if name in with_code}
+    return [name for name, variant in named.items() if variant.family in families and name not in with_code]

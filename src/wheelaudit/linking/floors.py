@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from wheelaudit.binary.model import Image, VersionNeed
 from wheelaudit.linking.linkage import Linkage
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.placement import Loadable
 from wheelaudit.policy import linux
 from wheelaudit.policy.platforms import FIRST_ARM64_MACOS, Platform
 from wheelaudit.words import VersionTuple, sorted_unique

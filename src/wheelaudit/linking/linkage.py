@@ -1,18 +1,19 @@
 """Give each library that a distribution's binaries need one provider."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from wheelaudit.binary.model import Need
-from wheelaudit.linking.companions import likely_supplier
-from wheelaudit.linking.dependencies import Related, runs_on
-from wheelaudit.linking.environment import Environment, Installation
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.model import Catalog, Dependencies, Environment
+from wheelaudit.failures import Confidence
 from wheelaudit.linking.loader import Load, load_all
-from wheelaudit.linking.outside import Outside, OutsideLibraries
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.linking.providers import Outside, OutsideProviders, likely_supplier
 from wheelaudit.linking.python_code import PythonCode
-from wheelaudit.names import base_name
-from wheelaudit.policy import providers
+from wheelaudit.names import base_name, without_repair_hash
+from wheelaudit.placement import Loadable
+from wheelaudit.policy import cuda, providers
 from wheelaudit.policy.providers import Provider
 
 SYSTEMS = ("macOS", "Windows")  # As the name of a doubtful provider, which no --with can settle.
@@ -25,7 +26,7 @@ class Link(NamedTuple):
     need: Need
     provider: Provider
     target: Loadable | None = None  # The file in the same distribution.
-    supplied: Loadable | None = None  # Or the file in another distribution, or of the host.
+    supplied: Loadable | None = None  # Or the file in another distribution, or of the system.
     is_found: bool = False  # Whether the loader's own search leads to that file.
     declared: bool = True  # For a package: whether the requirements bring it.
 
@@ -33,24 +34,37 @@ class Link(NamedTuple):
     def library(self) -> Loadable | None:
         return self.target or self.supplied
 
+    @property
+    def home(self) -> str:
+        """The library's own package, also where it is torch that brings it along."""
+        known = providers.known_providers(without_repair_hash(self.need.name))
+        return known[0].name if known and not self.provider.packages else self.provider.name
+
+    @property
+    def package_name(self) -> str:
+        """Up to CUDA 12, NVIDIA's packages carry the major in their name."""
+        name, major = self.provider.name, cuda.runtime_major(self.need.name)
+        if name.startswith("nvidia-") and major in (11, 12) and not self.supplied:
+            return f"{name}-cu{major}"
+        return name
+
 
 class Linkage:
     """How one distribution's binaries link in one environment."""
 
-    def __init__(
-        self, installation: Installation, environment: Environment, related: Related, external: Sequence[str]
-    ) -> None:
-        """`external` has the globs of the libraries that users install themselves."""
-        self.installation, self.environment, self.related = installation, environment, related
-        self.loadables = installation.loadables
+    def __init__(self, distribution: Distribution, environment: Environment, all_versions: Catalog) -> None:
+        """`all_versions` has what is in any of the distribution's environments."""
+        self.distribution, self.environment, self._all_versions = distribution, environment, all_versions
+        # Whoever installed it cannot settle a doubt, as its maintainer can.
+        self.doubt: Confidence = "possible" if environment.is_installed else "likely"
+        self.loadables = distribution.loadables
         self.native = [loadable for loadable in self.loadables if loadable.fit == "native"]
         self.loads = load_all(self.loadables, environment)
-        self.code = PythonCode(installation)
+        self.code = PythonCode(distribution)
         self._imports_of = {
             loadable: [load for load in loads if load.root.module] for loadable, loads in self.loads.items()
         }
-        self.outside = OutsideLibraries(installation, external)
-        self._required = {requirement.name for requirement in related.requirements}
+        self.outside = OutsideProviders(distribution, distribution.settings.external_libraries)
         self._for_wrong_cpu = {
             loadable.file_name.lower(): loadable for loadable in self.loadables if loadable.fit == "wrong"
         }
@@ -61,10 +75,19 @@ class Linkage:
         self.links = [link for links in self.links_of.values() for link in links]
         self.linked_names = {base_name(link.need.name).lower() for link in self.links}
 
-    @property
-    def dependencies(self) -> list[Installation]:
-        """The related distributions, in the versions that this environment has."""
-        return [self.environment.by_project[project] for project in self.related.given]
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        return self.environment.dependencies_of(self.distribution)
+
+    def versions_of(self, project: str) -> Sequence[Distribution]:
+        return self._all_versions.by_project.get(project, ())
+
+    def is_loaded_here(self, loadable: Loadable) -> bool:
+        """False for the slice of a universal2 wheel that another environment is for."""
+        other_cpus = {
+            cpu for platform in self.distribution.platforms for cpu in platform.arches
+        } - self.environment.cpus
+        return loadable.image.arch not in other_cpus
 
     def imports_of(self, loadable: Loadable) -> list[Load]:
         """The imports of extension modules that load it."""
@@ -74,32 +97,16 @@ class Linkage:
         """By an import or through ctypes, so that no host program adds symbols."""
         return any(load.root.module or self.code.opens(load.root) for load in self.loads[loadable])
 
-    def dependency_of(self, library: Loadable) -> Installation | None:
+    def dependency_of(self, library: Loadable) -> Distribution | None:
         """The other distribution that a library belongs to."""
         owner = self.environment.owner(library)
-        return None if owner is self.installation else owner
+        return None if owner is self.distribution else owner
 
-    def sole_dependency_of(self, importer: Loadable) -> Installation | None:
+    def sole_dependency_of(self, importer: Loadable) -> Distribution | None:
         """The one other distribution that it links to. None if there are several."""
         supplied = [link.supplied for link in self.links_of[importer] if link.supplied]
         dependencies = set(map(self.dependency_of, supplied)) - {None}
         return dependencies.pop() if len(dependencies) == 1 else None
-
-    def not_given_for(self, importer: Loadable) -> set[str]:
-        """The requirements that may have any library, which includes those given only for another CPU."""
-        for_other_cpus = {
-            other.project for other in self.dependencies if not runs_on(other, importer.image.arch)
-        }
-        return self.related.not_given | for_other_cpus
-
-    def is_left_to_other_trial(self, importer: Loadable) -> bool:
-        """Whether a dependency is here for another CPU, and was also given for this slice's."""
-        cpu = importer.image.arch
-        for dependency in self.dependencies:
-            versions = self.related.given[dependency.project]
-            if not runs_on(dependency, cpu) and any(runs_on(version, cpu) for version in versions):
-                return True
-        return False
 
     def off_the_search_path(self, importer: Loadable, name: str) -> list[Loadable]:
         """The files that would meet a need if something had loaded them first, the importer's own first."""
@@ -109,7 +116,7 @@ class Linkage:
             owner = self.environment.owner(library)
             if owner and owner is home:
                 own.append(library)
-            elif owner and owner.project in self.related.given:
+            elif owner and owner.project in self.dependencies.present:
                 others.append(library)
         return own + others
 
@@ -140,13 +147,14 @@ class Linkage:
 
     def _link_to(self, library: Loadable, importer: Loadable, need: Need, is_found: bool) -> Link:
         owner = self.environment.owner(library)
-        if owner is self.installation:
+        if owner is self.distribution:
             provider = Provider("wheel" if is_found else "unreachable")
             return Link(importer, need, provider, target=library, is_found=is_found)
         if not owner:
             return Link(importer, need, Provider("system"), supplied=library, is_found=is_found)
         declared = (
-            owner.project in self._required or self.outside.provider_of(need.name, importer.platform).declared
+            any(line.name == owner.project for line in self.dependencies.lines)
+            or self.outside.provider_of(need.name, importer.platform).declared
         )
         provider = Provider("package", owner.project)
         return Link(importer, need, provider, supplied=library, is_found=is_found, declared=declared)
@@ -166,5 +174,7 @@ class Linkage:
             return Provider("system") if is_searched else Provider("sibling", "macOS")
         if providers.may_be_windows(need.name):
             return Provider("sibling", "Windows")
-        supplier = likely_supplier(need, importer, self.installation)
+        present = self.dependencies.present.values()
+        editable = (other.project for other in present if other.contents.install.is_editable)
+        supplier = likely_supplier(need, importer, self.distribution) or next(editable, None)
         return Provider("sibling", supplier) if supplier else None

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from wheelaudit.binary.model import Need
-from wheelaudit.linking.environment import Environment, LookupKey, lookup_key
-from wheelaudit.linking.placement import Loadable
-from wheelaudit.linking.search import Folders, search_for
+from wheelaudit.environment.model import Environment, LookupKey, lookup_key
+from wheelaudit.linking.search import search_for
+from wheelaudit.placement import Folders, Loadable
 
 
 class Load:
@@ -55,9 +55,8 @@ class Load:
     def _find(self, name: str, importer: Loadable, folders: Folders) -> Loadable | None:
         if not self._environment.libraries_named(name, importer):  # Most needs are the system's.
             return None
-        host = self._environment.host
-        if host and importer.image.format != "macho":
-            folders = (*folders, *host.library_folders)
+        if importer.image.format != "macho":
+            folders = (*folders, *self._environment.system.library_folders)
         for path in self._search.paths(name, importer, folders):
             if library := self._environment.library_at(path, importer):
                 return library

@@ -12,16 +12,6 @@ _OLD_STRING = re.compile(r"S[sb]")
 _RUNTIME_NAMESPACES = ("__gnu_cxx", "__cxxabiv1", "__gnu_debug")
 
 
-def demangle(name: str) -> str:
-    """The name as its source spells it. A C name stays as it is."""
-    try:
-        import pycxxfilt  # Only a finding needs it, and it has no build for Windows on Arm.
-
-        return pycxxfilt.demangle(name) or name
-    except (ImportError, ValueError):
-        return name
-
-
 def _source_name(symbol: str, start: int) -> tuple[str, int]:
     """The length-prefixed name at `start`, and where it ends. Empty if there is none."""
     length = _LENGTH.match(symbol, start)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from wheelaudit.linking.environment import Installation
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.distribution import Distribution
 from wheelaudit.names import base_name
+from wheelaudit.placement import Loadable
 from wheelaudit.python.graph import modules_run_by
 from wheelaudit.python.imports import all_imports
 from wheelaudit.python.tree import Module, module_name, top_of
@@ -16,13 +16,13 @@ _DYNAMIC_IMPORTS = (b"import_module", b"__import__")
 
 
 class PythonCode:
-    def __init__(self, installation: Installation) -> None:
-        self._installation = installation
+    def __init__(self, distribution: Distribution) -> None:
+        self._distribution = distribution
         self._mentioned: dict[str, bool] = {}
 
     def path_of(self, binary: Loadable) -> str:
         """Its path as the module graph knows it."""
-        return binary.path.removeprefix(self._installation.site_packages + "/")
+        return binary.path.removeprefix(self._distribution.site_packages + "/")
 
     def always_imports(self, module: Loadable) -> bool:
         """Whether importing a top-level package imports it, or it is a top-level module itself."""
@@ -33,7 +33,7 @@ class PythonCode:
 
     def has_import_of(self, module: Loadable) -> bool:
         """Whether any statement of the code imports it."""
-        graph, path = self._installation.modules, self.path_of(module)
+        graph, path = self._distribution.modules, self.path_of(module)
         if graph.how_imported(path) == "never":
             return False
         # A top-level module counts as imported by its users.
@@ -46,7 +46,7 @@ class PythonCode:
         from wheelaudit.python.essential import is_essential  # Only a fault leads here.
 
         name = module_name(self.path_of(module))
-        return name is not None and is_essential(self._installation.modules, name)
+        return name is not None and is_essential(self._distribution.modules, name)
 
     def position(self, module: Loadable) -> int:
         """In the order of import. A module that is not always imported comes after all that are."""
@@ -60,7 +60,7 @@ class PythonCode:
     @cached_property
     def imported_packages(self) -> frozenset[str]:
         """The top-level packages outside it and the standard library that its code imports anywhere."""
-        return _third_party(self._installation.modules.all_outside_imports)
+        return _third_party(self._distribution.modules.all_outside_imports)
 
     def packages_imported_before(self, module: Loadable) -> frozenset[str] | None:
         """For the first extension module that a package imports. None if more than those may have run."""
@@ -71,14 +71,14 @@ class PythonCode:
 
     def mentions(self, text: str) -> bool:
         if text not in self._mentioned:
-            self._mentioned[text] = self._installation.modules.mentions(text)
+            self._mentioned[text] = self._distribution.modules.mentions(text)
         return self._mentioned[text]
 
     def opens(self, library: Loadable) -> bool:
         """Whether its Python code loads this library with ctypes or cffi, and nothing else could be its host."""
         if library.is_entry_point or self._has_programs or self.is_dlopen_called_beside(library):
             return False
-        graph = self._installation.modules
+        graph = self._distribution.modules
         if not graph.preloads_libraries or graph.all_outside_imports.isdisjoint(_FOREIGN_FUNCTION_MODULES):
             return False
         return self._unlinked_names == {library.file_name} or self.mentions(
@@ -101,7 +101,7 @@ class PythonCode:
 
     @cached_property
     def _native(self) -> list[Loadable]:
-        return [binary for binary in self._installation.loadables if binary.fit == "native"]
+        return [binary for binary in self._distribution.loadables if binary.fit == "native"]
 
     @cached_property
     def _has_programs(self) -> bool:
@@ -109,22 +109,22 @@ class PythonCode:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {path: number for number, path in enumerate(self._installation.modules.reached_extensions)}
+        return {path: number for number, path in enumerate(self._distribution.modules.reached_extensions)}
 
     def _reach(self, module: Loadable) -> Reach | None:
-        return self._installation.modules.reached.get(module_name(self.path_of(module)) or "")
+        return self._distribution.modules.reached.get(module_name(self.path_of(module)) or "")
 
     @cached_property
     def _first_extension(self) -> Reach | None:
         """None where users have several ways in. What a compiled module imports cannot be seen."""
-        reached = self._installation.modules.reached.values()
+        reached = self._distribution.modules.reached.values()
         if len({top_of(reach.root) for reach in reached}) > 1:
             return None
         return next((reach for reach in reached if reach.module.kind == "extension"), None)
 
     @cached_property
     def _packages_before_first_extension(self) -> frozenset[str] | None:
-        graph = self._installation.modules
+        graph = self._distribution.modules
         begun = dict(self._running_at(self._first_extension))
         packages = set()
         for module, last_line in begun.items():
@@ -148,7 +148,7 @@ class PythonCode:
         while step and step.importer:
             waiting_at[step.importer.module.name] = step.line
             step = step.importer
-        for name, reach in self._installation.modules.reached.items():
+        for name, reach in self._distribution.modules.reached.items():
             if reach is extension:
                 return
             yield reach.module, waiting_at.get(name)

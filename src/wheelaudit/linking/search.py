@@ -1,38 +1,9 @@
 """Where each system's dynamic loader looks for a library. docs/linking.md gives the sources."""
 
-import re
 from collections.abc import Iterator
 
-from wheelaudit.linking.placement import Loadable, normalise_path
 from wheelaudit.names import folder_of
-
-Folders = tuple[str, ...]
-
-_ORIGIN = re.compile(r"(\$ORIGIN|\$\{ORIGIN\})(?=/|$)")
-_LOADER_PATH = re.compile(r"@loader_path(?=/|$)")
-_EXECUTABLE_PATH = re.compile(r"@executable_path(?=/|$)")
-
-
-def expand(entry: str, binary: Loadable, program: Loadable | None = None) -> str | None:
-    """The installed path that a search path entry or a library's name stands for.
-
-    None where it depends on the working folder, or on a program that is not known.
-    """
-    if entry.startswith("/"):
-        return normalise_path(entry)
-    own_folder = _LOADER_PATH if binary.image.format == "macho" else _ORIGIN
-    if match := own_folder.match(entry):
-        return normalise_path(folder_of(binary.path) + entry[match.end() :])
-    if binary.image.is_program:
-        program = binary
-    if program and binary.image.format == "macho" and (match := _EXECUTABLE_PATH.match(entry)):
-        return normalise_path(folder_of(program.path) + entry[match.end() :])
-    return None
-
-
-def rpath_folders(binary: Loadable, program: Loadable | None = None) -> Folders:
-    """The folders of a binary's own search path."""
-    return tuple(folder for entry in binary.image.rpath if (folder := expand(entry, binary, program)))
+from wheelaudit.placement import LOADER_PATH, Folders, Loadable, expand, normalise_path, rpath_folders
 
 
 class Search:
@@ -98,7 +69,7 @@ class DyldSearch(Search):
 
     def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
         install_name = library.image.soname
-        return [] if _LOADER_PATH.match(install_name) else [install_name]
+        return [] if LOADER_PATH.match(install_name) else [install_name]
 
 
 class WindowsSearch(Search):

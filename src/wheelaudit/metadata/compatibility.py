@@ -1,19 +1,17 @@
 """Which platforms and Pythons a distribution's tags and Requires-Python admit."""
 
 import functools
-import re
 from collections.abc import Iterator
 
 from packaging.specifiers import SpecifierSet
 
 from wheelaudit.metadata.filenames import FileName
+from wheelaudit.metadata.requirements import releases_of
 from wheelaudit.policy.platforms import LEGACY_MANYLINUX, Platform, parse_platform
 from wheelaudit.policy.pythons import Python, admitted_by
-from wheelaudit.words import VersionTuple, format_version
+from wheelaudit.words import VersionTuple
 
 _FAR_FUTURE_MINOR = 40
-_LAST_PATCH = 99
-_MOST_NAMED_PATCHES = 20
 
 
 def promised_platforms(name: FileName) -> tuple[Platform, ...]:
@@ -38,10 +36,7 @@ def requires_python_admits(requires_python: str, version: VersionTuple) -> bool:
         specifiers = SpecifierSet(requires_python)
     except ValueError:
         return True  # As pip does.
-    patches = [_LAST_PATCH, 0]
-    for named in re.findall(r"\d\.\d+\.(\d{1,2})", requires_python)[:_MOST_NAMED_PATCHES]:
-        patches += [int(named), int(named) + 1]
-    return any(specifiers.contains(format_version((*version, patch))) for patch in patches)
+    return not specifiers.is_disjoint(releases_of(version))
 
 
 def admitted_pythons(name: FileName, requires_python: str) -> list[Python]:

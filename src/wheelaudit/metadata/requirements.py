@@ -1,16 +1,19 @@
-"""Requires-Dist lines, and whether their markers hold for a Python and a platform."""
+"""Requires-Dist lines: whether their markers hold, and which versions they admit."""
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
+from wheelaudit.metadata.filenames import version_of
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
-from wheelaudit.words import format_version
+from wheelaudit.words import VersionTuple, format_version
 
 # sys_platform, platform_system and os_name.
 _SYSTEMS = {
@@ -27,6 +30,8 @@ _USUAL_MACHINES = {
     "windows": ("AMD64", "ARM64"),
 }
 _FIRST_AND_LAST_PATCH = (0, 99)
+
+Minor = tuple[int, int]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -111,3 +116,61 @@ def _machines(platform: Platform) -> list[tuple[str, str]]:
     if platform.system == "linux":
         return [("linux", platform.cpu_label)]
     return [(platform.system, arch) for arch in platform.arches]
+
+
+def bounds(
+    requirements: Sequence[Requirement], pythons: Sequence[Python], platforms: Sequence[Platform]
+) -> Iterator[SpecifierSet]:
+    """What the requirements for one project leave pip to choose from, on each Python and platform.
+
+    Where only extras name the project, all of them count. Where nothing names it, any version is admitted.
+    """
+    for python in pythons:
+        for platform in platforms:
+            yield _bound_on(requirements, python, platform)
+
+
+def _bound_on(requirements: Sequence[Requirement], python: Python, platform: Platform) -> SpecifierSet:
+    lines = [line for line in requirements if applies(line, [python], [platform])]
+    if not lines:
+        lines = [line for line in requirements if applies(line, [python], [platform], extras_named(line))]
+
+    combined = SpecifierSet()
+    for line in lines:
+        combined &= line.specifier
+    return combined
+
+
+def releases_of(version: VersionTuple) -> SpecifierSet:
+    """Those that begin with this major, or this major and minor."""
+    return SpecifierSet(f">={format_version(version)},=={format_version(version)}.*")
+
+
+def oldest_minor(specifiers: SpecifierSet) -> Minor | None:
+    """That of the lower bound. None if there is none, or if nothing is admitted."""
+    named = {
+        (version.major, version.minor + step) for version in named_versions(specifiers) for step in (0, 1)
+    }
+    for minor in sorted(named):
+        admits_older = not specifiers.is_subset(SpecifierSet(f">={format_version(minor)}.dev0"))
+        if not admits_older and not specifiers.is_disjoint(SpecifierSet(f"=={format_version(minor)}.*")):
+            return minor
+    return None
+
+
+def is_within_one_minor(specifiers: SpecifierSet) -> bool:
+    minor = oldest_minor(specifiers)
+    if minor is None:
+        return specifiers.is_unsatisfiable()
+    return specifiers.is_subset(SpecifierSet(f"=={format_version(minor)}.*"))
+
+
+def admits(specifiers: SpecifierSet, version: str) -> bool:
+    """A pre-release that is at hand counts, as for pip. A version of no valid form cannot be judged."""
+    return not version_of(version) or specifiers.contains(version, prereleases=True)
+
+
+def named_versions(specifiers: SpecifierSet) -> list[Version]:
+    """Those that the clauses mention. A clause with === may mention any text instead."""
+    versions = (version_of(clause.version.removesuffix(".*")) for clause in specifiers)
+    return [version for version in versions if version]

@@ -2,7 +2,7 @@
 
 import re
 
-from wheelaudit.sizes import GIB, MIB
+from wheelaudit.words import GIB, MIB
 
 FILE_LIMIT = 100 * MIB
 PROJECT_LIMIT = 10 * GIB

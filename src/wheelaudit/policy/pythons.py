@@ -1,12 +1,14 @@
-"""Which Pythons a tag admits, and what each of them comes with."""
+"""Which Pythons a tag admits, what each of them comes with, and which extension modules it imports."""
 
 import re
 from typing import NamedTuple
 
 from wheelaudit.errors import AuditError
+from wheelaudit.policy.platforms import Platform
 from wheelaudit.words import VersionTuple, format_version
 
 NEWEST_KNOWN = (3, 15)  # Bounds only the defaults of `matrix`; newer tags are taken as they are.
+OLDEST_SUPPORTED = (3, 11)  # By CPython itself.
 _OLDEST_DEFAULT = (3, 10)
 
 # The Python that brought each change.
@@ -25,6 +27,14 @@ _CPYTHON_DLL = re.compile(r"python(?P<build>\d+t?)(?P<debug>_d)?\.dll")
 _PYTHON_AS_TYPED = re.compile(
     r"(cp|py|python ?)?(?P<major>[23])\.?(?P<minor>\d{1,2})(\.\d+)?(?P<threading>t?)"
 )
+
+# The Python that brought each change.
+_PLATFORM_IN_SUFFIX = (3, 5)
+_MUSL_IN_SUFFIX = (3, 11)
+_OFFICIAL_MOBILE_PORTS = (3, 13)
+
+_LINUX_CPUS = {"i686": "i386", "armv7l": "arm", "ppc64": "powerpc64", "ppc64le": "powerpc64le"}
+_FIXED_TRIPLETS = {"macos": "darwin", "emscripten": "wasm32-emscripten", "wasi": r"wasm32-wasi[\w-]*"}
 
 
 class Python(NamedTuple):
@@ -153,3 +163,58 @@ def stable_since(symbol: str) -> VersionTuple | None:
     if entry is None:
         return None
     return entry.added.major, entry.added.minor
+
+
+def can_import(python: Python, platform: Platform, suffix: str) -> bool:
+    """Whether this Python imports a module file that ends in `suffix`, such as '.abi3.so'."""
+    if platform.family == "windows":
+        own_suffix = f".cp{python.digits}{python.threading_flag}-{platform.tag}.pyd"
+        return suffix.lower() in (".pyd", own_suffix)
+
+    # For iOS, the tool that builds the app turns either kind of file into a framework.
+    extension = "(so|dylib)" if platform.family == "ios" else "so"
+    abi = "|".join(_abi_patterns(python, platform))
+    return bool(re.fullmatch(rf"(\.({abi}))?\.{extension}", suffix))
+
+
+def _abi_patterns(python: Python, platform: Platform) -> list[str]:
+    """Regular expressions for what may stand between a module's name and its .so."""
+    triplet = f"(-({_triplet_pattern(python, platform)}))"
+
+    own_abi = f"cpython-{python.digits}{python.flags}"
+    if platform.family in ("android", "ios") and python.version < _OFFICIAL_MOBILE_PORTS:
+        own_abi += r"(-[\w-]+)?"  # Each unofficial port chose a name of its own.
+    elif python.version >= _PLATFORM_IN_SUFFIX:
+        own_abi += triplet
+
+    if python.version < FREE_THREADED_STABLE_ABI:
+        return [own_abi, "abi3"]
+    # From here on the stable ABI's suffixes may name the platform too.
+    stable_abi = "abi3t" if python.threading_flag else "abi3t?"
+    return [own_abi, f"{stable_abi}{triplet}?"]
+
+
+def _triplet_pattern(python: Python, platform: Platform) -> str:
+    if platform.family in _FIXED_TRIPLETS:
+        return _FIXED_TRIPLETS[platform.family]
+    if platform.family == "ios":
+        return platform.tag.rpartition("_")[2]  # iphoneos or iphonesimulator
+    if platform.family == "android":
+        [arch] = platform.arches
+        return "arm-linux-androideabi" if arch == "armv7l" else f"{arch}-linux-android"
+
+    libc = _libc_pattern(python, platform)
+    if not platform.arches:
+        return rf"\w+-linux-{libc}\w*"  # With any ending for its ABI: arm-linux-gnueabi.
+    [arch] = platform.arches
+    float_abi = "eabihf" if arch == "armv7l" else ""
+    return f"{_LINUX_CPUS.get(arch, arch)}-linux-{libc}{float_abi}"
+
+
+def _libc_pattern(python: Python, platform: Platform) -> str:
+    if platform.family == "manylinux":
+        return "gnu"
+    # At first CPython called musl "gnu", unless a distribution patched it.
+    if platform.family == "musllinux" and python.version >= _MUSL_IN_SUFFIX:
+        return "musl"
+    return "(gnu|musl)"

@@ -11,8 +11,8 @@ from wheelaudit.errors import AuditError, OverLimit, reason_of
 from wheelaudit.files import atomic_file
 from wheelaudit.provenance.index import Index
 from wheelaudit.provenance.model import IndexFile
-from wheelaudit.sizes import GIB, MIB
 from wheelaudit.sources.pool import Progress
+from wheelaudit.words import GIB, MIB
 
 # No folder, drive, stream or hidden file, on any system.
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+!-]*")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from wheelaudit.problems import Problem
+from wheelaudit.errors import ReadError
 from wheelaudit.sources.model import HashedFile, Member
 
 
@@ -82,4 +82,4 @@ class Artifact(NamedTuple):
     path: Path
     file: HashedFile | None  # None for a folder.
     members: tuple[Member, ...]
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[ReadError, ...] = ()

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 import requests
 import urllib3
 
-from wheelaudit.sizes import KIB, MIB
+from wheelaudit.words import KIB, MIB
 
 _TIMEOUT = (10, 20)  # Seconds to connect, and between bytes.
 _DEADLINE = 60  # Seconds for a whole page, and for each `_LEAST_PROGRESS` of a file.

@@ -1,22 +1,31 @@
 """What users lose and gain from one release to the next."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
-from wheelaudit.gpu.variants import label_of_wheel
-from wheelaudit.linking.floors import real_floor
+from wheelaudit.gpu.changes import gpu_differences
+from wheelaudit.inspection import outside_libraries
+from wheelaudit.linking.floors import macos_version, real_floor, versions_lacking
+from wheelaudit.metadata.requirements import parse_requirement
+from wheelaudit.metadata.variants import label_of_wheel
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import NEWEST_KNOWN
-from wheelaudit.release.declarations import declaration_differences
-from wheelaudit.release.difference import Difference, Effect, set_differences
 from wheelaudit.release.file_changes import file_differences
-from wheelaudit.release.floor_changes import Floors, floor_differences
-from wheelaudit.release.gpu_changes import gpu_differences
-from wheelaudit.release.inspection import outside_libraries
-from wheelaudit.report import Change
-from wheelaudit.sizes import format_size
-from wheelaudit.words import VersionTuple, sorted_unique
+from wheelaudit.report import Change, Difference, Effect
+from wheelaudit.words import VersionTuple, format_size, format_version, join_words, sorted_unique
+
+_SYSTEM_NAMES = {"manylinux": "glibc", "linux": "glibc", "musllinux": "musl", "macos": "macOS"}
+_MOST_CAUSES_SHOWN = 3
+
+_REQUIRES_DIST = "Requires-Dist"
+_MOST_EXTRAS_SHOWN = 8
 
 _ANY_PLATFORM = "any platform"
 _OLDEST_PYTHON_SHOWN = (3, 5)
@@ -24,32 +33,171 @@ _CPYTHON_TAG_PREFIXES = ("cp3", "py3", "py2")
 _SMALLEST_SIZE_CHANGE = 0.01
 _SIZE_TOLERANCE = 0.25
 
+_MOST_NAMES_SHOWN = 12
+
+
+class Floors(NamedTuple):
+    """The oldest system version in the old release and in the new. Empty where there is none."""
+
+    before: VersionTuple
+    after: VersionTuple
+
+    @property
+    def moved(self) -> bool:
+        return bool(self.before and self.after and self.before != self.after)
+
+    @property
+    def rose(self) -> bool:
+        return self.after > self.before
+
+    def describe(self) -> str:
+        verb = "rises" if self.rose else "falls"
+        return f"{verb} from {format_version(self.before)} to {format_version(self.after)}"
+
+
+def floor_differences(
+    audit: Audit, platform: Platform, cpu: str, *, promised: Floors, needed: Floors
+) -> Iterator[Difference]:
+    """`promised` is what the tags say, and `needed` what the binaries really need."""
+    system = _SYSTEM_NAMES.get(platform.family, platform.family)
+    highest_promise = max(promised)
+    if platform.family == "macos":
+        promised, needed = _on_macos(promised, cpu), _on_macos(needed, cpu)
+
+    if promised.moved:
+        effect: Effect = "loss" if promised.rose else "gain"
+        yield Difference(effect, "os", f"the tag's {system} floor {promised.describe()}")
+    if not needed.moved:
+        return
+
+    text = f"the real {system} need {needed.describe()}"
+    if not needed.rose:
+        yield Difference("gain", "os", text)
+        return
+    if highest_promise and system == "glibc" and (causes := _needing_more_than(audit, needed.before)):
+        text += f", for {join_words(causes, at_most=_MOST_CAUSES_SHOWN)}"
+    # A real need that stays within a tag's promise costs nobody more than the tag does.
+    yield Difference("loss" if needed.after > highest_promise else "change", "os", text)
+
+
+def _on_macos(floors: Floors, cpu: str) -> Floors:
+    if not floors.before or not floors.after:
+        return floors
+    return Floors(macos_version(floors.before, cpu), macos_version(floors.after, cpu))
+
+
+def _needing_more_than(audit: Audit, glibc: VersionTuple) -> tuple[str, ...]:
+    return sorted_unique(
+        library.file_name
+        for library in audit.distribution.native
+        if versions_lacking(audit.linkage, library, glibc)
+    )
+
+
+class _Subject(NamedTuple):
+    """What an old and a new line must share to be told as one change."""
+
+    field: str
+    project: str | None = None
+
+
+def declarations(wheel: Distribution) -> frozenset[str]:
+    """Its metadata lines, such as 'Requires-Dist: numpy>=2', each in one canonical spelling."""
+    lines = set()
+    for line in wheel.fields.get("requires_dist", ()):
+        lines.add(f"{_REQUIRES_DIST}: {_canonical_requirement(line)}")
+    for extra in wheel.fields.get("provides_extra", ()):
+        lines.add(f"Provides-Extra: {canonicalize_name(extra)}")
+    if requires_python := _canonical_specifiers(wheel.fields.get("requires_python", "")):
+        lines.add(f"Requires-Python: {requires_python}")
+    return frozenset(lines)
+
+
+def declaration_differences(old: Distribution, new: Distribution) -> Iterator[Difference]:
+    """Pairs the old and new lines about each project. The requirements of extras are only summed up."""
+    had, has = declarations(old), declarations(new)
+    removed: defaultdict[_Subject, list[str]] = defaultdict(list)
+    added: defaultdict[_Subject, list[str]] = defaultdict(list)
+    subjects = []
+    projects_in_extras = set()
+    for line in sorted_unique(had ^ has):
+        field, _, value = line.partition(": ")
+        requirement = parse_requirement(value) if field == _REQUIRES_DIST else None
+        if requirement and _belongs_to_an_extra(requirement):
+            projects_in_extras.add(requirement.name)
+            continue
+        subject = _Subject(field, requirement.name if requirement else None)
+        subjects.append(subject)
+        if line in has:
+            added[subject].append(value)
+        else:
+            removed[subject].append(value)
+
+    for subject in dict.fromkeys(subjects):
+        yield Difference("change", "requirement", _describe(subject, removed[subject], added[subject]))
+    if projects_in_extras:
+        projects = join_words(sorted_unique(projects_in_extras), at_most=_MOST_EXTRAS_SHOWN)
+        yield Difference("change", "requirement", f"extras change in {projects}")
+
+
+def _describe(subject: _Subject, removed: list[str], added: list[str]) -> str:
+    if not added:
+        return f"{subject.field} loses {join_words(removed)}"
+    if not removed:
+        return f"{subject.field} gains {join_words(added)}"
+    return f"{subject.field} goes from {join_words(removed)} to {join_words(added)}"
+
+
+def _belongs_to_an_extra(requirement: Requirement) -> bool:
+    # packaging writes a marker with spaces around each variable, and quotes around each value.
+    words = str(requirement.marker or "").split()
+    return any(word.strip("()") == "extra" for word in words)
+
+
+def _canonical_requirement(line: str) -> str:
+    parsed = parse_requirement(line)
+    if parsed is None:
+        return line
+    requirement = copy.copy(parsed)
+    requirement.extras = {canonicalize_name(extra) for extra in parsed.extras}
+    return str(requirement)
+
+
+def _canonical_specifiers(text: str) -> str:
+    """Works on the text, so that an invalid value can be compared too."""
+    specifiers = text.replace(" ", "").split(",")
+    return ",".join(sorted(specifier for specifier in specifiers if specifier))
+
 
 class _Build(NamedTuple):
     """A wheel, with its oldest tag for one kind of machine."""
 
-    wheel: Distribution
+    audit: Audit
     platform: Platform
 
+    @property
+    def wheel(self) -> Distribution:
+        return self.audit.distribution
 
-def compare(old: Sequence[Distribution], new: Sequence[Distribution], partial: bool = False) -> list[Change]:
+
+def compare(old: Sequence[Audit], new: Sequence[Audit], partial: bool = False) -> list[Change]:
     """With `partial`, platforms and Pythons that `new` lacks are not taken as dropped."""
-    shared_projects = {wheel.project for wheel in old} & {wheel.project for wheel in new}
+    shared_projects = {audit.distribution.project for audit in old} & {
+        audit.distribution.project for audit in new
+    }
     if not shared_projects:
         # The user compares a renamed project with its forerunner.
         return list(_compare_project(old, new, partial))
 
     changes: list[Change] = []
     for project in sorted(shared_projects):
-        old_wheels = [wheel for wheel in old if wheel.project == project]
-        new_wheels = [wheel for wheel in new if wheel.project == project]
+        old_wheels = [audit for audit in old if audit.distribution.project == project]
+        new_wheels = [audit for audit in new if audit.distribution.project == project]
         changes += _compare_project(old_wheels, new_wheels, partial)
     return changes
 
 
-def _compare_project(
-    old: Iterable[Distribution], new: Iterable[Distribution], partial: bool
-) -> Iterator[Change]:
+def _compare_project(old: Iterable[Audit], new: Iterable[Audit], partial: bool) -> Iterator[Change]:
     before, after = _builds_by_machine(old), _builds_by_machine(new)
     for machine in sorted_unique([*before, *after]):
         if machine not in after:
@@ -68,16 +216,16 @@ def _compare_project(
             yield Change(effect="gain", topic="platform", platform=machine, file=file, text=text)
 
 
-def _builds_by_machine(wheels: Iterable[Distribution]) -> dict[str, list[_Build]]:
+def _builds_by_machine(audits: Iterable[Audit]) -> dict[str, list[_Build]]:
     """By kind of machine, such as 'manylinux x86_64', whatever its age."""
     builds: dict[str, list[_Build]] = {}
-    for wheel in wheels:
+    for audit in audits:
         oldest_tags: dict[str, Platform] = {}
-        for platform in sorted(wheel.platforms, key=lambda platform: platform.version):
+        for platform in sorted(audit.distribution.platforms, key=lambda platform: platform.version):
             for machine in _machines(platform):
                 oldest_tags.setdefault(machine, platform)
         for machine, platform in oldest_tags.items():
-            builds.setdefault(machine, []).append(_Build(wheel, platform))
+            builds.setdefault(machine, []).append(_Build(audit, platform))
     return builds
 
 
@@ -103,7 +251,7 @@ def _compare_coverage(
         has = {name for build in after for name in names_of(build.wheel)}
         if partial:
             had &= has
-        for difference in set_differences(topic=topic, noun=noun, before=had, after=has):
+        for difference in _set_differences(topic=topic, noun=noun, before=had, after=has):
             yield _as_change(difference, machine, file=None)
 
     yield from compare_names("python", "Python", _python_names)
@@ -128,8 +276,8 @@ def _compare_builds(
         needed = Floors(before=_real_need(earlier), after=_real_need(build))
 
         differences = [
-            *floor_differences(build.wheel, build.platform, cpu, promised=promised, needed=needed),
-            *_content_differences(earlier.wheel, build.wheel, cpu),
+            *floor_differences(build.audit, build.platform, cpu, promised=promised, needed=needed),
+            *_content_differences(earlier.audit, build.audit, cpu),
         ]
         for difference in differences:
             # Sizes differ a little from wheel to wheel, so one of them stands for the rest.
@@ -169,7 +317,7 @@ def _oldest_promise(wheel: Distribution, builds: list[_Build]) -> VersionTuple:
 
 
 def _real_need(build: _Build) -> VersionTuple:
-    return real_floor(build.wheel.linkage, build.platform) or ()
+    return real_floor(build.audit.linkage, build.platform) or ()
 
 
 def _share_a_python(wheel: Distribution, other: Distribution) -> bool:
@@ -193,16 +341,17 @@ def _python_names(wheel: Distribution) -> set[str]:
     return names
 
 
-def _content_differences(old: Distribution, new: Distribution, cpu: str) -> Iterator[Difference]:
-    yield from set_differences(
+def _content_differences(before: Audit, after: Audit, cpu: str) -> Iterator[Difference]:
+    old, new = before.distribution, after.distribution
+    yield from _set_differences(
         topic="variant", noun="variants", before=set(old.variant_labels), after=set(new.variant_labels)
     )
     yield from gpu_differences(old, new, cpu)
-    yield from set_differences(
+    yield from _set_differences(
         topic="library",
         noun="outside libraries",
-        before=_outside_libraries(old, compared_with=new),
-        after=_outside_libraries(new, compared_with=old),
+        before=_outside_libraries(before, compared_with=new),
+        after=_outside_libraries(after, compared_with=old),
         more_is_better=False,
     )
     yield from file_differences(old, new)
@@ -210,15 +359,15 @@ def _content_differences(old: Distribution, new: Distribution, cpu: str) -> Iter
     yield from _size_differences(old.contents.file.size, new.contents.file.size)
 
 
-def _outside_libraries(wheel: Distribution, *, compared_with: Distribution) -> set[str]:
+def _outside_libraries(audit: Audit, *, compared_with: Distribution) -> set[str]:
     """Less those that merely come and go with a variant."""
     unshared_variants = {
         member
-        for member, variant in wheel.variants.items()
+        for member, variant in audit.distribution.variants.items()
         if variant.label not in compared_with.variant_labels
     }
     libraries: set[str] = set()
-    for group in outside_libraries(wheel, leave_out=unshared_variants):
+    for group in outside_libraries(audit, leave_out=unshared_variants):
         if group.kind not in ("system", "python"):
             libraries.update(group.libraries)
     return libraries
@@ -232,3 +381,15 @@ def _size_differences(before: int, after: int) -> Iterator[Difference]:
         effect: Effect = "loss" if abs(growth) > _SIZE_TOLERANCE else "change"
         text = f"the size goes from {format_size(before)} to {format_size(after)} ({growth:+.0%})"
         yield Difference(effect, "size", text)
+
+
+def _set_differences(
+    *, topic: str, noun: str, before: Set[str], after: Set[str], more_is_better: bool = True
+) -> Iterator[Difference]:
+    """The names that were dropped, and then those that were added."""
+    if dropped := before - after:
+        names = join_words(sorted_unique(dropped), at_most=_MOST_NAMES_SHOWN)
+        yield Difference("loss" if more_is_better else "gain", topic, f"{noun} dropped: {names}")
+    if added := after - before:
+        names = join_words(sorted_unique(added), at_most=_MOST_NAMES_SHOWN)
+        yield Difference("gain" if more_is_better else "loss", topic, f"{noun} added: {names}")

@@ -1,25 +1,142 @@
-"""Spell out the combinations that a target names, and answer each."""
+"""Answer each machine that a target names: which wheel it installs, and whether that runs there."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
-from wheelaudit.gpu.coverage import device_code, targets_in, toolkits
-from wheelaudit.gpu.drivers import driver_name
+from wheelaudit.environment.model import Machine
+from wheelaudit.gpu.coverage import device_code, toolkits
+from wheelaudit.gpu.verdict import (
+    BEST_FIRST,
+    STACK_NAMES,
+    Build,
+    Verdict,
+    best_of,
+    builds_to_try,
+    default_gpus,
+    judge_gpu,
+    matrix_row,
+    nearest_version,
+    offered_versions,
+)
+from wheelaudit.linking.extensions import NeedsPythonLibrary, importable, modules
+from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.floors import macos_version, oldest_tag
-from wheelaudit.policy.gpus import DEFAULT_GPUS, GPU_BACKENDS, Gpu, backend_of, find_gpu, model_of, runs_on
-from wheelaudit.policy.platforms import Platform, parse_platform
+from wheelaudit.placement import Loadable, built_for
+from wheelaudit.policy.gpus import GPU_BACKENDS, Gpu
+from wheelaudit.policy.platforms import Platform, parse_platform, system_name
 from wheelaudit.policy.pythons import Python, default_pythons
-from wheelaudit.release.gpu_verdict import BEST_FIRST, Machine
-from wheelaudit.release.runtime import Verdict, judge
-from wheelaudit.release.selection import Selection, pick
+from wheelaudit.release.selection import pick
 from wheelaudit.report import MatrixRow
 from wheelaudit.settings import Target
-from wheelaudit.words import VersionTuple, format_version, parse_version
+from wheelaudit.words import VersionTuple, format_version, join_words, parse_version
 
 _OLDEST_DEFAULT_PYTHON = (3, 9)
 _UNSTATED: VersionTuple = ()
+
+
+def _reasons_to_fail(audit: Audit, build: Build, used: list[Loadable], machine: Machine) -> Iterator[Verdict]:
+    """What stops it on one machine, whatever its tags say. `used` leaves out what is for other machines."""
+    python, platform = machine.python, machine.platform
+    yield from _built_for_other_machines(audit.distribution, build.loadables, used, platform)
+    loaded = set(used)
+    for copies in modules(audit.linkage, used) if platform.has_known_suffixes else ():
+        picked = _picked_copies(audit, copies, python, platform)
+        if not picked:
+            yield Verdict("no", f"Python {python} does not import a file named {copies[0].file_name}")
+        loaded -= set(copies) - set(picked)
+    for failure in audit.failures(LoadFailure):
+        if failure.loadable in loaded and failure.occurs_on(python, platform):
+            is_sure = failure.confidence == "certain" and not failure.depends_on_machine
+            yield Verdict("no" if is_sure else "unknown", failure.sentence)
+
+
+def _built_for_other_machines(
+    wheel: Distribution, chosen: list[Loadable], used: list[Loadable], machine: Platform
+) -> Iterator[Verdict]:
+    has_nothing_to_load = bool(machine.format) and not used and not wheel.native
+    for loadable in chosen:
+        image = loadable.image
+        is_foreign_library = loadable.fit in ("unbound", "other-system") and not image.is_program
+        lacks_this_cpu = any(arch in loadable.lacks for arch in machine.arches)
+        if lacks_this_cpu or (is_foreign_library and has_nothing_to_load):
+            yield Verdict(
+                "no", f"{loadable.file_name} is built for {system_name(image.system)} on {image.arch}"
+            )
+
+
+def _picked_copies(audit: Audit, copies: list[Loadable], python: Python, machine: Platform) -> list[Loadable]:
+    """Of several copies of a module, the package picks one that suits its Python."""
+    found = importable(copies, python, machine)
+    if len(found) < 2:
+        return found
+    failures = audit.failures(NeedsPythonLibrary)
+    for_other_pythons = {failure.loadable for failure in failures if failure.occurs_on(python, machine)}
+    return [copy for copy in found if copy not in for_other_pythons] or found
+
+
+def _judge(audit: Audit, machine: Machine) -> Verdict:
+    """The answer for this machine, with the variant that the wheel would load there."""
+    wheel = audit.distribution
+    for error in wheel.contents.errors:
+        if error.hides_content:
+            return Verdict("unknown", f"the wheel cannot be read in full: {error}")
+    backend = machine.gpu.backend if machine.gpu else None
+    offered = offered_versions(wheel, backend)
+    verdicts = [_judge_build(audit, machine, build) for build in builds_to_try(wheel, backend, machine.stack)]
+    if not backend or not offered:
+        return verdicts[0]
+    if not machine.stack:
+        best = best_of(verdicts)
+        if best.answer == "no" and len(verdicts) > 1:
+            return best._replace(reason=f"none of its {len(verdicts)} variants runs there; {best.reason}")
+        return best
+
+    nearest = nearest_version(machine.stack, offered)
+    if nearest is None:
+        known = join_words(map(format_version, offered), at_most=12)
+        return Verdict(
+            "no", f"it has no variant for {STACK_NAMES[backend]} {machine.stack[0]}, only for {known}"
+        )
+    (verdict,) = verdicts
+    if nearest[: len(machine.stack)] == machine.stack[: len(nearest)]:
+        return verdict
+    stack = f"{STACK_NAMES[backend]} {format_version(machine.stack)}"
+    return verdict._replace(reason=f"{verdict.variant} is the nearest variant to {stack}; {verdict.reason}")
+
+
+def _judge_build(audit: Audit, machine: Machine, build: Build) -> Verdict:
+    used = [loadable for loadable in build.loadables if _is_used_on(machine.platform, loadable)]
+    doubts = []
+    for verdict in _reasons_to_fail(audit, build, used, machine):
+        if verdict.answer == "no":
+            return verdict._replace(variant=build.label)
+        doubts.append(verdict)
+    if machine.gpu:
+        verdict = judge_gpu(audit.linkage, used, machine, machine.gpu)
+    else:
+        verdict = Verdict("yes", _why_it_loads(audit, used))
+    if doubts and verdict.answer != "no":
+        verdict = doubts[0]
+    return verdict._replace(variant=build.label)
+
+
+def _is_used_on(machine: Platform, loadable: Loadable) -> bool:
+    return loadable.fit in ("native", "unbound") and built_for(loadable.image, machine)
+
+
+def _why_it_loads(audit: Audit, used: list[Loadable]) -> str:
+    if not used and audit.distribution.variants:
+        return "it has no variant for a CPU alone, but installs"
+    if not used:
+        return "it has no binary to load"
+    subject = f"{used[0].file_name} loads" if len(used) == 1 else f"its {len(used):,} binaries load"
+    links = [link for loadable in used for link in audit.linkage.links_of[loadable]]
+    if any(link.provider.kind == "driver" and not link.need.optional for link in links):
+        return f"{subject} there, given a GPU driver"
+    return f"{subject} there"
 
 
 class _Setup(NamedTuple):
@@ -30,57 +147,35 @@ class _Setup(NamedTuple):
     driver: VersionTuple = _UNSTATED
 
 
-def matrix_rows(wheels: Sequence[Distribution], target: Target, explore: bool = False) -> list[MatrixRow]:
+def matrix_rows(audits: Sequence[Audit], target: Target, explore: bool = False) -> list[MatrixRow]:
     """`explore` fills in what the target leaves open. Without it, a toolkit need only run on some GPU."""
-    by_project: dict[str, list[Distribution]] = {}
-    for wheel in wheels:
-        by_project.setdefault(wheel.project, []).append(wheel)
+    by_project: dict[str, dict[Distribution, Audit]] = {}
+    for audit in audits:
+        by_project.setdefault(audit.distribution.project, {})[audit.distribution] = audit
     rows: list[MatrixRow] = []
     for files in by_project.values():
         rows.extend(_project_rows(files, target, explore))
     return list(dict.fromkeys(rows))
 
 
-def _project_rows(files: Sequence[Distribution], target: Target, explore: bool) -> Iterator[MatrixRow]:
-    platforms = target.platform or _platforms_of(files, explore)
+def _project_rows(audits: Mapping[Distribution, Audit], target: Target, explore: bool) -> Iterator[MatrixRow]:
+    files = list(audits)
+    platforms = target.platform or _platforms_of(audits.values(), explore)
     pythons = target.python or _pythons_of(files)
     for platform, python in itertools.product(platforms, pythons):
-        selection = pick(files, python, platform)
-        for setup in _setups(target, selection.wheel, explore):
+        wheel, why_none = pick(files, python, platform)
+        for setup in _setups(target, wheel, explore):
             rows = []
             for gpu in setup.gpus:
                 machine = Machine(python, platform, gpu=gpu, stack=setup.stack, driver=setup.driver)
-                rows.append(_answer(files[0].project, selection, machine))
+                verdict = _judge(audits[wheel], machine) if wheel else Verdict("no", why_none)
+                rows.append(
+                    matrix_row(machine, verdict, file=wheel.name if wheel else None, project=files[0].project)
+                )
             if explore or target.gpu:
                 yield from rows
             elif rows:
                 yield min(rows, key=lambda row: BEST_FIRST.index(row.answer))
-
-
-def _answer(project: str, selection: Selection, machine: Machine) -> MatrixRow:
-    wheel = selection.wheel
-    verdict = judge(wheel, machine) if wheel else Verdict("no", selection.why_none)
-    return matrix_row(machine, verdict, file=wheel.name if wheel else None, project=project)
-
-
-def matrix_row(machine: Machine, verdict: Verdict, *, file: str | None, project: str) -> MatrixRow:
-    gpu = machine.gpu
-    backend = gpu.backend if gpu else None
-    stack = format_version(machine.stack) or None
-    return MatrixRow(
-        python=str(machine.python),
-        platform=machine.platform.tag,
-        gpu=gpu.name if gpu else None,
-        arch=gpu.arch if gpu else None,
-        cuda=stack if backend == "cuda" else None,
-        rocm=stack if backend == "rocm" else None,
-        driver=driver_name(machine.driver) or None,
-        file=file,
-        variant=verdict.variant,
-        answer=verdict.answer,
-        reason=verdict.reason,
-        project=project,
-    )
 
 
 def _pythons_of(wheels: Sequence[Distribution]) -> list[Python]:
@@ -97,12 +192,12 @@ def _pythons_of(wheels: Sequence[Distribution]) -> list[Python]:
     return sorted(pythons) or default_pythons()
 
 
-def _platforms_of(wheels: Sequence[Distribution], explore: bool) -> list[Platform]:
+def _platforms_of(audits: Iterable[Audit], explore: bool) -> list[Platform]:
     platforms = []
-    for wheel in wheels:
-        for platform in _oldest_that_install(wheel):
+    for audit in audits:
+        for platform in _oldest_that_install(audit.distribution):
             platforms.append(platform)
-            if explore and (newer := _oldest_that_loads(wheel, platform)):
+            if explore and (newer := _oldest_that_loads(audit, platform)):
                 platforms.append(newer)
     return list(dict.fromkeys(platforms)) or [parse_platform("any")]
 
@@ -120,12 +215,13 @@ def _oldest_that_install(wheel: Distribution) -> list[Platform]:
     return list(oldest.values())
 
 
-def _oldest_that_loads(wheel: Distribution, tagged: Platform) -> Platform | None:
+def _oldest_that_loads(audit: Audit, tagged: Platform) -> Platform | None:
     """The oldest Linux that loads it, where its tag's does not and so would say nothing about GPUs."""
+    wheel = audit.distribution
     if tagged.family != "manylinux" or not wheel.pythons:
         return None
-    tag = oldest_tag(wheel.linkage, tagged)
-    if tag and judge(wheel, Machine(wheel.pythons[0], tagged)).answer == "no":
+    tag = oldest_tag(audit.linkage, tagged)
+    if tag and _judge(audit, Machine(wheel.pythons[0], tagged)).answer == "no":
         return parse_platform(tag)
     return None
 
@@ -163,25 +259,10 @@ def _own_setups(wheel: Distribution) -> Iterator[_Setup]:
                 yield _Setup(gpus, stack=stack)
 
 
-def default_gpus(wheel: Distribution | None, backend: str) -> list[Gpu]:
-    """The common ones, and those that the wheel is built for where it runs on none of them."""
-    common = [find_gpu(name) for name in DEFAULT_GPUS[backend]]
-    if not wheel:
-        return common
-    built: list[str] = []
-    for member in wheel.own_binaries:
-        built.extend(target for target in targets_in(member) if backend_of(target) == backend)
-    if any(runs_on(target, gpu.arch) for target in built for gpu in common):
-        return common
-    models = dict.fromkeys(model_of(target) for target in built)
-    return common + [find_gpu(model) for model in models if model]
-
-
 def _stacks_of(wheel: Distribution, backend: str) -> list[VersionTuple]:
     """The versions that its variants are named for, or else the newest that built any of its code."""
-    named = {variant.version for variant in wheel.variants.values() if variant.backend == backend}
-    if named:
-        return sorted(named)
+    if named := offered_versions(wheel, backend):
+        return named
     built_by: list[VersionTuple] = []
     for member in wheel.own_binaries:
         if code := device_code(member, backend):

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.choosing import Given
+from wheelaudit.environment.model import Environment
 from wheelaudit.provenance.matching import Matching
 from wheelaudit.provenance.model import Artifact, Attestation, IndexProject
-from wheelaudit.release.dependencies import GivenPath
-from wheelaudit.release.installed import InstalledEnvironment
 from wheelaudit.report import Change, MatrixRow, TrailStep
 from wheelaudit.settings import Settings, Waiver
 from wheelaudit.sources.model import HashedFile
@@ -22,7 +24,7 @@ class Release:
     settings: Settings
     partial: bool = False
     files: Sequence[HashedFile] = ()
-    wheels: Sequence[Distribution] = ()  # With sdists. Empty in `verify`, which opens nothing.
+    audits: Sequence[Audit] = ()  # Of wheels, sdists or installed distributions. `verify` opens nothing.
     listing: Matching | None = None
     artifacts: Sequence[Artifact] = ()
     trail: Sequence[TrailStep] | None = None
@@ -30,11 +32,15 @@ class Release:
     changes: Sequence[Change] | None = None
     attestations: Sequence[Attestation] = ()
     index: Mapping[str, IndexProject] = field(default_factory=dict)
-    dependencies: Sequence[GivenPath] = ()  # What each --with brought.
+    dependencies: Given | None = None  # What --with brought.
     published: bool = False  # Whether the files should already be on the index.
-    installed: bool = False  # Whether `wheels` are the distributions of an installed environment.
-    environments: Sequence[InstalledEnvironment] = ()  # In `env`, where `wheels` are their distributions.
+    environments: Sequence[Environment] = ()  # The installed ones that are judged as a whole.
     unused_waivers: Sequence[Waiver] = ()  # Known once every other rule has run.
+
+    @cached_property
+    def wheels(self) -> list[Distribution]:
+        """With sdists and installed distributions."""
+        return [audit.distribution for audit in self.audits]
 
     def has(self, need: Need) -> bool:
         """Whether this run was given that input."""
@@ -45,6 +51,6 @@ class Release:
             "index": bool(self.index),
             "published": self.published,
             "baseline": self.changes is not None,
-            "dependencies": bool(self.dependencies),
+            "dependencies": self.dependencies is not None,
         }
         return given[need]

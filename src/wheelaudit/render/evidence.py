@@ -1,15 +1,17 @@
-"""A finding's members with their lines and details, cut so that C++ names stay readable."""
+"""A finding's evidence: cut so that C++ names stay readable, and placed in the user's checkout."""
 
+import contextlib
 import re
+from pathlib import Path
 from typing import NamedTuple
 
-from wheelaudit.findings import Finding
+from wheelaudit.findings import Evidence, Finding
 from wheelaudit.render.terminal import WIDTH, clipped
+from wheelaudit.report import Outcome
 from wheelaudit.words import printable
 
 _LONGEST_NAME = 4000
 _PASSES = 3
-_PUNCTUATION = re.compile(r"operator[<>]+|->|(?P<opening>[<(])|(?P<closing>[>)])|(?P<separator>[,;] )")
 _FOLDED = "\0"  # Stands for folded template arguments. No printable text has it.
 _TEMPLATE_ARGUMENTS = r"<(?:[^<>]|<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>)*>"
 _INNERMOST_ARGUMENTS = re.compile(r"(?<!operator)(?<!operator<)<[^<>]*>")
@@ -25,35 +27,16 @@ _NOISE = (
     (r"\bbasic_(string|string_view|ostream|istream|ostringstream|stringstream)<char>", r"\1"),
 )
 
-
-class Evidence(NamedTuple):
-    """What a finding says about one member."""
-
-    member: str
-    line: int | None
-    detail: str
-
-    @property
-    def place(self) -> str:
-        """Such as 'demo/cli.py:12', which editors and terminals can open."""
-        return self.member if self.line is None else f"{self.member}:{self.line}"
-
-    def parts(self, width: int | None = None) -> list[str]:
-        """The detail as lines, one for each name if it is long. With `width`, none is longer."""
-        if not self.detail:
-            return []
-        detail = _without_noise(self.detail)
-        parts = _split(detail) if len(detail) > WIDTH else [detail]
-        if width is None:
-            return parts
-        return [_shortened(part, width) for part in parts]
+_MEMBERS_TRIED = 20
 
 
-def evidence_of(finding: Finding) -> list[Evidence]:
-    """One entry for each member."""
-    lines = finding.lines or (None,) * len(finding.members)
-    details = finding.details or ("",) * len(finding.members)
-    return [Evidence(*fields) for fields in zip(finding.members, lines, details, strict=True)]
+def evidence_lines(evidence: Evidence, width: int | None = None) -> list[str]:
+    """One line, or one for each part if it is long. With `width`, none is longer."""
+    text = _without_noise(evidence.text)
+    lines = [text] if text else []
+    if len(text) > WIDTH and (evidence.symbols or evidence.chain or _is_cxx(text)):
+        lines = [_without_noise(part) for part in evidence.parts]
+    return lines if width is None else [_shortened(line, width) for line in lines]
 
 
 def _is_cxx(text: str) -> bool:
@@ -70,23 +53,6 @@ def _without_noise(text: str) -> str:
     return text
 
 
-def _split(detail: str) -> list[str]:
-    """At semicolons and, among C++ names, at those commas that are outside every signature."""
-    if not _is_cxx(detail):
-        return detail.split("; ")
-    names = []
-    start = depth = 0
-    for mark in _PUNCTUATION.finditer(detail):
-        if mark["opening"]:
-            depth += 1
-        elif mark["closing"]:
-            depth = max(depth - 1, 0)
-        elif mark["separator"] == "; " or (mark["separator"] and depth == 0):
-            names.append(detail[start : mark.start()])
-            start, depth = mark.end(), 0
-    return [*names, detail[start:]]
-
-
 def _shortened(text: str, width: int) -> str:
     """Template arguments go first, from the inside out, so that the function's own name stays."""
     text = folded = printable(text)
@@ -96,3 +62,38 @@ def _shortened(text: str, width: int) -> str:
             break
         text = folded.replace(_FOLDED, "<...>")
     return clipped(text, width)
+
+
+class SourceLine(NamedTuple):
+    path: Path  # Absolute, and inside the current folder.
+    line: int
+
+
+def source_line(finding: Finding, outcome: Outcome) -> SourceLine | None:
+    """Where the first member with a line is in the checkout. None if no file, or more than one, could be it."""
+    with_lines = [(each.member, each.line) for each in finding.evidence if each.line is not None]
+    for member, line in with_lines[:_MEMBERS_TRIED]:
+        paths = {_file_in_checkout(root / member) for root in _package_roots(finding, outcome)}
+        candidates = [path for path in paths if path]
+        if len(candidates) == 1:
+            return SourceLine(candidates[0], line)
+    return None
+
+
+def _package_roots(finding: Finding, outcome: Outcome) -> list[Path]:
+    if outcome.command == "env":
+        dist_info = outcome.paths.get(finding.file or "")
+        return [Path(dist_info).parent] if dist_info else []
+    roots = []
+    for project in (Path(), Path(outcome.settings_path).parent):
+        roots += [project / "src", project]
+    return roots
+
+
+def _file_in_checkout(path: Path) -> Path | None:
+    # A member's name may be too long for the file system, hold a NUL, or lead out of the checkout.
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        resolved = path.resolve()
+        if resolved.is_relative_to(Path.cwd().resolve()) and resolved.is_file():
+            return resolved
+    return None

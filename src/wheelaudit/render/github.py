@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wheelaudit.findings import SEVERITIES, Finding, Severity
-from wheelaudit.render import environments, phrases
-from wheelaudit.render.checkout import source_line
+from wheelaudit.render import phrases
+from wheelaudit.render.evidence import source_line
 from wheelaudit.render.terminal import clipped, joined, without_commands
+from wheelaudit.render.views import summary
 from wheelaudit.report import Outcome
 from wheelaudit.words import counted, printable
 
@@ -31,7 +32,7 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
 
 def _closing_lines(outcome: Outcome) -> Iterator[str]:
     for environment in outcome.environments:
-        yield f"{environment.path}: {environments.summary(environment)}"
+        yield f"{environment.path}: {summary(environment)}"
         yield from (f"  assumed: {assumption}" for assumption in environment.assumed)
     if remark := phrases.signature_remark(outcome):
         yield remark

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from wheelaudit.findings import Finding
-from wheelaudit.render.evidence import Evidence, evidence_of
+from wheelaudit.findings import Evidence, Finding
+from wheelaudit.render.evidence import evidence_lines
 from wheelaudit.render.terminal import clipped
 from wheelaudit.report import Change, Inspection, MatrixRow, Outcome, OutsideLibraries, stack_words
-from wheelaudit.sizes import format_size
-from wheelaudit.words import counted, join_words, printable
+from wheelaudit.words import counted, format_size, join_words, printable
 
 BACKEND_NAMES = {"cuda": "CUDA", "rocm": "ROCm", "xpu": "XPU"}
 MATRIX_CAVEAT = "The answers come from the vendors' compatibility rules, not from running code."
@@ -201,7 +200,7 @@ def in_full(finding: Finding, most_members: int) -> str:
     """A finding as a few lines of plain text, short enough to leave room for the remedy."""
     subject = f"{finding.file}: " if finding.file else ""
     lines = [clipped(printable(subject + finding.message), _LONGEST_SENTENCE)]
-    members = evidence_of(finding)[:most_members]
+    members = finding.evidence[:most_members]
     for evidence in members:
         lines += _evidence_lines(evidence, most_parts=most_members // len(members))
     if hidden := len(finding.members) - len(members):
@@ -213,7 +212,7 @@ def in_full(finding: Finding, most_members: int) -> str:
 
 def _evidence_lines(evidence: Evidence, most_parts: int) -> list[str]:
     """The fewer members there are, the more of its names each one has room for."""
-    parts = evidence.parts(width=_LONGEST_PART)
+    parts = evidence_lines(evidence, width=_LONGEST_PART)
     if len(parts) > most_parts:
         parts = parts[:most_parts]
         parts[-1] += "; ..."

@@ -7,11 +7,10 @@ from collections import Counter
 from pathlib import Path
 
 from wheelaudit import __version__
-from wheelaudit.findings import Finding
+from wheelaudit.findings import Evidence, Finding
 from wheelaudit.metadata.filenames import project_of, split_file_name
 from wheelaudit.render import phrases
-from wheelaudit.render.checkout import source_line
-from wheelaudit.render.evidence import Evidence, evidence_of
+from wheelaudit.render.evidence import source_line
 from wheelaudit.render.json import Json, dump
 from wheelaudit.render.terminal import clipped
 from wheelaudit.report import Outcome, RuleInfo
@@ -111,7 +110,7 @@ def _location(finding: Finding, outcome: Outcome) -> Json:
     path, line = source_line(finding, outcome) or (_path_of(finding, outcome), 1)
     uri = urllib.parse.quote(_relative(path), errors="backslashreplace")
     location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}
-    if members := evidence_of(finding)[:_MEMBERS_SHOWN]:
+    if members := finding.evidence[:_MEMBERS_SHOWN]:
         location["logicalLocations"] = [_logical_location(evidence) for evidence in members]
     return location
 

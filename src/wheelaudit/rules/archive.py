@@ -6,25 +6,17 @@ from collections.abc import Iterator, Mapping
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.problems import Wording, irregular_members, problem_faults, problems_in
+from wheelaudit.rules.faults import Fault, irregular_members, read_error_faults, read_errors_in
 from wheelaudit.rules.registry import file_rule
-from wheelaudit.sources.irregularities import Irregularity, IrregularityKind
+from wheelaudit.sources.model import Irregularity, IrregularityKind
 from wheelaudit.words import counted
 
 _REBUILD = "build the file again, and do not edit it afterwards"
-_AMBIGUOUS_MEMBERS: dict[IrregularityKind, Wording] = {
-    "overlap": Wording("overlaps another member", "overlap another member"),
-    "gap": Wording(
-        "is followed by bytes that belong to no member", "are followed by bytes that belong to no member"
-    ),
-    "local-header-differs": Wording(
-        "has a local header that differs from the directory",
-        "have a local header that differs from the directory",
-    ),
-    "second-name": Wording(
-        "has a second, different name in an extra field", "have a second, different name in an extra field"
-    ),
+_AMBIGUOUS_MEMBERS: dict[IrregularityKind, str] = {
+    "overlap": "overlaps another member",
+    "gap": "is followed by bytes that belong to no member",
+    "local-header-differs": "has a local header that differs from the directory",
+    "second-name": "has a second, different name in an extra field",
 }
 _UNSAFE_NAME = re.compile(
     r"""
@@ -50,8 +42,8 @@ def archive_corrupt(wheel: Distribution) -> Iterator[Fault]:
     The finding says what the file is instead: empty, cut short, an HTML page, a Git LFS pointer. The usual
     cause is a download or a copy between jobs that went wrong.
     """
-    problems = problems_in(wheel, "bytes")
-    return problem_faults(problems, message="cannot be read", remedy="fetch or build the file again")
+    problems = read_errors_in(wheel, "bytes")
+    return read_error_faults(problems, message="cannot be read", remedy="fetch or build the file again")
 
 
 @file_rule("archive-ambiguous", "error")
@@ -65,9 +57,7 @@ def archive_ambiguous(wheel: Distribution) -> Iterator[Fault]:
     for message in sorted(filter(None, map(_ambiguity_of_archive, wheel.contents.irregularities))):
         yield Fault(message=message, remedy=_REBUILD)
     for member, wording in irregular_members(wheel, _AMBIGUOUS_MEMBERS):
-        yield Fault(
-            message=wording.singular, plural=wording.plural, remedy=_REBUILD, member=member, noun="member"
-        )
+        yield Fault(message=wording, remedy=_REBUILD, member=member, noun="member")
     yield from _clashing_names(wheel)
     if not wheel.contents.is_wheel:
         return
@@ -75,7 +65,6 @@ def archive_ambiguous(wheel: Distribution) -> Iterator[Fault]:
         if count > 1:
             yield Fault(
                 message="is listed twice",
-                plural="are listed twice",
                 remedy=_REBUILD,
                 member=folder,
                 noun="folder",
@@ -124,7 +113,6 @@ def _clashing_names(wheel: Distribution) -> Iterator[Fault]:
         if path in wheel.folders:
             yield Fault(
                 message="has the name of a folder",
-                plural="have the name of a folder",
                 remedy="keep either the file or the folder",
                 member=member.name,
                 noun="file",
@@ -132,7 +120,6 @@ def _clashing_names(wheel: Distribution) -> Iterator[Fault]:
         if spellings[path.lower()] > 1:
             yield Fault(
                 message="differs from another name only in case, which Windows and macOS ignore",
-                plural="differ from another name only in case, which Windows and macOS ignore",
                 remedy="rename one",
                 member=member.name,
                 noun="member",
@@ -141,7 +128,6 @@ def _clashing_names(wheel: Distribution) -> Iterator[Fault]:
         if "\\" in member.name:
             yield Fault(
                 message="has a backslash in the name, which is a folder only on Windows",
-                plural="have a backslash in the name, which is a folder only on Windows",
                 remedy="use / between folders",
                 member=member.name,
                 noun="member",
@@ -161,7 +147,6 @@ def unsafe_path(wheel: Distribution) -> Iterator[Fault]:
         if form := _unsafe_form(name):
             yield Fault(
                 message="has an unsafe name",
-                plural="have an unsafe name",
                 remedy="leave it out, or give it a plain relative path",
                 member=name,
                 detail=form,
@@ -185,7 +170,6 @@ def _unsafe_tar_members(sdist: Distribution) -> Iterator[Fault]:
         if member.link and _leaves_tree(member.link, top_folder, links):
             yield Fault(
                 message="leads out of the source tree",
-                plural="lead out of the source tree",
                 remedy="pack the file itself",
                 member=member.name,
                 detail=member.link,
@@ -226,6 +210,6 @@ def limit_exceeded(wheel: Distribution) -> Iterator[Fault]:
 
     The limits are far above real use, and stop a damaged or hostile file from using up time and memory.
     """
-    problems = [problem for problem in wheel.contents.problems if problem.over_limit]
+    problems = [problem for problem in wheel.contents.errors if problem.over_limit]
     remedy = "look for files that were packed by mistake"
-    return problem_faults(problems, message="cannot be inspected", remedy=remedy)
+    return read_error_faults(problems, message="cannot be inspected", remedy=remedy)

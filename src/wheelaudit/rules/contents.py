@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.linking.placement import Loadable
 from wheelaudit.names import LIBRARY_NAME, base_name
+from wheelaudit.placement import Loadable
 from wheelaudit.python.layout import STRAY_TOP_FOLDERS, is_development_only
-from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.problems import unreadable_binaries
+from wheelaudit.rules.faults import Fault, unreadable_binaries
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sources.model import Member
 from wheelaudit.words import join_words
@@ -39,7 +38,6 @@ def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
         is_linked = base_name(member.name).lower() in wheel.linked_names
         yield Fault(
             message="would be installed as a text file, since wheels have no symbolic links",
-            plural="would be installed as a text file, since wheels have no symbolic links",
             remedy="pack the library itself under the name that is loaded",
             member=member.name,
             noun="library link",
@@ -122,7 +120,6 @@ def stray_file(wheel: Distribution) -> Iterator[Fault]:
         if leftover := _leftover_kind(member, wheel.project):
             yield Fault(
                 message="looks packed by accident",
-                plural="look packed by accident",
                 remedy="exclude it from the build",
                 member=member.name,
                 detail=leftover,

@@ -7,11 +7,12 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.metadata.model import Metadata
+from wheelaudit.failures import NAMES
+from wheelaudit.metadata.dist_info import Metadata
 from wheelaudit.metadata.requirements import marker_environments, parse_requirement
 from wheelaudit.policy.platforms import parse_platform
 from wheelaudit.policy.pythons import NEWEST_KNOWN, Python
-from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import file_rule
 
 CORRECT_METADATA = "correct it in the project's metadata, and build again"

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from wheelaudit.distribution import Distribution
+from wheelaudit.audit import Audit
 from wheelaudit.gpu.coverage import device_code
-from wheelaudit.linking.failures.debug_builds import NeedsDebugRuntime, NeedsSanitizer
-from wheelaudit.rules.faults import NAMES, Fault, binary_fault, error_if_native
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.linking.debug_builds import NeedsDebugRuntime, NeedsSanitizer
+from wheelaudit.rules.faults import Fault, load_fault
+from wheelaudit.rules.registry import audit_rule
 
 
-@wheel_rule("debug-runtime", "error", installed=True)
-def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("debug-runtime", "error", installed=True)
+def debug_runtime(audit: Audit) -> Iterator[Fault]:
     """A binary is a debug build: it needs a debug C runtime or a sanitizer, or has device code built with `-G`.
 
     Only machines with Visual Studio have the debug runtime, and Microsoft does not allow bundling it. A library
@@ -18,32 +18,17 @@ def debug_runtime(wheel: Distribution) -> Iterator[Fault]:
     runtime. A runtime that nothing in the wheel needs, as a fuzzer ships, is fine. `-G` is a warning: the kernels
     run, but unoptimised. `-lineinfo` is fine.
     """
-    for runtime in wheel.failures(NeedsDebugRuntime):
-        yield binary_fault(
-            runtime.loadable,
-            message=f"imports {NAMES}, from a debug build",
-            plural=f"import {NAMES}, from a debug build",
-            remedy="build the Release configuration",
-            names=(runtime.library,),
-            severity=error_if_native(runtime.loadable),
-        )
+    for runtime in audit.failures(NeedsDebugRuntime):
+        yield load_fault(runtime, "build the Release configuration")
 
-    for sanitizer in wheel.failures(NeedsSanitizer):
-        yield binary_fault(
-            sanitizer.loadable,
-            message=f"was built with a sanitizer, and needs {NAMES}",
-            plural=f"were built with a sanitizer, and need {NAMES}",
-            remedy="build without -fsanitize",
-            names=(sanitizer.evidence,),
-            severity=error_if_native(sanitizer.loadable),
-        )
+    for sanitizer in audit.failures(NeedsSanitizer):
+        yield load_fault(sanitizer, "build without -fsanitize")
 
-    for member in wheel.own_binaries:
+    for member in audit.distribution.own_binaries:
         code = device_code(member, "cuda")
         if code and code.debug:
             yield Fault(
                 message="has device code built with -G, which turns optimisation off",
-                plural="have device code built with -G, which turns optimisation off",
                 remedy="leave -G out; -lineinfo keeps line numbers at full speed",
                 member=member.name,
                 noun="library",

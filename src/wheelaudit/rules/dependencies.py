@@ -1,10 +1,68 @@
-"""Whether what was given with `--with` could be used."""
+"""Whether the given dependencies could be used, and Requires-Dist keeps out the versions that cannot work."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from wheelaudit.audit import Audit
+from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES
+from wheelaudit.linking.extensions import importable
+from wheelaudit.metadata.filenames import version_of
+from wheelaudit.metadata.requirements import Minor, bounds, is_within_one_minor, oldest_minor
+from wheelaudit.names import without_repair_hash
+from wheelaudit.placement import Loadable
+from wheelaudit.policy import providers
+from wheelaudit.policy.providers import Provider
+from wheelaudit.policy.pythons import NEWEST_KNOWN, Python, default_pythons
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.registry import release_rule
+from wheelaudit.rules.faults import Fault, binary_fault
+from wheelaudit.rules.registry import audit_rule, release_rule
+from wheelaudit.words import format_version, join_words, sorted_unique
+
+# A function, variable or class of torch's C++ interface, as GCC and Clang and as MSVC mangle it.
+_TORCH_CPP_NAME = re.compile(
+    r"_Z(T[VIS])?NK?(3c10|4c10d|2at|5torch|6caffe2)\d|\?[^$]*?@(c10d?|at|torch|caffe2)@@"
+)
+_TORCH_IN_VERSION = re.compile(r"\+.*?(?:torch|pt)\.?(?P<major>[12])\.?(?P<minor>\d\d?)")  # 1.0+pt25cu121
+_FIRST_PYTHON_WITH_NUMPY_2 = (3, 9)
+
+# These name each function for the toolkit whose headers were used: __nvJitLinkCreate_12_9.
+_PACKAGES_WITH_VERSIONED_NAMES = ("nvidia-nvjitlink", "nvidia-nvfatbin")
+_VERSIONED_NAME = re.compile(r"__nv[A-Z]\w+_(?P<major>\d\d)_(?P<minor>\d\d?)")
+_LAST_CUDA_IN_PACKAGE_NAMES = 12
+
+
+def dependency_remedy(audit: Audit, dependency: Distribution) -> str:
+    """What to do about a version of a dependency that the wheel does not link with."""
+    wheel = audit.distribution
+    project = dependency.project
+    if wheel.is_installed:
+        return f"install a {wheel.project} that was built for {dependency.release_name}, or another {project}"
+    working = _versions_that_link(audit, project)
+    failing = version_of(dependency.parts.version)
+    advice = f"it was built for another {project}"
+    if not any(requirement.name == project for requirement in wheel.requirements):
+        return f"{advice}: require the version that it was built for"
+    if not working or not failing:
+        return f"{advice}: tighten the requirement so that it excludes {dependency.parts.version}"
+    if failing > max(working):
+        bound = f"<{failing.public}"
+    elif failing < min(working):
+        bound = f">={min(working).public}"
+    else:
+        bound = f"!={failing.public}"
+    linking = join_words(sorted_unique(map(str, working)))
+    return f"it links with {project} {linking}: tighten the requirement, at least to {project}{bound}"
+
+
+def _versions_that_link(audit: Audit, project: str) -> list[Version]:
+    trials = [trial for trial in audit.link_trials if trial.dependency == project]
+    working = {trial.version for trial in trials} - {trial.version for trial in trials if not trial.links}
+    return sorted(filter(None, map(version_of, working)))
 
 
 @release_rule("dependency-unreadable", "error", needs="dependencies", reports_unread=True)
@@ -13,36 +71,202 @@ def dependency_unreadable(release: Release) -> Iterator[Fault]:
 
     Whether the wheels link with it is then not known.
     """
-    for given in release.dependencies:
-        for dependency in given.used:
-            for problem in dependency.contents.problems:
-                yield Fault(
-                    message="given with --with cannot be read",
-                    plural="given with --with cannot be read",
-                    remedy="fetch or install it again",
-                    member=dependency.name,
-                    detail=str(problem),
-                    noun="distribution",
-                )
+    for dependency in release.dependencies.used if release.dependencies else ():
+        for problem in dependency.contents.errors:
+            yield Fault(
+                message="given with --with cannot be read",
+                remedy="fetch or install it again",
+                member=dependency.name,
+                detail=str(problem),
+                noun="distribution",
+            )
 
 
 @release_rule("dependency-passed-over", "warning", needs="dependencies")
 def dependency_passed_over(release: Release) -> Iterator[Fault]:
-    """Nothing in a `--with` counts for any of the wheels.
+    """A requirement was given with `--with`, but in no version that an installer would take.
 
-    A dependency counts if its tags suit a wheel's platform and Python, and Requires-Dist does not exclude its
-    version. One that is passed over beside others that count is only noted.
+    Its tags suit none of the wheels' platforms and Pythons, or Requires-Dist excludes its version. It is only noted
+    where another version could be used. What no wheel requires is not mentioned.
     """
-    for given in release.dependencies:
-        for dependency in given.passed_over:
-            if given.used:
-                message = f"--with {given.path} has files that count for no wheel"
-            else:
-                message = f"nothing in --with {given.path} counts for these wheels"
-            yield Fault(
-                message=message,
-                remedy="give wheels for the same platform and Python, in versions that Requires-Dist admits",
-                member=dependency.name,
-                detail=dependency.reason,
-                severity="note" if given.used else "warning",
+    for dependency, reason, has_substitute in (
+        release.dependencies.passed_over if release.dependencies else ()
+    ):
+        yield Fault(
+            message=f"--with has files of {NAMES} that go with no wheel"
+            if has_substitute
+            else f"--with has no {NAMES} that goes with these wheels",
+            remedy="give wheels for the same platform and Python, in versions that Requires-Dist admits",
+            member=dependency.name,
+            detail=reason,
+            names=(dependency.project,),
+            severity="note" if has_substitute else "warning",
+        )
+
+
+@audit_rule("requirement-too-loose", "warning")
+def requirement_too_loose(audit: Audit) -> Iterator[Fault]:
+    """Requires-Dist admits versions of torch, NumPy or an NVIDIA library that the binaries do not work with.
+
+    torch's C++ interface changes with every minor release, so a library that uses it needs one minor; its stable
+    C interface is fine. A module built against NumPy 1 does not import with NumPy 2; one built with pybind11
+    before 2.12 often works, and is a note. A function named for CUDA 12.9 is in no older library. A package that
+    is not named is admitted in any version. This needs only the wheel: `--with` shows which versions really link.
+    """
+    wheel = audit.distribution
+    yield from _torch_faults(audit)
+    yield from _numpy_faults(wheel)
+    for loadable in wheel.native:
+        yield from _nvidia_faults(audit, loadable)
+
+
+def _named(wheel: Distribution, *patterns: str) -> list[Requirement]:
+    return [line for line in wheel.requirements if providers.any_matches(line.name, patterns)]
+
+
+def _known_pythons(wheel: Distribution) -> list[Python]:
+    return [python for python in wheel.pythons if python.version <= NEWEST_KNOWN] or wheel.pythons[:1]
+
+
+def _bounds(
+    wheel: Distribution, lines: Sequence[Requirement], pythons: Sequence[Python] = ()
+) -> set[SpecifierSet]:
+    """Each different range that the lines leave. A direct URL is one version, and gives none."""
+    if any(line.url for line in lines):
+        return set()
+    return set(bounds(lines, pythons or _known_pythons(wheel) or default_pythons(), wheel.platforms))
+
+
+def _what_is_required(project: str, lines: Sequence[Requirement]) -> str:
+    if not lines:
+        return f"Requires-Dist does not name {project}"
+    if not any(line.specifier for line in lines):
+        return f"Requires-Dist admits any {lines[0].name}"
+    spelled = dict.fromkeys(f"{line.name}{line.specifier}" for line in lines)
+    return f"Requires-Dist has {join_words(spelled)}"
+
+
+def _is_torchs(library: str) -> bool:
+    return any(
+        provider.name == "torch" for provider in providers.known_providers(without_repair_hash(library))
+    )
+
+
+def _pins_torch(wheel: Distribution) -> bool:
+    lines = _named(wheel, "torch")
+    return bool(lines) and all(map(is_within_one_minor, _bounds(wheel, lines)))
+
+
+def _torch_faults(audit: Audit) -> Iterator[Fault]:
+    wheel = audit.distribution
+    lines = _named(wheel, "torch")
+    links = [link for link in audit.linkage.links if _is_torchs(link.need.name)]
+    has_own_torch = bool(links) and all(link.target for link in links)
+    if wheel.project == "torch" or has_own_torch or not (lines or links) or _pins_torch(wheel):
+        return
+
+    consequence = f"which changes with each minor release, but {_what_is_required('torch', lines)}"
+    for loadable in wheel.native:
+        if _imports_torch_cpp(audit, loadable):
+            yield binary_fault(
+                loadable,
+                message=f"uses torch's C++ ABI, {consequence}",
+                remedy=_torch_remedy(wheel, lines),
             )
+
+
+def _imports_torch_cpp(audit: Audit, loadable: Loadable) -> bool:
+    """Whether it takes such a name from outside the wheel, which may have code of its own in torch's namespaces."""
+    beside = {link.target for link in audit.linkage.links_of[loadable] if link.target}
+    beside.update(audit.linkage.loads[loadable][0].order)
+    own = [library.image.symbols.exports for library in beside if not audit.linkage.dependency_of(library)]
+    for symbol in loadable.image.symbols.imports:
+        is_torchs = not symbol.weak and _TORCH_CPP_NAME.match(symbol.name)
+        if is_torchs and not any(exports.defines(symbol.name) for exports in own):
+            return True
+    return False
+
+
+def _torch_remedy(wheel: Distribution, lines: Sequence[Requirement]) -> str:
+    if label := _TORCH_IN_VERSION.search(wheel.parts.version):
+        return f"require torch=={label['major']}.{label['minor']}.*, which its version says it was built with"
+
+    remedy = "require the minor that it was built with"
+    lower_bounds = [minor for minor in map(oldest_minor, _bounds(wheel, lines)) if minor and minor >= (1, 0)]
+    if lower_bounds:
+        example = format_version(max(lower_bounds))
+        return f"{remedy}: torch=={example}.* if that was {example}"
+    return f"{remedy}, as torch==X.Y.*"
+
+
+def _numpy_faults(wheel: Distribution) -> Iterator[Fault]:
+    if wheel.project == "numpy":
+        return
+    lines = _named(wheel, "numpy")
+    required = _what_is_required("numpy", lines)
+    binaries = {loadable: loadable.member.binary for loadable in wheel.native if loadable.member.binary}
+    built_for_2 = {loadable.module for loadable, binary in binaries.items() if binary.numpy_major == 2}
+
+    for loadable, binary in binaries.items():
+        # Of two builds of a module, the package picks the one that suits.
+        is_only_build_for_1 = binary.numpy_major == 1 and loadable.module not in built_for_2
+        if is_only_build_for_1 and _may_meet_numpy_2(wheel, loadable, lines):
+            yield binary_fault(
+                loadable,
+                message=f"was built for NumPy 1 and does not import with NumPy 2, but {required}",
+                plural=f"were built for NumPy 1 and do not import with NumPy 2, but {required}",
+                remedy="require numpy<2, or build against NumPy 2, which suits both",
+            )
+        elif binary.has_old_pybind11_numpy and _may_meet_numpy_2(wheel, loadable, lines):
+            yield binary_fault(
+                loadable,
+                message=f"uses a pybind11 that may misread the arrays of NumPy 2, and {required}",
+                remedy="build with pybind11 2.12 or later, or require numpy<2",
+                severity="note",
+            )
+
+
+def _may_meet_numpy_2(wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement]) -> bool:
+    pythons = [python for python in _known_pythons(wheel) if python.version >= _FIRST_PYTHON_WITH_NUMPY_2]
+    if loadable.module:
+        pythons = [python for python in pythons if importable([loadable], python, loadable.platform)]
+    if not pythons:
+        return False
+    return any(not bound.is_disjoint(SpecifierSet(">=2")) for bound in _bounds(wheel, lines, pythons))
+
+
+def _nvidia_faults(audit: Audit, loadable: Loadable) -> Iterator[Fault]:
+    wheel = audit.distribution
+    for link in audit.linkage.links_of[loadable]:
+        if link.target or link.provider.kind == "external":
+            continue
+        for provider in providers.known_providers(link.need.name):
+            if provider.name in _PACKAGES_WITH_VERSIONED_NAMES and not _pins_torch(wheel):
+                yield from _versioned_name_faults(wheel, loadable, provider)
+
+
+def _versioned_name_faults(wheel: Distribution, loadable: Loadable, provider: Provider) -> Iterator[Fault]:
+    library = provider.name.removeprefix("nvidia-")
+    names_by_version: dict[Minor, list[str]] = {}
+    for symbol in loadable.image.symbols.imports:
+        match = _VERSIONED_NAME.fullmatch(symbol.name)
+        if match and not symbol.weak and library in symbol.name.lower():
+            names_by_version.setdefault((int(match["major"]), int(match["minor"])), []).append(symbol.name)
+    if not names_by_version:
+        return
+
+    needed = max(names_by_version)
+    major, minor = needed
+    lines = _named(wheel, *provider.packages, "cuda-toolkit")  # Both are numbered as the toolkit is.
+    new_enough = SpecifierSet(f">={major}.{minor}.dev0")
+    if minor == 0 or all(bound.is_subset(new_enough) for bound in _bounds(wheel, lines)):
+        return
+
+    package = f"{provider.name}-cu{major}" if major <= _LAST_CUDA_IN_PACKAGE_NAMES else provider.name
+    consequence = f"which came with CUDA {major}.{minor}, but {_what_is_required(package, lines)}"
+    yield binary_fault(
+        loadable,
+        message=f"calls {NAMES}, {consequence}",
+        remedy=f"require {package}>={major}.{minor}",
+        names=tuple(names_by_version[needed]),
+    )

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 from wheelaudit.findings import Severity
 from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, is_wheel_name
 from wheelaudit.policy import pypi
-from wheelaudit.provenance.attestations import attested_files, subject_fault
-from wheelaudit.provenance.matching import Matching
+from wheelaudit.provenance.matching import Matching, attested_files, subject_fault
 from wheelaudit.provenance.model import Attestation, SizeRange
 from wheelaudit.release.model import Release
 from wheelaudit.report import TrailStep
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
-from wheelaudit.sizes import format_size
 from wheelaudit.sources.model import HashedFile
+from wheelaudit.words import format_size
 
 _DO_NOT_PUBLISH = "do not publish it: fetch it again from the job that built it, and find out what changed it"
 _WRAPPING_ZIP = "GitHub's digest is that of the zip that wraps an artifact, not of the files inside"
@@ -26,25 +25,21 @@ _REPAIRED = "nothing, if a repair tool ran"
 _LIBRARY_FAULTS = {
     "differs": Fault(
         message="differs from what was built for this name and platform",
-        plural="differ from what was built for this name and platform",
         remedy=_GATHER,
         severity="error",
     ),
     "untraced": Fault(
         message="is in no artifact",
-        plural="are in no artifact",
         remedy="nothing, if the wheel's own job built or bundled it",
         severity="note",
     ),
     "renamed": Fault(
         message="was renamed after the build",
-        plural="were renamed after the build",
         remedy=_REPAIRED,
         severity="note",
     ),
     "patched": Fault(
         message="was patched after the build",
-        plural="were patched after the build",
         remedy=_REPAIRED,
         severity="note",
     ),
@@ -91,7 +86,6 @@ def digest_missing(release: Release) -> Iterator[Fault]:
     for row in release.listing.absent:
         yield Fault(
             message="is listed but not here",
-            plural="are listed but not here",
             remedy="fetch it, give it to `verify --removed`, or pass --partial if this job sees only some files",
             member=row.name,
             detail=row.source,
@@ -144,7 +138,6 @@ def artifact_mismatch(release: Release) -> Iterator[Fault]:
         for problem in artifact.problems:
             yield Fault(
                 message="cannot be read",
-                plural="cannot be read",
                 remedy="download it again",
                 member=artifact.name,
                 detail=str(problem),
@@ -173,7 +166,6 @@ def _dropped(step: TrailStep) -> Fault:
     if is_wheel_name(step.member or ""):
         return Fault(
             message="is not in the release",
-            plural="are not in the release",
             remedy=_GATHER,
             member=step.artifact,
             noun="built wheel",
@@ -181,7 +173,6 @@ def _dropped(step: TrailStep) -> Fault:
         )
     return Fault(
         message="is in no wheel",
-        plural="are in no wheel",
         remedy=_GATHER,
         member=step.artifact,
         noun="built library",
@@ -232,7 +223,6 @@ def _attestation_faults(
     if reason:
         yield Fault(
             message="does not vouch for this file",
-            plural="do not vouch for this file",
             remedy=_ATTEST,
             member=attestation.name,
             detail=reason,
@@ -242,7 +232,6 @@ def _attestation_faults(
     elif attestation.unknown_issuer:
         yield Fault(
             message="comes from an issuer that wheelaudit cannot verify",
-            plural="come from an issuer that wheelaudit cannot verify",
             remedy="--repository is for GitHub Actions and gitlab.com: drop it, and use `pypi-attestations verify`",
             member=attestation.name,
             detail=attestation.unknown_issuer,
@@ -252,7 +241,6 @@ def _attestation_faults(
     elif not attestation.verified_for:
         yield Fault(
             message="matches this file's digest, but the signature was not checked",
-            plural="match this file's digest, but the signature was not checked",
             remedy="install wheelaudit[attestations] and pass --repository",
             member=attestation.name,
             noun="attestation",

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from packaging.utils import canonicalize_name
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.dist_info import DistInfo, RecordRow, RowDefect
 from wheelaudit.metadata.filenames import version_of
-from wheelaudit.metadata.model import DistInfo, RecordRow, RowDefect
-from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.problems import problem_faults, problems_in
+from wheelaudit.rules.faults import Fault, read_error_faults, read_errors_in
 from wheelaudit.rules.registry import file_rule, wheel_rule
 from wheelaudit.sources.model import Contents, Member
 
@@ -42,8 +41,10 @@ def dist_info_invalid(wheel: Distribution) -> Iterator[Fault]:
     contents = wheel.contents
     if contents.is_wheel and contents.opened and len(contents.info.all_folders) != 1:
         yield Fault(message=_describe_folders(contents), remedy=_BUILD_CLEAN)
-    problems = problems_in(wheel, "metadata")
-    yield from problem_faults(problems, message="cannot be used", remedy=_BUILD_CLEAN, noun="metadata file")
+    problems = read_errors_in(wheel, "metadata")
+    yield from read_error_faults(
+        problems, message="cannot be used", remedy=_BUILD_CLEAN, noun="metadata file"
+    )
     if contents.is_wheel:
         yield from _misplaced_data(contents)
         yield from _unstated_root(contents.info)
@@ -81,7 +82,6 @@ def _misplaced_data(contents: Contents) -> Iterator[Fault]:
         if key not in _SCHEME_KEYS or not path:
             yield Fault(
                 message="has no place to go from the .data folder",
-                plural="have no place to go from the .data folder",
                 remedy=f"move it into one of {', '.join(_SCHEME_KEYS)}",
                 member=member.name,
                 noun="member",
@@ -154,7 +154,6 @@ def record_mismatch(wheel: Distribution) -> Iterator[Fault]:
         if member is None and not row.name.endswith("/"):
             yield Fault(
                 message="is in RECORD but not in the wheel",
-                plural="are in RECORD but not in the wheel",
                 remedy=_REPACK,
                 member=row.name,
                 noun="file",
@@ -166,7 +165,6 @@ def record_mismatch(wheel: Distribution) -> Iterator[Fault]:
     for name in members.keys() - exempt - listed:
         yield Fault(
             message="is not in RECORD",
-            plural="are not in RECORD",
             remedy=_REPACK,
             member=members[name].name,
             noun="member",
@@ -177,7 +175,6 @@ def _row_fault(row: RecordRow, member: Member) -> Fault | None:
     if not row.algorithm:
         return Fault(
             message="has no digest in RECORD",
-            plural="have no digest in RECORD",
             remedy=_REPACK,
             member=member.name,
             noun="member",
@@ -185,7 +182,6 @@ def _row_fault(row: RecordRow, member: Member) -> Fault | None:
     if difference := difference_from_row(row, member):
         return Fault(
             message="differs from RECORD",
-            plural="differ from RECORD",
             remedy=_REPACK,
             member=member.name,
             detail=difference,
@@ -214,7 +210,6 @@ def record_malformed(wheel: Distribution) -> Iterator[Fault]:
     for member, detail in sorted(_record_defects(wheel.contents.info)):
         yield Fault(
             message="has a malformed entry in RECORD",
-            plural="have a malformed entry in RECORD",
             remedy="pack the wheel with a standard tool, such as `wheel pack`",
             member=member,
             detail=detail,

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from wheelaudit.release.file_changes import FILE_TOPICS
+from wheelaudit.release.file_changes import FILE_TOPICS, modules_left_out
 from wheelaudit.release.model import Release
-from wheelaudit.release.sdist_modules import modules_left_out
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 
@@ -28,7 +27,6 @@ def files_dropped(release: Release) -> Iterator[Fault]:
         for member in members:
             yield Fault(
                 message=f"is in {sdist.name}, but not in the wheel",
-                plural=f"are in {sdist.name}, but not in the wheel",
                 remedy="check which packages the build back end finds, or waive what is only for building",
                 member=member,
                 noun="module",

@@ -7,20 +7,131 @@ and no glob can switch it off, waive it or lower it.
 import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from wheelaudit.errors import AuditError
-from wheelaudit.findings import SEVERITIES, Finding, Severity, any_fails, is_milder
-from wheelaudit.names import matches
+from wheelaudit.failures import filled_in
+from wheelaudit.findings import SEVERITIES, Evidence, Finding, Severity, any_fails, is_milder
+from wheelaudit.names import GlobSet, matches
 from wheelaudit.release.model import Release
 from wheelaudit.report import FileDigest, Report, RuleInfo
 from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.merging import Cause, merge_faults
 from wheelaudit.rules.registry import Rule, all_rules
-from wheelaudit.rules.waivers import WaiverIndex
 from wheelaudit.settings import Settings, Waiver
-from wheelaudit.words import suggestion
+from wheelaudit.words import counted, in_plural, join_words, natural_key, suggestion
 
 UNUSED_WAIVER = "unused-waiver"
+
+
+class WaiverIndex:
+    """Files each waiver under its globs, so that a fault is compared only with those that may cover it."""
+
+    def __init__(self, waivers: Sequence[Waiver]) -> None:
+        self._waivers = waivers
+        self._by_member: dict[str, list[int]] = {}
+        self._by_wheel: dict[str, list[int]] = {}
+        for position, waiver in enumerate(waivers):
+            if waiver.member is None:
+                for glob in _wheel_globs(waiver):
+                    self._by_wheel.setdefault(glob, []).append(position)
+            else:
+                for glob in waiver.member:
+                    self._by_member.setdefault(glob, []).append(position)
+        self._member_globs = GlobSet(self._by_member)
+        self._wheel_globs = GlobSet(self._by_wheel)
+
+    def covering(self, fault: Fault) -> list[Waiver]:
+        """In the order of the settings."""
+        file = fault.file or ""
+        found: set[int] = set()
+        for glob in self._wheel_globs.matching(file):
+            found.update(self._by_wheel[glob])
+        for glob in self._member_globs.matching_member(fault.member) if fault.member else ():
+            for position in self._by_member[glob]:
+                if any(matches(file, wheel) for wheel in _wheel_globs(self._waivers[position])):
+                    found.add(position)
+        return [self._waivers[position] for position in sorted(found)]
+
+
+def _wheel_globs(waiver: Waiver) -> tuple[str, ...]:
+    return ("*",) if waiver.wheel is None else waiver.wheel
+
+
+class Cause(NamedTuple):
+    """What the faults of one finding have in common."""
+
+    rule: str
+    severity: Severity
+    file: str | None
+    message: str
+    plural: str
+    remedy: str
+    reason: str | None  # Why it is waived, if it is.
+
+
+def merge_faults(cause: Cause, faults: Sequence[Fault]) -> Finding:
+    by_member: dict[str, list[Fault]] = {}
+    for fault in faults:
+        if fault.member is not None:
+            by_member.setdefault(fault.member, []).append(fault)
+    members = sorted(by_member, key=lambda member: (-by_member[member][0].weight, natural_key(member)))
+    evidence = tuple(_evidence(member, by_member[member]) for member in members)
+    return Finding(
+        rule=cause.rule,
+        severity=cause.severity,
+        file=cause.file,
+        members=tuple(members),
+        message=_message(cause, faults, member_count=len(members)),
+        remedy=cause.remedy,
+        details=tuple(each.text for each in evidence),
+        reason=cause.reason,
+        lines=tuple(each.line for each in evidence),
+        evidence=evidence,
+    )
+
+
+def _message(cause: Cause, faults: Sequence[Fault], member_count: int) -> str:
+    nouns = {fault.noun for fault in faults if fault.noun}
+    message = cause.message
+    if member_count != 1 and (nouns or cause.plural):
+        message = cause.plural or in_plural(message)
+    names = {name for fault in faults for name in fault.names}
+    message = filled_in(message, names, {symbol for fault in faults for symbol in fault.symbols})
+    if not nouns:
+        return message
+    noun = nouns.pop() if len(nouns) == 1 else "binary"  # Libraries and programs together.
+    return f"{counted(member_count, noun)} {message}"
+
+
+def _evidence(member: str, faults: Sequence[Fault]) -> Evidence:
+    by_detail: dict[str, list[Fault]] = {}
+    for fault in faults:
+        if not fault.symbols:
+            by_detail.setdefault(fault.detail, []).append(fault)
+    details = [_with_slices(detail, _some_slices(alike)) for detail, alike in by_detail.items()]
+    first = min(faults, key=lambda fault: (fault.line is None, fault.line))
+    return Evidence(
+        member=member,
+        line=first.line,
+        details=tuple(filter(None, details)),
+        symbols=tuple(sorted({symbol for fault in faults for symbol in fault.symbols})),
+        chain=first.chain,
+        slices=_some_slices([fault for fault in faults if fault.symbols]),
+    )
+
+
+def _some_slices(faults: Sequence[Fault]) -> tuple[str, ...]:
+    """A fat file's slices are named only where they are not all alike."""
+    slices = {fault.slice for fault in faults if fault.slice}
+    if all(len(slices) == image.out_of for image in slices):
+        return ()
+    return tuple(sorted(image.arch for image in slices))
+
+
+def _with_slices(detail: str, architectures: Sequence[str]) -> str:
+    if detail and architectures:
+        return f"{detail} ({join_words(architectures)})"
+    return detail or join_words(architectures)
 
 
 @dataclass

@@ -4,15 +4,16 @@ import keyword
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.supply import Supply
 from wheelaudit.metadata.entry_points import EntryPoint
 from wheelaudit.python.absence import absent_target, is_only_a_module
 from wheelaudit.python.effects import Effects
 from wheelaudit.python.layout import is_development_only
 from wheelaudit.python.tree import top_of
-from wheelaudit.release.supply import Supply
 from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.rules.registry import audit_rule
 
 _FORM = "write it as `name = package.module:function`, with Python identifiers"
 _MALFORMED = {"not-utf-8": "is not UTF-8", "no-equals-sign": "has a line with no `=`"}
@@ -24,13 +25,14 @@ class _Flaw(NamedTuple):
     is_certain: bool = True
 
 
-@wheel_rule("entry-point-broken", "error", installed=True)
-def entry_point_broken(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("entry-point-broken", "error", installed=True)
+def entry_point_broken(audit: Audit) -> Iterator[Fault]:
     """Installers refuse a line of `entry_points.txt`, or a script names a module or function that is not there.
 
     A module that may define any name, through a star import, `__getattr__` or compiled code, is trusted, and so
     is a requirement's. In groups other than `console_scripts` and `gui_scripts` it is a warning.
     """
+    wheel = audit.distribution
     entry_points = wheel.contents.info.entry_points
     member = f"{wheel.contents.info.folder}/entry_points.txt"
     for malformed in entry_points.malformed:
@@ -42,7 +44,7 @@ def entry_point_broken(wheel: Distribution) -> Iterator[Fault]:
             line=malformed.line,
         )
 
-    supply, effects = Supply(wheel), Effects(wheel.modules)
+    supply, effects = Supply(wheel, audit.environments[0]), Effects(wheel.modules)
     for entry_point in entry_points.entries:
         flaw = _flaw_of_form(entry_point) or _flaw_of_target(entry_point, wheel, supply, effects)
         if flaw is None:

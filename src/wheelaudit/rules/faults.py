@@ -1,12 +1,18 @@
-"""What a rule yields: one fault for each piece of evidence."""
+"""What a rule yields, and the words that rules of several topics share."""
 
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wheelaudit.findings import Severity
-from wheelaudit.linking.placement import Loadable
-
-NAMES = "{names}"
+from wheelaudit.distribution import Distribution
+from wheelaudit.errors import Layer, ReadError
+from wheelaudit.findings import Severity, Symbol
+from wheelaudit.linking.failure import LoadFailure
+from wheelaudit.placement import Loadable
+from wheelaudit.python.walk import Reach
+from wheelaudit.sources.model import IrregularityKind
+from wheelaudit.words import join_words
 
 
 class Slice(NamedTuple):
@@ -21,8 +27,7 @@ class Fault:
     """One piece of evidence. After waivers, faults that share a message become one finding.
 
     With a `noun`, the count of members is put in front: `message` is what one of them does ("needs
-    GLIBC_2.34"), and `plural` what several do. The `names` of all the faults in a finding are listed where
-    the message says NAMES.
+    GLIBC_2.34"). The `names` of all the faults in a finding are listed where the message says NAMES.
     """
 
     message: str
@@ -34,7 +39,9 @@ class Fault:
     severity: Severity | None = None  # Where it differs from the rule's.
     file: str | None = None
     slice: Slice | None = None
-    plural: str = ""
+    plural: str = ""  # The message for several members, where more than its first word changes.
+    symbols: tuple[Symbol, ...] = ()
+    chain: tuple[str, ...] = ()
     line: int | None = None  # In `member`, counted from 1.
     weight: int = 0  # Heavier members are listed first, and equal ones by name.
 
@@ -43,8 +50,8 @@ def binary_fault(
     loadable: Loadable,
     *,
     message: str,
-    plural: str,
     remedy: str,
+    plural: str = "",
     detail: str = "",
     names: tuple[str, ...] = (),
     severity: Severity | None = None,
@@ -65,6 +72,110 @@ def binary_fault(
     )
 
 
+def load_fault(failure: LoadFailure, remedy: str) -> Fault:
+    fault = binary_fault(
+        failure.loadable,
+        message=failure.message,
+        remedy=remedy,
+        detail=failure.detail,
+        names=failure.names,
+        severity=failure.severity,
+    )
+    return dataclasses.replace(fault, symbols=failure.symbols)
+
+
 def error_if_native(loadable: Loadable) -> Severity:
     """What the wheel's own platform never loads is at most a warning."""
     return "error" if loadable.fit == "native" else "warning"
+
+
+_REFUSED_BY_PYPI: dict[IrregularityKind, str] = {
+    "unflagged-name": "has a non-ASCII name without the UTF-8 flag",
+    "comment": "has a ZIP comment",
+    "data-descriptor": "uses a data descriptor, as streamed archives do",
+    "rare-compression": "uses a compression other than deflate",
+    "extra-field-cut-off": "has a malformed extra field",
+    "extra-field-repeated": "has a malformed extra field",
+    "zip64-field-length": "has a malformed extra field",
+    "unicode-path-unprintable": "has a malformed extra field",
+    "sparse": "is stored as sparse",
+}
+
+
+def read_errors_in(wheel: Distribution, layer: Layer) -> list[ReadError]:
+    """Without those at a limit, which `limit-exceeded` reports whatever their layer."""
+    return [problem for problem in wheel.contents.errors if problem.layer == layer and not problem.over_limit]
+
+
+def read_error_faults(
+    problems: Iterable[ReadError], message: str, remedy: str, noun: str = "member"
+) -> Iterator[Fault]:
+    """A member's problem is a detail under `message`. That of a whole file is the message itself."""
+    for problem in problems:
+        if problem.member is None:
+            yield Fault(message=problem.reason, remedy=remedy)
+        else:
+            yield Fault(
+                message=message,
+                remedy=remedy,
+                member=problem.member,
+                detail=problem.reason,
+                noun=noun,
+            )
+
+
+def irregular_members(wheel: Distribution, wordings: Mapping[IrregularityKind, str]) -> list[tuple[str, str]]:
+    """Each member that has one of these irregularities, with the words for it."""
+    found = set()
+    for irregularity in wheel.contents.irregularities:
+        if irregularity.member is not None and irregularity.kind in wordings:
+            found.add((irregularity.member, wordings[irregularity.kind]))
+    return sorted(found)
+
+
+def unreadable_binaries(wheel: Distribution) -> Iterator[Fault]:
+    remedy = "reinstall it" if wheel.is_installed else "build it again, and check the step that copies it"
+    return read_error_faults(
+        read_errors_in(wheel, "binary"), message="cannot be read as a binary", remedy=remedy
+    )
+
+
+def packing_that_pypi_refuses(wheel: Distribution) -> Iterator[Fault]:
+    for member, wording in irregular_members(wheel, _REFUSED_BY_PYPI):
+        yield Fault(
+            message=f"{wording}, which PyPI refuses",
+            remedy="pack it with a standard tool, writing to a file",
+            member=member,
+            noun="member",
+        )
+
+
+def reached_fault(
+    reach: Reach,
+    *,
+    message: str,
+    plural: str = "",
+    remedy: str,
+    line: int | None = None,
+    names: Sequence[str] = (),
+    evidence: str | None = None,
+    severity: Severity | None = None,
+) -> Fault:
+    """`names` are what the module imports: they end the chain, and are listed where the message says NAMES."""
+    links = reach.chain(at_most=6)
+    if reach.script:
+        links.insert(0, f"the script {reach.script.name}")
+    if names:
+        links.append(join_words(names))
+    return Fault(
+        message=message,
+        plural=plural,
+        remedy=remedy,
+        member=reach.module.member,
+        detail=evidence or "",
+        chain=tuple(links),
+        noun="module",
+        names=tuple(names),
+        severity=severity,
+        line=line,
+    )

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
-from wheelaudit.distribution import Distribution, variants_without_code
+from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
-from wheelaudit.gpu.coverage import Coverage, coverage, device_code, targets_of
+from wheelaudit.gpu.coverage import Coverage, coverage, device_code, targets_of, variants_without_code
+from wheelaudit.gpu.verdict import STACK_NAMES
 from wheelaudit.names import members_by_glob
 from wheelaudit.policy.gpus import GPU_BACKENDS, Gpu, GpuBackend, backend_of, needs_jit
-from wheelaudit.release.gpu_verdict import STACK_NAMES
 from wheelaudit.release.model import Release
 from wheelaudit.report import Answer, MatrixRow, stack_words
-from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.settings import Expectation
 from wheelaudit.sources.model import Member
@@ -49,7 +50,7 @@ class _Trial(NamedTuple):
 
 
 def _names_gpus(release: Release) -> bool:
-    if release.installed and release.matrix is not None:
+    if release.environments and release.matrix is not None:
         return True
     return any(block.gpus or block.architectures for block in release.settings.expect)
 
@@ -101,7 +102,7 @@ def gpu_partly_covered(release: Release) -> Iterator[Fault]:
 
 def _installed_rows(release: Release) -> list[MatrixRow]:
     """Outside `env`, the matrix is that of the `target` blocks, which another rule judges."""
-    return list(release.matrix or ()) if release.installed else []
+    return list(release.matrix or ()) if release.environments else []
 
 
 def _installed_fault(row: MatrixRow, severity: Severity | None = None) -> Fault:
@@ -174,12 +175,9 @@ def _trials(scope: _Scope) -> Iterator[_Trial]:
             yield _Trial(member, code, gpu, coverage(code, gpu.arch))
 
 
-def _library_fault(
-    scope: _Scope, member: str, wanted: str, *, message: str, plural: str, detail: str
-) -> Fault:
+def _library_fault(scope: _Scope, member: str, wanted: str, *, message: str, detail: str) -> Fault:
     return Fault(
         message=message,
-        plural=plural,
         remedy=_ADD_ARCHITECTURE,
         file=scope.wheel.name,
         member=member,
@@ -191,25 +189,21 @@ def _library_fault(
 
 def _no_code(scope: _Scope, member: str, wanted: str, *, detail: str) -> Fault:
     message = f"has no code for {NAMES}"
-    plural = f"have no code for {NAMES}"
-    return _library_fault(scope, member, wanted, message=message, plural=plural, detail=detail)
+    return _library_fault(scope, member, wanted, message=message, detail=detail)
 
 
 def _doubt(scope: _Scope, trial: _Trial) -> Fault:
     covered = trial.coverage
     if covered.answer == "partial":
         message = f"runs only in part on {NAMES}"
-        plural = f"run only in part on {NAMES}"
         detail = f"{covered.running} of {covered.total} containers on {trial.gpu.arch}"
     elif covered.answer == "jit":
         message = f"runs on {NAMES} only by JIT"
-        plural = f"run on {NAMES} only by JIT"
         detail = join_words(target for target in covered.targets if needs_jit(target))
     else:
         message = f"keeps device code in separate files, so {NAMES} cannot be confirmed"
-        plural = f"keep device code in separate files, so {NAMES} cannot be confirmed"
         detail = ""
-    return _library_fault(scope, trial.member, str(trial.gpu), message=message, plural=plural, detail=detail)
+    return _library_fault(scope, trial.member, str(trial.gpu), message=message, detail=detail)
 
 
 def _without_device_code(scope: _Scope, backend: GpuBackend, wanted: str) -> Iterator[Fault]:
@@ -241,5 +235,4 @@ def _without_architectures(scope: _Scope) -> Iterator[Fault]:
             for target in wanted:
                 if target not in built:
                     message = f"lacks {NAMES}"
-                    plural = f"lack {NAMES}"
-                    yield _library_fault(scope, member, target, message=message, plural=plural, detail=target)
+                    yield _library_fault(scope, member, target, message=message, detail=target)

@@ -1,20 +1,22 @@
 """Whether the imports that a wheel's packages and scripts always run can succeed."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from wheelaudit import limits
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.supply import Shortfall, Supply
+from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
 from wheelaudit.python.absence import Absent, absent_imports, optional_and_absent
 from wheelaudit.python.effects import Effects
 from wheelaudit.python.graph import ModuleGraph
 from wheelaudit.python.tree import top_of
 from wheelaudit.python.walk import Unresolved
-from wheelaudit.release.supply import Shortfall, Supply
-from wheelaudit.rules.chains import reached_fault
-from wheelaudit.rules.faults import NAMES, Fault
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.rules.faults import Fault, reached_fault
+from wheelaudit.rules.registry import audit_rule, wheel_rule
 from wheelaudit.words import VersionTuple, format_version
 
 
@@ -26,8 +28,8 @@ class _BadImport(NamedTuple):
     severity: Severity
 
 
-@wheel_rule("module-missing", "error", installed=True)
-def module_missing(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("module-missing", "error", installed=True)
+def module_missing(audit: Audit) -> Iterator[Fault]:
     """Importing a package, or running a script, imports a module of the wheel's own that is not in it.
 
     Only unconditional imports are followed. Names that an `__init__` defines, submodules of extension modules,
@@ -35,12 +37,14 @@ def module_missing(wheel: Distribution) -> Iterator[Fault]:
     import hook, a `.pth` file or a requirement may supply the name. It is a warning where only an extension
     module may, or a hook that nothing is seen to call.
     """
+    wheel = audit.distribution
     absences = list(absent_imports(wheel.modules))
     if not absences:
         return
-    supply = Supply(wheel)
+    supplies = [Supply(wheel, environment) for environment in audit.fullest_environments]
     yield from _faults(
         _missing_module(absent, wheel, supply)
+        for supply in supplies
         for absent in absences
         if not supply.given_has(absent.found.name)
     )
@@ -91,20 +95,20 @@ def extension_missing(wheel: Distribution) -> Iterator[Fault]:
             yield reached_fault(
                 reach,
                 message=f"tries to import {NAMES}, but this platform's wheel has no compiled code",
-                plural=f"try to import {NAMES}, but this platform's wheel has no compiled code",
                 remedy="see the build log for a failed compilation, or tag the wheel `py3-none-any`",
                 line=line,
                 names=[name],
             )
 
 
-@wheel_rule("import-undeclared", "warning", installed=True)
-def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("import-undeclared", "warning", installed=True)
+def import_undeclared(audit: Audit) -> Iterator[Fault]:
     """Importing a package, or running a script, imports something that nothing is sure to supply.
 
     It is not the wheel's own, nor in the standard library of each admitted Python, nor a requirement's. It is
     only noted where a requirement may well bring it. With `--with` for the requirements, the answer is exact.
     """
+    wheel = audit.distribution
     if all(tag[2:3] == "2" for tag in wheel.parts.pythons) and wheel.contents.is_wheel:
         return iter(())  # Python 2 has another standard library, and implicit relative imports.
     graph = wheel.modules
@@ -112,9 +116,10 @@ def import_undeclared(wheel: Distribution) -> Iterator[Fault]:
     for found in graph.walk.outside.values():
         first_imports.setdefault(top_of(found.name), found)
 
-    supply, effects = Supply(wheel), Effects(graph)
+    supplies = [Supply(wheel, environment) for environment in audit.fullest_environments]
+    effects = Effects(graph)
     undeclared = []
-    for name, found in first_imports.items():
+    for supply, (name, found) in itertools.product(supplies, first_imports.items()):
         shortfall = supply.shortfall(name)
         if shortfall is None:
             continue
@@ -174,7 +179,6 @@ def _faults(imports: Iterable[_BadImport]) -> Iterator[Fault]:
         yield reached_fault(
             first.found.importer,
             message=f"imports {NAMES}, {first.clause}",
-            plural=f"import {NAMES}, {first.clause}",
             remedy=first.remedy,
             line=first.found.line,
             names=list(dict.fromkeys(bad.name for bad in group)),
@@ -189,7 +193,7 @@ def module_unread(wheel: Distribution) -> Iterator[Fault]:
     It is over a limit on the size of Python files, or its coding line names a codec that Python does not come
     with.
     """
-    damaged = {problem.member for problem in wheel.contents.problems}
+    damaged = {problem.member for problem in wheel.contents.errors}
     for reach in wheel.modules.reached.values():
         module = reach.module
         if module.kind != "source" or module.member in damaged:
@@ -203,6 +207,4 @@ def module_unread(wheel: Distribution) -> Iterator[Fault]:
             remedy = "correct the coding line, or waive this if a requirement registers the codec"
         else:
             continue
-        yield reached_fault(
-            reach, message=f"was not read: {reason}", plural=f"were not read: {reason}", remedy=remedy
-        )
+        yield reached_fault(reach, message=f"was not read: {reason}", remedy=remedy)

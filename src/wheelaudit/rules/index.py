@@ -19,8 +19,8 @@ from wheelaudit.provenance.model import IndexFile, IndexProject
 from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
-from wheelaudit.sizes import format_size
 from wheelaudit.sources.model import HashedFile
+from wheelaudit.words import format_size
 
 _NEW_VERSION = "publish it under a new version"
 
@@ -188,7 +188,6 @@ def _not_audited(project: IndexProject, files: Sequence[HashedFile]) -> Iterator
         if served.name not in names and served.version in versions:
             yield Fault(
                 message="is in the published release, but not here",
-                plural="are in the published release, but not here",
                 remedy="find out who uploaded it, or pass --partial if another job did",
                 member=served.name,
                 noun="file",

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.policy import pypi
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import NAMES, Fault
-from wheelaudit.rules.problems import packing_that_pypi_refuses
+from wheelaudit.rules.faults import Fault, packing_that_pypi_refuses
 from wheelaudit.rules.registry import file_rule, release_rule
-from wheelaudit.sizes import format_size
 from wheelaudit.sources.model import Contents
+from wheelaudit.words import format_size
 
 _UPDATE = "build it with a current version of the build back end"
 _FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\]")

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
-from wheelaudit.linking.extensions import importable, modules, only_python, suffix_of
-from wheelaudit.linking.failures.interpreter import (
+from wheelaudit.linking.extensions import (
     DefinesModuleByStruct,
     NeedsPythonLibrary,
     NeedsSharedPython,
+    importable,
     is_other_interpreters,
+    modules,
+    only_python,
+    suffix_of,
 )
-from wheelaudit.linking.placement import Loadable
-from wheelaudit.names import base_name
+from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python, admitted_by, has_dll, is_stable_abi, stable_since
-from wheelaudit.rules.faults import NAMES, Fault, binary_fault
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.rules.faults import Fault, binary_fault, load_fault
+from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import VersionTuple, format_version, join_words
 
 _PYTHON_PREFIXES = ("Py", "_Py")
@@ -24,14 +27,15 @@ _STABLE_DLLS = ("python3.dll", "python3t.dll")
 _MOST_PYTHONS_NAMED = 3
 
 
-@wheel_rule("extension-suffix", "error")
-def extension_suffix(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("extension-suffix", "error")
+def extension_suffix(audit: Audit) -> Iterator[Fault]:
     """Some Python that the tags admit cannot import an extension module, because of its file name.
 
     `_core.cpython-310-x86_64-linux-gnu.so` in a `cp310-abi3` wheel is found by Python 3.10 alone. Bare `.so` and
     `.pyd` names, libraries for ctypes, and one copy for each Python are fine.
     """
-    for copies in modules(wheel.linkage, wheel.native + _foreign_modules(wheel)):
+    wheel = audit.distribution
+    for copies in modules(audit.linkage, wheel.native + _foreign_modules(wheel)):
         for platform in wheel.platforms:
             own = [copy for copy in copies if platform in copy.platforms or not copy.platforms]
             if not own or not platform.has_known_suffixes:
@@ -49,7 +53,6 @@ def _unimportable(copy: Loadable, left_out: str) -> Fault:
     return binary_fault(
         copy,
         message=f"cannot be imported by {left_out}",
-        plural=f"cannot be imported by {left_out}",
         remedy=remedy,
     )
 
@@ -94,40 +97,37 @@ def _describe(left_out: list[Python], served: list[Python]) -> str:
     return "any Python that the tag admits"
 
 
-@wheel_rule("abi3-violation", "error")
-def abi3_violation(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("abi3-violation", "error")
+def abi3_violation(audit: Audit) -> Iterator[Fault]:
     """A library in an `abi3` wheel uses symbols outside the stable ABI of the tag's version.
 
     It may fail to import, or crash, on other Pythons. It is a warning where Requires-Python already keeps the
     older Pythons out, or where the symbol may come from another package's library. Under `abi3t` a module
     must be defined by a `PyModExport` hook: free-threaded Python cannot use its `PyModuleDef`.
     """
+    wheel = audit.distribution
     tagged = _stable_abi_version(wheel)
     if not tagged:
         return
-    defined_in_wheel = _python_names_defined(wheel)
+    defined_in_wheel = _python_names_defined(audit)
     for loadable in wheel.native:
         if only_python(loadable):
             continue  # Only one Python loads it, which extension-suffix judges.
         imports = [name for name in loadable.image.c_imports if name.startswith(_PYTHON_PREFIXES)]
-        yield from _unstable_imports(wheel, loadable, sorted(set(imports) - defined_in_wheel), tagged)
+        yield from _unstable_imports(audit, loadable, sorted(set(imports) - defined_in_wheel), tagged)
 
-    for failure in wheel.failures(DefinesModuleByStruct):
-        yield binary_fault(
-            failure.loadable,
-            message=f"calls {NAMES}, which the free-threaded stable ABI cannot use",
-            plural=f"call {NAMES}, which the free-threaded stable ABI cannot use",
-            remedy="define the module with a PyModExport hook and build with Py_TARGET_ABI3T, or drop the abi3t tag",
-            names=failure.names,
-            severity="warning" if failure.has_export_hook else "error",
+    for failure in audit.failures(DefinesModuleByStruct):
+        yield load_fault(
+            failure,
+            "define the module with a PyModExport hook and build with Py_TARGET_ABI3T, or drop the abi3t tag",
         )
 
 
-def _python_names_defined(wheel: Distribution) -> set[str]:
+def _python_names_defined(audit: Audit) -> set[str]:
     """Names that look like Python's, and are the wheel's own or a given dependency's."""
     names: set[str] = set()
-    supplied = {link.supplied for link in wheel.links if link.supplied}
-    for loadable in (*wheel.native, *supplied):
+    supplied = {link.supplied for link in audit.linkage.links if link.supplied}
+    for loadable in (*audit.distribution.native, *supplied):
         for prefix in _PYTHON_PREFIXES:
             names.update(loadable.image.symbols.exports.starting_with(prefix))
     return names
@@ -139,10 +139,13 @@ def _stable_abi_version(wheel: Distribution) -> VersionTuple | None:
 
 
 def _unstable_imports(
-    wheel: Distribution, loadable: Loadable, imports: list[str], tagged: VersionTuple
+    audit: Audit, loadable: Loadable, imports: list[str], tagged: VersionTuple
 ) -> Iterator[Fault]:
+    wheel = audit.distribution
     oldest_installable = wheel.pythons[0].version if wheel.pythons else tagged
-    links_unknown = any(link.provider.kind in ("sibling", "external") for link in wheel.links_of[loadable])
+    links_unknown = any(
+        link.provider.kind in ("sibling", "external") for link in audit.linkage.links_of[loadable]
+    )
     may_be_another_packages = links_unknown and loadable.image.format != "pe"
     groups: dict[tuple[str, Severity], list[str]] = {}
     for name in imports:
@@ -159,44 +162,33 @@ def _unstable_imports(
         yield binary_fault(
             loadable,
             message=f"uses symbols {which}",
-            plural=f"use symbols {which}",
             remedy="define Py_LIMITED_API as the tag's version, or change the tag",
             detail=join_words(names),
             severity=severity,
         )
 
 
-@wheel_rule("links-libpython", "error")
-def links_libpython(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("links-libpython", "error")
+def links_libpython(audit: Audit) -> Iterator[Fault]:
     """A binary links to a libpython that many users do not have.
 
     On Linux and macOS the interpreter supplies those symbols, and many Pythons have no shared library at all.
     On Windows the DLL must be the one of every Python that the tag admits: builds with the GIL have python3t.dll
     only from 3.15 on. Android and iOS wheels must link libpython.
     """
-    for shared in wheel.failures(NeedsSharedPython):
+    for shared in audit.failures(NeedsSharedPython):
         if shared.loadable.fit == "native":
-            yield binary_fault(
-                shared.loadable,
-                message=f"needs {NAMES}, which many Pythons do not have",
-                plural=f"need {NAMES}, which many Pythons do not have",
-                remedy="do not link libpython; with CMake, use Python::Module",
-                names=(shared.link.need.name,),
-                severity="warning" if shared.link.need.optional else "error",
-            )
-
-    links = [failure.link for failure in wheel.failures(NeedsPythonLibrary)]
-    links = [link for link in links if link.importer.fit == "native" and link.importer.image.format == "pe"]
-    dlls = {link.need.name.lower() for link in links}
-    for link in links:
-        if not _dll_fits(wheel, link.importer, link.need.name.lower(), all_dlls=dlls):
-            yield binary_fault(
-                link.importer,
-                message=f"imports {NAMES}, which not every Python that the tag admits has",
-                plural=f"import {NAMES}, which not every Python that the tag admits has",
-                remedy="build it with the Python that the tag names; for abi3, link python3.dll",
-                names=(base_name(link.need.name),),
-                severity="warning" if link.need.optional else "error",
+            yield load_fault(shared, "do not link libpython; with CMake, use Python::Module")
+    failures = [
+        failure
+        for failure in audit.failures(NeedsPythonLibrary)
+        if failure.loadable.fit == "native" and failure.loadable.image.format == "pe"
+    ]
+    dlls = {failure.link.need.name.lower() for failure in failures}
+    for failure in failures:
+        if not _dll_fits(audit.distribution, failure.loadable, failure.link.need.name.lower(), all_dlls=dlls):
+            yield load_fault(
+                failure, "build it with the Python that the tag names; for abi3, link python3.dll"
             )
 
 

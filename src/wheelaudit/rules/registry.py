@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple, TypedDict, Unpack
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.release.model import Need, Release
@@ -18,7 +19,7 @@ _SECTIONS: dict[str, tuple[str, ...]] = {
     "Archive and contents": ("archive", "dist_info", "contents", "core_metadata"),
     "Tags and Python ABI": ("tags", "python_abi"),
     "Python modules": ("imports", "entry_points", "syntax", "dropped"),
-    "Libraries": ("libraries", "search_paths", "symbols", "dependencies", "bounds", "debug_builds"),
+    "Libraries": ("libraries", "symbols", "dependencies", "debug_builds"),
     "Linux": ("linux",),
     "macOS": ("macos",),
     "Windows": ("windows",),
@@ -28,13 +29,14 @@ _SECTIONS: dict[str, tuple[str, ...]] = {
     "Digests and provenance": ("digests",),
     "The index": ("index",),
     "What PyPI refuses": ("pypi", "pypi_metadata"),
-    "Installed environments": ("installed_files", "installed_requirements"),
+    "Installed environments": ("installed",),
 }
 _SECTION_OF = {module: section for section, modules in _SECTIONS.items() for module in modules}
 _NO_DOCSTRING = "Python's -OO option has removed this description.\n\nRun without -OO to read it."
 
 ReleaseJudge = Callable[[Release], Iterable[Fault]]
 FileJudge = Callable[[Distribution], Iterable[Fault]]
+AuditJudge = Callable[[Audit], Iterable[Fault]]
 Installed = bool | Literal["only"]
 
 
@@ -55,19 +57,19 @@ class Rule(NamedTuple):
     applies: Callable[[Distribution], bool] | None = None  # To which files, if not to all.
     needs: Need | None = None  # The comparison that it makes, without which it has nothing to judge.
     serves: Need | None = None  # A comparison that it takes part in, although it also runs without.
-    installed: Installed = False  # Whether `env` runs it too, or only `env` does.
+    installed: Installed = False  # Whether it judges installed distributions too, or only those.
     reports_unread: bool = False  # It reports what could not be read, so `select` never leaves it out.
     has_work: Callable[[Release], bool] | None = None  # For one that only enforces what the settings ask.
 
     def can_run(self, release: Release) -> bool:
-        """Whether this is its kind of run, and there is something for it to judge."""
-        if release.installed and not self.installed:
-            return False
-        if self.installed == "only" and not release.installed:
-            return False
+        """Whether there is something for it to judge."""
         if self.needs:
             return release.has(self.needs)
-        return any(self.applies is None or self.applies(distribution) for distribution in release.wheels)
+        return any(map(self.judges, release.wheels))
+
+    def judges(self, distribution: Distribution) -> bool:
+        is_its_kind = bool(self.installed) if distribution.is_installed else self.installed != "only"
+        return is_its_kind and (self.applies is None or self.applies(distribution))
 
     def is_comparison(self, release: Release) -> bool:
         """Whether it makes a comparison that this run was asked for."""
@@ -100,14 +102,9 @@ def file_rule(
     """Declare a rule that runs for each wheel and sdist, even one that could not be opened."""
 
     def declare(judge: FileJudge) -> FileJudge:
-        def judge_every_file(release: Release) -> Iterator[Fault]:
-            for distribution in release.wheels:
-                if applies is None or applies(distribution):
-                    for fault in judge(distribution):
-                        yield dataclasses.replace(fault, file=distribution.name)
-
-        info = _info(rule_id, severity, judge)
-        _declared[rule_id] = Rule(info, judge_every_file, _module_of(judge), applies, **traits)
+        _declare_for_each(
+            _info(rule_id, severity, judge), judge, lambda audit: judge(audit.distribution), applies, traits
+        )
         return judge
 
     return declare
@@ -116,8 +113,36 @@ def file_rule(
 def wheel_rule(
     rule_id: str, severity: Severity, **traits: Unpack[Traits]
 ) -> Callable[[FileJudge], FileJudge]:
-    """Declare a rule that runs for each wheel that could be opened, or in `env` for each distribution."""
+    """Declare a rule that runs for each wheel that could be opened, by what is in it."""
     return file_rule(rule_id, severity, _is_opened_wheel, **traits)
+
+
+def audit_rule(
+    rule_id: str, severity: Severity, **traits: Unpack[Traits]
+) -> Callable[[AuditJudge], AuditJudge]:
+    """Declare a rule that runs for each wheel that could be opened, by what happens in its environments."""
+
+    def declare(judge: AuditJudge) -> AuditJudge:
+        _declare_for_each(_info(rule_id, severity, judge), judge, judge, _is_opened_wheel, traits)
+        return judge
+
+    return declare
+
+
+def _declare_for_each(
+    info: RuleInfo,
+    declared: Callable[..., object],
+    judge: AuditJudge,
+    applies: Callable[[Distribution], bool] | None,
+    traits: Traits,
+) -> None:
+    def judge_each(release: Release) -> Iterator[Fault]:
+        for audit in release.audits:
+            if rule.judges(audit.distribution):
+                for fault in judge(audit):
+                    yield dataclasses.replace(fault, file=audit.distribution.name)
+
+    rule = _declared[info.id] = Rule(info, judge_each, _module_of(declared), applies, **traits)
 
 
 def _info(rule_id: str, severity: Severity, judge: Callable[..., object]) -> RuleInfo:

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import GlobSet
-from wheelaudit.release.declarations import declarations
+from wheelaudit.release.changes import declarations
 from wheelaudit.release.file_changes import FILE_TOPICS
 from wheelaudit.release.model import Release
 from wheelaudit.report import stack_words
-from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.words import join_words, sorted_unique
 

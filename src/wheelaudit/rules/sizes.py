@@ -10,8 +10,8 @@ from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import file_rule, wheel_rule
 from wheelaudit.settings import Expectation
-from wheelaudit.sizes import KIB, format_size
 from wheelaudit.sources.model import Contents, Member
+from wheelaudit.words import KIB, format_size
 
 _SHRINK = "look at what grew with `wheelaudit diff`, or raise the limit"
 _NEAR_LIMIT = 0.9
@@ -66,7 +66,6 @@ def _member_size_faults(member: Member, block: Expectation) -> Iterator[Fault]:
         yield Fault(
             noun="member",
             message=f"is over the limit of {format_size(limit)}",
-            plural=f"are over the limit of {format_size(limit)}",
             remedy=_SHRINK,
             member=member.name,
             detail=_distinct_size(member.size, other=limit),
@@ -75,7 +74,6 @@ def _member_size_faults(member: Member, block: Expectation) -> Iterator[Fault]:
         yield Fault(
             noun="member",
             message=f"is under the minimum of {format_size(block.min_size)}",
-            plural=f"are under the minimum of {format_size(block.min_size)}",
             remedy="check its build",
             member=member.name,
             detail=_distinct_size(member.size, other=block.min_size),

@@ -7,11 +7,9 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.python.survey import invalid_syntax
 from wheelaudit.python.syntax import NEWEST_SYNTAX, NewSyntax
 from wheelaudit.python.unreached import search_unreached
-from wheelaudit.rules.chains import reached_fault
-from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.faults import Fault, reached_fault
 from wheelaudit.rules.registry import wheel_rule
-from wheelaudit.sizes import format_size
-from wheelaudit.words import VersionTuple, counted, format_version
+from wheelaudit.words import VersionTuple, counted, format_size, format_version
 
 _OLDEST_IN_USE = (3, 6)  # Anything older is admitted by neglect, and hardly anyone meets the failure.
 _ASYNC_IS_RESERVED = (3, 7)  # Older Pythons take code that the host refuses.
@@ -49,7 +47,6 @@ def _in_reached_modules(wheel: Distribution, oldest: VersionTuple) -> Iterator[F
         yield reached_fault(
             reach,
             message=f"uses {consequence}",
-            plural=f"use {consequence}",
             remedy=remedy,
             line=syntax.line,
             evidence=_evidence(syntax),
@@ -65,7 +62,6 @@ def _in_other_modules(wheel: Distribution, oldest: VersionTuple) -> Iterator[Fau
         for module, syntax in found:
             yield Fault(
                 message=f"uses {consequence}",
-                plural=f"use {consequence}",
                 remedy=remedy,
                 member=module.member,
                 detail=_evidence(syntax),
@@ -119,7 +115,6 @@ def syntax_invalid(wheel: Distribution) -> Iterator[Fault]:
             yield reached_fault(
                 reach,
                 message="cannot be compiled, so the import fails",
-                plural="cannot be compiled, so the import fails",
                 remedy="correct the file, and save it as UTF-8",
                 line=invalid.line,
                 evidence=invalid.reason,

@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.failures import NAMES
+from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import parse_platform, system_name
 from wheelaudit.policy.pythons import admitted_by, why_dead
-from wheelaudit.rules.faults import NAMES, Fault
+from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import join_words, sorted_unique
 
@@ -90,7 +91,6 @@ def native_in_pure_wheel(wheel: Distribution) -> Iterator[Fault]:
         image = loadable.image
         yield Fault(
             message="is compiled code, but the tag `any` promises every platform",
-            plural="are compiled code, but the tag `any` promises every platform",
             remedy="build one wheel for each platform, with that platform's tag",
             member=loadable.name,
             detail=f"{system_name(image.system)} {image.arch}",
@@ -110,7 +110,6 @@ def wrong_architecture(wheel: Distribution) -> Iterator[Fault]:
         if loadable.lacks:
             yield Fault(
                 message=f"has no code for {join_words(loadable.lacks)}, which the tag promises",
-                plural=f"have no code for {join_words(loadable.lacks)}, which the tag promises",
                 remedy="build it for that CPU, or tag the wheel for the CPU that it has",
                 member=loadable.name,
                 detail=loadable.image.arch,
@@ -123,7 +122,6 @@ def wrong_architecture(wheel: Distribution) -> Iterator[Fault]:
         for loadable in wheel.native:
             yield Fault(
                 message=f"has no build for {system_name(platform.system)}, which the tag promises",
-                plural=f"have no build for {system_name(platform.system)}, which the tag promises",
                 remedy="build one wheel for each system",
                 member=loadable.name,
                 noun=loadable.noun,
@@ -144,7 +142,6 @@ def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
         libc = " musl" if image.libc == "musl" else ""
         yield Fault(
             message="is built for another platform than the wheel's",
-            plural="are built for another platform than the wheel's",
             remedy="leave it out of this wheel, or waive it if it is meant for other machines or processes",
             member=loadable.name,
             detail=f"{system_name(image.system)} {image.arch}{libc}",

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.binary.model import Need
-from wheelaudit.distribution import Distribution, variants_without_code
+from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
-from wheelaudit.gpu.coverage import device_code, toolkits
-from wheelaudit.gpu.variants import Variant, label_of_wheel, library_stem, normalised_label
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.gpu.coverage import device_code, toolkits, variants_without_code
+from wheelaudit.gpu.verdict import STACK_NAMES
+from wheelaudit.metadata.variants import Variant, label_of_wheel, library_stem, normalised_label
 from wheelaudit.names import members_by_glob, without_repair_hash
+from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
-from wheelaudit.release.gpu_verdict import STACK_NAMES
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import NAMES, Fault, binary_fault
+from wheelaudit.rules.faults import Fault, binary_fault
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, sorted_unique
 
@@ -87,7 +88,6 @@ def variant_unexpected(wheel: Distribution) -> Iterator[Fault]:
         if variant.label not in expected:
             yield Fault(
                 message=f"is for {NAMES}, which the settings do not list",
-                plural=f"are for {NAMES}, which the settings do not list",
                 remedy="remove it, or add it to `variants`",
                 member=member,
                 noun="library",
@@ -119,7 +119,6 @@ def _against_its_name(loadable: Loadable, variant: Variant) -> Iterator[Fault]:
         yield binary_fault(
             loadable,
             message="has device code for another back end than the name says",
-            plural="have device code for another back end than the name says",
             remedy=_RELABEL,
             detail=STACK_NAMES[backends[0]],
         )
@@ -153,7 +152,6 @@ def _variants_without_code(wheel: Distribution) -> Iterator[Fault]:
         yield binary_fault(
             loadable,
             message="lacks the device code that the other variants have",
-            plural="lack the device code that the other variants have",
             remedy=_RELABEL,
             severity="warning" if links_runtime else "error",
         )
@@ -169,7 +167,6 @@ def _wrong_runtime(loadable: Loadable, claim: _Claim) -> Iterator[Fault]:
             yield binary_fault(
                 loadable,
                 message=f"needs a runtime that contradicts {claim.source}",
-                plural=f"need a runtime that contradicts {claim.source}",
                 remedy=_RELABEL,
                 detail=need.name,
             )
@@ -201,7 +198,6 @@ def _other_toolkit(
     return binary_fault(
         loadable,
         message=f"was built by another toolkit than {claim.source} says",
-        plural=f"were built by another toolkit than {claim.source} says",
         remedy=_RELABEL,
         detail=detail,
         severity=severity,
@@ -227,7 +223,6 @@ def _wrong_cuda(codes: dict[Loadable, DeviceCode], claim: _Claim) -> Iterator[Fa
             yield binary_fault(
                 loadable,
                 message=f"has code from other toolkits beside the one that {claim.source} says",
-                plural=f"have code from other toolkits beside the one that {claim.source} says",
                 remedy="nothing, if it comes from a vendor's static library; otherwise build in a clean folder",
                 detail=f"CUDA {others}",
                 severity="warning",
@@ -274,7 +269,6 @@ def variant_exports_differ(wheel: Distribution) -> Iterator[Fault]:
                 yield binary_fault(
                     loadable,
                     message="lacks entry points that the other CUDA variants have",
-                    plural="lack entry points that the other CUDA variants have",
                     remedy="build all variants from the same commit",
                     detail=join_words(lacking),
                 )

@@ -2,26 +2,27 @@
 
 from collections.abc import Iterator
 
-from wheelaudit.distribution import Distribution
-from wheelaudit.linking.placement import Loadable
+from wheelaudit.audit import Audit
+from wheelaudit.failures import NAMES
 from wheelaudit.names import without_repair_hash
+from wheelaudit.placement import Loadable
 from wheelaudit.policy import providers
-from wheelaudit.rules.faults import NAMES, Fault, binary_fault
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.rules.faults import Fault, binary_fault
+from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import format_version
 
 _BUNDLE_RUNTIME = "run delvewheel repair with a current redistributable, or link the runtime statically"
 
 
-@wheel_rule("msvc-runtime", "warning")
-def msvc_runtime(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("msvc-runtime", "warning")
+def msvc_runtime(audit: Audit) -> Iterator[Fault]:
     """The Visual C++ runtime is absent, or bundled in a way that can crash.
 
     Python brings vcruntime140 but not msvcp140, vcomp140 or concrt140. A copy under its plain name is shared
     with every other package in the process, and whichever loads first wins. A copy older than the linker of its
     importer lacks behaviour that the importer relies on.
     """
-    for link in wheel.links:
+    for link in audit.linkage.links:
         importer, name = link.importer, link.need.name.lower()
         if importer.fit != "native" or importer.image.format != "pe":
             continue
@@ -29,7 +30,6 @@ def msvc_runtime(wheel: Distribution) -> Iterator[Fault]:
             yield binary_fault(
                 importer,
                 message=f"needs {NAMES}, which neither Windows nor Python has",
-                plural=f"need {NAMES}, which neither Windows nor Python has",
                 remedy=_BUNDLE_RUNTIME,
                 names=(name,),
             )
@@ -41,7 +41,6 @@ def _bundled_runtime_faults(importer: Loadable, runtime: Loadable, name: str) ->
     if name == without_repair_hash(name):
         yield Fault(
             message="keeps the runtime's plain name, so another package's older copy may be loaded instead",
-            plural="keep the runtime's plain name, so another package's older copy may be loaded instead",
             remedy=_BUNDLE_RUNTIME,
             member=runtime.name,
             noun="library",
@@ -52,7 +51,6 @@ def _bundled_runtime_faults(importer: Loadable, runtime: Loadable, name: str) ->
         yield binary_fault(
             importer,
             message=f"was linked by a newer toolset than the bundled runtime, {format_version(version)}",
-            plural=f"were linked by a newer toolset than the bundled runtime, {format_version(version)}",
             remedy=_BUNDLE_RUNTIME,
             detail=format_version(linker),
         )

@@ -4,14 +4,14 @@ import contextlib
 import hashlib
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from wheelaudit.errors import AuditError, reason_of
-from wheelaudit.sizes import KIB
 from wheelaudit.sources.model import HashedFile
 from wheelaudit.sources.pool import Pool, Progress
+from wheelaudit.words import KIB
 
 _BUFFER_SIZE = 64 * KIB
 _HASH_STEP = 512 * KIB
@@ -25,7 +25,6 @@ class InputFile:
         self.path = path
         self.status = self._stat()
         self.size = self.status.st_size
-        self._sha256: str | None = None
 
     @contextlib.contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -33,29 +32,22 @@ class InputFile:
         with self._naming_errors(), self.path.open("rb", _BUFFER_SIZE) as file:
             yield file
 
-    def hash_on(self, pool: Pool) -> None:
+    def hash_on(self, pool: Pool, then: Callable[[HashedFile], object]) -> None:
         pool.expect(self.size)
-        pool.submit(lambda: self._hash(pool), cost=self.size // _HASH_SPEED_UP)
+        pool.submit(lambda: then(self._hashed(pool)), cost=self.size // _HASH_SPEED_UP)
 
     def require_unchanged(self) -> None:
         if _identity(self._stat()) != _identity(self.status):
             raise AuditError(f"{self.path} changed while it was being read: wait until it is fully written")
 
-    def finish(self) -> HashedFile | None:
-        """Once the pool has been left. None if the file was not hashed."""
-        self.require_unchanged()
-        if self._sha256 is None:
-            return None
-        return HashedFile(self.path, self.size, self._sha256)
-
-    def _hash(self, pool: Pool) -> None:
+    def _hashed(self, pool: Pool) -> HashedFile:
         digest = hashlib.sha256()
         step = min(_HASH_STEP, self.size + 1)
         with self.open() as file:
             while piece := file.read(step):
                 digest.update(piece)
                 pool.advance(len(piece))
-        self._sha256 = digest.hexdigest()
+        return HashedFile(self.path, self.size, digest.hexdigest())
 
     def _stat(self) -> os.stat_result:
         with self._naming_errors():
@@ -74,10 +66,14 @@ class InputFile:
 
 def hash_files(paths: Sequence[Path], workers: int | None, progress: Progress | None) -> list[HashedFile]:
     files = [InputFile(path) for path in paths]
+    hashed: list[HashedFile] = []
     with Pool(workers, progress) as pool:
         for file in files:
-            file.hash_on(pool)
-    return [hashed for file in files if (hashed := file.finish())]
+            file.hash_on(pool, then=hashed.append)
+    for file in files:
+        file.require_unchanged()
+    by_path = {file.path: file for file in hashed}
+    return [by_path[path] for path in paths]
 
 
 def _identity(status: os.stat_result) -> tuple[int, ...]:

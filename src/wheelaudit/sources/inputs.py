@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wheelaudit.errors import AuditError, reason_of
-from wheelaudit.files import decode
+from wheelaudit.files import decode, files_below
 from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, is_wheel_name, project_of
 from wheelaudit.words import join_words, natural_key
 
@@ -110,12 +110,12 @@ def children(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
     return sorted(found, key=lambda path: natural_key(path.name))
 
 
-def files_below(folder: Path) -> Iterator[Path]:
-    """At any depth, without following links to folders."""
-    yield from children(folder, _is_no_folder)
-    for inner in children(folder, Path.is_dir):
-        if not inner.is_symlink():
-            yield from files_below(inner)
+def visible_files_below(folder: Path) -> Iterator[Path]:
+    return files_below(folder, leaves_out=_is_hidden)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".")
 
 
 def _is_no_folder(path: Path) -> bool:
@@ -181,11 +181,9 @@ def _distributions_below(folder: Path) -> Iterator[Path]:
     """At any depth, and then the folders that could not be listed. Zips do not count, since most are no sdist."""
     errors: list[OSError] = []
     for inner in children(folder, Path.is_dir):
-        for parent, subfolders, names in os.walk(inner, onerror=errors.append):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            for name in sorted(names, key=natural_key):
-                if not name.startswith(".") and not name.lower().endswith(".zip") and project_of(name):
-                    yield Path(parent, name)
+        for path in files_below(inner, leaves_out=_is_hidden, on_error=errors.append):
+            if not path.name.lower().endswith(".zip") and project_of(path.name):
+                yield path
     yield from (Path(error.filename) for error in errors)
 
 

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Generic, TypeVar
 
 from wheelaudit import limits
-from wheelaudit.errors import Malformed, OverLimit
-from wheelaudit.metadata.dist_info import parse_metadata, parse_wheel_fields
+from wheelaudit.errors import Malformed, OverLimit, ReadError
+from wheelaudit.metadata.dist_info import (
+    DistInfo,
+    Metadata,
+    Record,
+    parse_metadata,
+    parse_record,
+    parse_wheel_fields,
+)
 from wheelaudit.metadata.entry_points import EntryPoints, parse_entry_points
-from wheelaudit.metadata.model import DistInfo, Metadata
-from wheelaudit.metadata.record import Record, parse_record
-from wheelaudit.problems import Problem
-from wheelaudit.sources.source import EntryT, Source
+from wheelaudit.sources.source import EntryT
 
 _OTHER_ALGORITHM = re.compile(rb"=(?<!,sha256=)")
 
@@ -19,13 +23,13 @@ T = TypeVar("T")
 
 
 class MetadataFiles(Generic[EntryT]):
-    """A file that cannot be used gives None, and a problem."""
+    """A file that cannot be used gives None, and a error."""
 
-    def __init__(self, source: Source[EntryT], entries: Iterable[EntryT]) -> None:
+    def __init__(self, entries: Iterable[EntryT], pieces: Callable[[EntryT], Iterable[bytes]]) -> None:
         self.entries = {entry.name: entry for entry in entries}
-        self.problems: list[Problem] = []
-        self.unreadable: list[Problem] = []  # Kept apart, because a pass over all members meets these too.
-        self._source = source
+        self.errors: list[ReadError] = []
+        self.unreadable: list[ReadError] = []  # Kept apart, because a pass over all members meets these too.
+        self._pieces = pieces
 
     def dist_info(self, folder: str, record: Record | None) -> DistInfo:
         return DistInfo(
@@ -73,7 +77,7 @@ class MetadataFiles(Generic[EntryT]):
             data = self._read(name)
             return None if data is None else parser(data)
         except (Malformed, OverLimit) as error:
-            self.problems.append(Problem.of(error, "metadata", name))
+            self.errors.append(ReadError.of(error, "metadata", name))
             return None
 
     def _read(self, name: str) -> bytes | None:
@@ -83,9 +87,9 @@ class MetadataFiles(Generic[EntryT]):
         limit = limits.RECORD_SIZE if name.endswith("RECORD") else limits.METADATA_SIZE
         limit.enforce(entry.size)
         try:
-            return b"".join(self._source.pieces(entry))
+            return b"".join(self._pieces(entry))
         except Malformed as error:
-            self.unreadable.append(Problem.of(error, "bytes", name))
+            self.unreadable.append(ReadError.of(error, "bytes", name))
             return None
 
 

@@ -4,18 +4,50 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wheelaudit.binary.model import Binary, MemberKind
+from wheelaudit.errors import ReadError
+from wheelaudit.metadata.dist_info import DistInfo
 from wheelaudit.metadata.filenames import FileName
-from wheelaudit.metadata.model import DistInfo
-from wheelaudit.problems import Problem
 from wheelaudit.python.source import Source as PythonSource
-from wheelaudit.sources.irregularities import Irregularity, IrregularityKind
+
+IrregularityKind = Literal[
+    # Of a whole ZIP archive.
+    "leading-bytes",
+    "trailing-bytes",
+    "member-count",
+    "end-records-differ",
+    "several-parts",
+    # Of one of its members.
+    "overlap",
+    "gap",
+    "local-header-differs",
+    "second-name",
+    "unflagged-name",
+    "comment",
+    "data-descriptor",
+    "rare-compression",
+    "extra-field-cut-off",
+    "extra-field-repeated",
+    "zip64-field-length",
+    "unicode-path-unprintable",
+    # Of a member of a tar archive.
+    "sparse",
+    "dot-slash",  # Stored as `./name`, or it is the entry `.` itself.
+]
 
 ContentsKind = Literal[
     "wheel",
     "sdist",
     "installed",
     "binary",  # A library or program that was given by itself, and is the only member.
+    "files",  # A folder or a file that is no distribution, such as a build artifact.
 ]
+
+
+class Irregularity(NamedTuple):
+    kind: IrregularityKind
+    member: str | None = None
+    found: int = 0  # How many bytes or members, where the kind is about a number.
+    declared: int = 0
 
 
 class Member(NamedTuple):
@@ -67,7 +99,7 @@ class Contents(NamedTuple):
     members: tuple[Member, ...] = ()
     folders: tuple[str, ...] = ()
     info: DistInfo = DistInfo()
-    problems: tuple[Problem, ...] = ()
+    errors: tuple[ReadError, ...] = ()
     irregularities: frozenset[Irregularity] = frozenset()
     # For an installed distribution: the absolute POSIX path of the folder that its members' names start from.
     site_packages: str = ""

@@ -17,7 +17,7 @@ _MOST_DEFAULT_WORKERS = 8  # Each worker holds buffers, and Python-level work st
 _MOST_PIECES_AHEAD = 4
 _JOIN_SECONDS = 0.2  # A wait with no time-out cannot be interrupted on Windows.
 
-Job = Callable[[], None]
+Job = Callable[[], object]
 Consumer = Callable[[bytes], None]
 
 

@@ -1,75 +1,124 @@
-"""Share the members of one source out among the pool's jobs, and put the results together."""
+"""The one scan over any source: its members are shared out among the pool's jobs, and the results put together."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Generic, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple
 
-from wheelaudit.errors import Malformed
-from wheelaudit.problems import Problem
-from wheelaudit.sizes import KIB, MIB
-from wheelaudit.sources.member import IN_MEMORY_SIZE, Plan, unread_member
-from wheelaudit.sources.model import Member
-from wheelaudit.sources.pool import Pool
-from wheelaudit.sources.source import Entry, EntryT, Reader, SeekableSource
+from wheelaudit.errors import Malformed, ReadError
+from wheelaudit.metadata.dist_info import DistInfo
+from wheelaudit.sources.input_file import InputFile
+from wheelaudit.sources.model import Contents, HashedFile, Member
+from wheelaudit.sources.passes import IN_MEMORY_SIZE, FullPass, LinkingPass, unread_member
+from wheelaudit.sources.pool import Pool, Progress
+from wheelaudit.sources.source import Advance, Entry, EntryT, Plan, Reader
+from wheelaudit.words import KIB, MIB
 
 _BATCH_COST = 4 * MIB
 _MEMBER_COST = 16 * KIB  # The Python work for one member takes about as long as inflating this much.
 _GIL_SHARE = 8  # A job counts as holding the GIL if more than an eighth of its cost is Python work.
 
+MemberPass = FullPass | LinkingPass
 
-class MemberPass(Protocol):
-    """How thoroughly members are read."""
 
-    pool: Pool
+@dataclass
+class Scanned:
+    """What the jobs have found of one source."""
 
-    def wants(self, entry: Entry) -> bool: ...
+    members: dict[int, Member] = field(default_factory=dict)  # By the position of the entry.
+    errors: list[ReadError] = field(default_factory=list)
+    archive: HashedFile | None = None
 
-    def read(self, reader: Reader[EntryT], entry: EntryT, plan: Plan, problems: list[Problem]) -> Member: ...
+    def members_of(self, entries: Sequence[Entry]) -> list[Member]:
+        """One for each entry, read or not."""
+        return [self.members.get(index) or unread_member(entry) for index, entry in enumerate(entries)]
+
+
+class Source(ABC, Generic[EntryT]):
+    """Lists members and gives their bytes: an archive or a folder. It can be asked anything, in any order."""
+
+    file: InputFile | None = None  # The archive, if it is one.
+
+    @property
+    @abstractmethod
+    def entries(self) -> Sequence[EntryT]:
+        """Empty if there is no complete list, which is then among the errors of its contents."""
+
+    @property
+    def plan(self) -> Plan:
+        return Plan()
+
+    @property
+    def info(self) -> DistInfo:
+        """Its metadata, where that can be read apart from the other members."""
+        return DistInfo()
+
+    @abstractmethod
+    def open(self, advance: Advance) -> AbstractContextManager[Reader[EntryT]]:
+        """Access for one job."""
+
+    @abstractmethod
+    def contents(self, scanned: Scanned) -> Contents: ...
+
+    def outline(self) -> Contents:
+        """Its name, tags, metadata and list of members, with no member read."""
+        return self.contents(Scanned())
+
+    def submit(self, member_pass: MemberPass, scanned: Scanned) -> None:
+        """Give the pool the jobs that read its members into `scanned`."""
+        wanted = {index: entry for index, entry in enumerate(self.entries) if member_pass.wants(entry)}
+        member_pass.pool.expect(sum(entry.stored_size for entry in wanted.values()))
+        # A worker that is waiting takes the first job that it is offered.
+        for batch in sorted(_batches(wanted), key=lambda batch: batch.cost, reverse=True):
+            job = functools.partial(self._read_batch, batch.indexes, member_pass, self.plan, scanned)
+            python_cost = len(batch.indexes) * _MEMBER_COST
+            member_pass.pool.submit(job, cost=batch.cost, holds_gil=python_cost > batch.cost // _GIL_SHARE)
+
+    def _read_batch(self, indexes: list[int], member_pass: MemberPass, plan: Plan, scanned: Scanned) -> None:
+        with self.open(member_pass.pool.advance) as reader:
+            for index in indexes:
+                entry = self.entries[index]
+                try:
+                    scanned.members[index] = member_pass.read(reader, entry, plan, scanned.errors)
+                except Malformed as error:
+                    scanned.errors.append(ReadError.of(error, "bytes", entry.name))
+
+
+def scan(
+    sources: Iterable[Source[Any]],
+    depth: Callable[[Pool], MemberPass],
+    workers: int | None = None,
+    progress: Progress | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> dict[Source[Any], Contents]:
+    """Read them all on one pool. `meanwhile` runs on this thread once the pool has all its jobs."""
+    results: dict[Source[Any], Scanned] = {}
+    with Pool(workers, progress) as pool:
+        member_pass = depth(pool)
+        for source in sources:
+            scanned = results[source] = Scanned()
+            if source.file and member_pass.hashes:
+                source.file.hash_on(pool, then=functools.partial(setattr, scanned, "archive"))
+            source.submit(member_pass, scanned)
+        for source in results:
+            _ = source.info  # Parsed while the workers are busy.
+        meanwhile()
+    for source in results:
+        if source.file:
+            source.file.require_unchanged()
+    return {source: source.contents(scanned) for source, scanned in results.items()}
+
+
+def in_order(errors: Iterable[ReadError]) -> tuple[ReadError, ...]:
+    """Without repeats, and in an order that does not depend on which thread came first."""
+    return tuple(sorted(set(errors), key=lambda error: (error.member or "", error.layer, error.reason)))
 
 
 class _Batch(NamedTuple):
     indexes: list[int]
     cost: int
-
-
-class Scan(Generic[EntryT]):
-    """The results are complete once the pool has been left."""
-
-    def __init__(self, source: SeekableSource[EntryT], entries: Sequence[EntryT]) -> None:
-        self.problems: list[Problem] = []
-        self._source = source
-        self._entries = entries
-        self._members: list[Member | None] = [None] * len(entries)
-
-    def start(self, member_pass: MemberPass, plan: Plan) -> None:
-        wanted = {index: entry for index, entry in enumerate(self._entries) if member_pass.wants(entry)}
-        member_pass.pool.expect(sum(entry.stored_size for entry in wanted.values()))
-        # A worker that is waiting takes the first job that it is offered.
-        for batch in sorted(_batches(wanted), key=lambda batch: batch.cost, reverse=True):
-            job = functools.partial(self._read_batch, batch.indexes, member_pass, plan)
-            python_cost = len(batch.indexes) * _MEMBER_COST
-            member_pass.pool.submit(job, cost=batch.cost, holds_gil=python_cost > batch.cost // _GIL_SHARE)
-
-    def members(self) -> list[Member]:
-        """One for each entry, read or not."""
-        pairs = zip(self._members, self._entries, strict=True)
-        return [member or unread_member(entry) for member, entry in pairs]
-
-    def _read_batch(self, indexes: list[int], member_pass: MemberPass, plan: Plan) -> None:
-        with self._source.open(member_pass.pool.advance) as reader:
-            for index in indexes:
-                entry = self._entries[index]
-                try:
-                    self._members[index] = member_pass.read(reader, entry, plan, self.problems)
-                except Malformed as error:
-                    self.problems.append(Problem.of(error, "bytes", entry.name))
-
-
-def in_order(problems: Iterable[Problem]) -> tuple[Problem, ...]:
-    """Without repeats, and in an order that does not depend on which thread came first."""
-    return tuple(
-        sorted(set(problems), key=lambda problem: (problem.member or "", problem.layer, problem.reason))
-    )
 
 
 def _batches(entries: Mapping[int, Entry]) -> Iterator[_Batch]:

@@ -1,9 +1,9 @@
-"""A source is anything that lists members and gives their bytes: a ZIP archive, a tar archive or a folder."""
+"""A member as a source lists it, and the ways to read it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from wheelaudit import limits
 from wheelaudit.binary.view import View
@@ -56,22 +56,6 @@ class Reader(Protocol[EntryT_contra]):
         ...
 
 
-class Source(Protocol[EntryT]):
-    def list_members(self) -> Sequence[EntryT]:
-        """Raises `Malformed` or `OverLimit` if there is no complete list."""
-        ...
-
-    def pieces(self, entry: EntryT) -> Iterator[bytes]:
-        """One member's bytes, outside the pass over all of them."""
-        ...
-
-
-class SeekableSource(Source[EntryT], Protocol):
-    """A source whose members several threads can read at once, in any order."""
-
-    def open(self, advance: Advance) -> AbstractContextManager[Reader[EntryT]]: ...
-
-
 def enforce_path_limits(names: Iterable[str]) -> None:
     """Every folder above a member is named at some point, which costs its depth times the length of its path."""
     folder_bytes = 0
@@ -80,3 +64,15 @@ def enforce_path_limits(names: Iterable[str]) -> None:
         limits.PATH_DEPTH.enforce(depth)
         folder_bytes += len(folder) * depth // 2
     limits.FOLDER_NAMES_SIZE.enforce(folder_bytes)
+
+
+class Plan(NamedTuple):
+    """What is wanted of one source's members, besides what is found out about all."""
+
+    algorithms: Mapping[str, str] = {}  # By name, where RECORD uses another than SHA-256.
+    python_files: Mapping[str, Entry] = {}
+    device_code: bool = True
+
+
+def ignore_progress(amount: int) -> None:
+    """For reading that does not count as progress."""

@@ -3,11 +3,20 @@
 import struct
 from typing import NamedTuple
 
-from wheelaudit.binary.device_code.decoders import Decoder, ZlibDecoder, decode, zstd_decoder
 from wheelaudit.binary.device_code.model import Container
-from wheelaudit.binary.device_code.parsing import Budget, Parsed, Parser, Reading, Request
+from wheelaudit.binary.device_code.parsing import (
+    Budget,
+    Decoder,
+    Parsed,
+    Parser,
+    Reading,
+    Request,
+    ZlibDecoder,
+    decode,
+    zstd_decoder,
+)
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import KIB, MIB
+from wheelaudit.words import KIB, MIB
 
 PLAIN_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED_MAGIC = b"CCOB"

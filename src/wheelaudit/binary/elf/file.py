@@ -1,17 +1,18 @@
-"""The skeleton of an ELF file: header, segments, sections and notes."""
+"""An ELF file's headers and its dynamic section."""
 
 import functools
 import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from elftools.elf.enums import ENUM_D_TAG_COMMON
 from elftools.elf.structs import ELFStructs
 
-from wheelaudit.binary.sections import Section
-from wheelaudit.binary.strings import StringTable
-from wheelaudit.binary.view import View, require_inside, unpack_at, unpack_table
+from wheelaudit import limits
+from wheelaudit.binary.names import StringTable
+from wheelaudit.binary.view import Section, View, require_inside, unpack_at, unpack_table
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import KIB
+from wheelaudit.words import KIB
 
 SHT_NOBITS = 8
 SHT_DYNSYM = 11
@@ -28,6 +29,8 @@ _SMALLEST_PAGE = 4 * KIB
 _MOST_SEGMENTS = 1170  # What fits the 64 KiB that Linux allows.
 _MOST_NOTE_SEGMENTS = 16
 _MOST_NOTE_BYTES = 64 * KIB
+
+_TAGS: dict[str, int] = {name: value for name, value in ENUM_D_TAG_COMMON.items() if isinstance(value, int)}
 
 
 class SectionHeader(NamedTuple):
@@ -173,3 +176,54 @@ class ElfFile:
                 content=data[content_start : content_start + content_size],
             )
             start = content_start + round_up(content_size, alignment)
+
+
+class Dynamic:
+    """The entries, by the names of their tags. It is empty for a static program."""
+
+    def __init__(self, elf: ElfFile) -> None:
+        self.elf = elf
+        self._values = _read_entries(elf)
+        if not self._values:
+            self.strings = StringTable(elf.view, 0, 0)
+        elif self.has("DT_STRTAB"):
+            self.strings = StringTable(elf.view, self.offset("DT_STRTAB"), self.value("DT_STRSZ"))
+        else:
+            raise Malformed("its dynamic section has no string table")
+
+    def has(self, tag: str) -> bool:
+        return _TAGS[tag] in self._values
+
+    def value(self, tag: str) -> int:
+        """Zero if the tag is absent. Of several entries the loader takes the last."""
+        values = self._values.get(_TAGS[tag])
+        return values[-1] if values else 0
+
+    def offset(self, tag: str) -> int:
+        """The place in the file of the table whose address the tag gives."""
+        return self.elf.offset_of(self.value(tag))
+
+    def texts(self, tag: str) -> list[str]:
+        """The string of each entry with this tag, unless it is empty."""
+        offsets = self._values.get(_TAGS[tag], [])
+        names = self.strings.names(offsets)
+        return [names[offset] for offset in offsets if names[offset]]
+
+    def text(self, tag: str) -> str:
+        """The last of `texts`, or an empty string."""
+        texts = self.texts(tag)
+        return texts[-1] if texts else ""
+
+
+def _read_entries(elf: ElfFile) -> dict[int, list[int]]:
+    segments = elf.segments("PT_DYNAMIC")
+    if not segments:
+        return {}
+    count = segments[0].p_filesz // (2 * elf.word_size)
+    limits.HEADER_ENTRIES.enforce(count)
+    values: dict[int, list[int]] = {}
+    for tag, value in elf.unpack_table(f"2{elf.word}", elf.offset_of(segments[0].p_vaddr), count):
+        if tag == _TAGS["DT_NULL"]:
+            break
+        values.setdefault(tag, []).append(value)
+    return values

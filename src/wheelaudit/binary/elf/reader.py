@@ -2,19 +2,22 @@
 
 import re
 
-from wheelaudit.binary import sections
-from wheelaudit.binary.device_code.collector import Collected
-from wheelaudit.binary.device_code.reader import read_device_code
-from wheelaudit.binary.elf import x86
-from wheelaudit.binary.elf.dynamic import Dynamic
-from wheelaudit.binary.elf.fast_math import has_fast_math
-from wheelaudit.binary.elf.file import PF_X, SHT_NOBITS, ElfFile
-from wheelaudit.binary.elf.static_tls import static_tls_size
-from wheelaudit.binary.elf.symbol_table import SymbolTable
-from wheelaudit.binary.model import Binary, Image, Libc, MemberKind, Need, Segment, Stack
+from wheelaudit.binary.device_code.reader import Collected, read_device_code
+from wheelaudit.binary.elf.code import (
+    BASELINE,
+    FIRST_AVX_LEVEL,
+    ISA_1_NEEDED,
+    ISA_1_USED,
+    dispatches_by_cpu,
+    has_fast_math,
+    isa_level,
+    static_tls_size,
+)
+from wheelaudit.binary.elf.file import PF_X, SHT_NOBITS, Dynamic, ElfFile
+from wheelaudit.binary.elf.symbols import SymbolTable
+from wheelaudit.binary.model import Binary, Image, Libc, MemberKind, Need, Segment, Stack, Symbols
 from wheelaudit.binary.numpy_abi import numpy_use
-from wheelaudit.binary.symbols import Symbols
-from wheelaudit.binary.view import View, read_up_to, require_inside
+from wheelaudit.binary.view import View, code_ranges, debug_bytes, read_up_to, require_inside
 from wheelaudit.errors import Malformed
 
 _ARCHES = {  # By machine, word size and byte order.
@@ -67,15 +70,15 @@ def read_elf(view: View, collected: Collected | None) -> Binary | MemberKind:
             static_tls=static_tls_size(dynamic, table, image.arch),
             fast_math=has_fast_math(dynamic, image.arch),
         )
-    if image.x86_level_used >= x86.FIRST_AVX_LEVEL:
-        image = image._replace(dispatches_by_cpu=x86.dispatches_by_cpu(dynamic, table, image.symbols.imports))
+    if image.x86_level_used >= FIRST_AVX_LEVEL:
+        image = image._replace(dispatches_by_cpu=dispatches_by_cpu(dynamic, table, image.symbols.imports))
     numpy = numpy_use(view, elf.sections, [image])
     return Binary(
         images=(image,),
         device_code=read_device_code(view, elf.sections, collected),
         build_id=_build_id(elf),
-        debug_bytes=sections.debug_bytes(elf.sections),
-        code_ranges=sections.code_ranges(elf.sections),
+        debug_bytes=debug_bytes(elf.sections),
+        code_ranges=code_ranges(elf.sections),
         numpy_major=numpy.major,
         has_old_pybind11_numpy=numpy.old_pybind11,
     )
@@ -125,8 +128,8 @@ def _read_image(dynamic: Dynamic, table: SymbolTable) -> Image:
         version_needs=table.version_needs(),
         segments=tuple(segments),
         stack=_stack(elf),
-        x86_level=x86.isa_level(elf, x86.ISA_1_NEEDED) if arch == "x86_64" else x86.BASELINE,
-        x86_level_used=x86.isa_level(elf, x86.ISA_1_USED) if arch == "x86_64" else x86.BASELINE,
+        x86_level=isa_level(elf, ISA_1_NEEDED) if arch == "x86_64" else BASELINE,
+        x86_level_used=isa_level(elf, ISA_1_USED) if arch == "x86_64" else BASELINE,
     )
 
 

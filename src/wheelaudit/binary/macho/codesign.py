@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wheelaudit.binary.view import Window, require_inside, unpack_at, unpack_table
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import KIB, MIB
+from wheelaudit.words import KIB, MIB
 
 _CSMAGIC_EMBEDDED_SIGNATURE = 0xFADE0CC0
 _CSMAGIC_CODEDIRECTORY = 0xFADE0C02

@@ -12,9 +12,8 @@ from macholib.ptypes import sizeof
 
 from wheelaudit import limits
 from wheelaudit.binary.model import Need
-from wheelaudit.binary.sections import Section
-from wheelaudit.binary.strings import decode_name
-from wheelaudit.binary.view import View, Window, require_inside, unpack_at
+from wheelaudit.binary.names import decode_name
+from wheelaudit.binary.view import Section, View, Window, require_inside, unpack_at
 from wheelaudit.errors import Malformed
 
 _FAT_HEADER_SIZE = 8

@@ -7,15 +7,13 @@ from typing import NamedTuple
 from macholib import mach_o
 
 from wheelaudit import limits
-from wheelaudit.binary import sections
 from wheelaudit.binary.macho.codesign import PageHashes, signature_fault
 from wheelaudit.binary.macho.file import Slice, split_slices
-from wheelaudit.binary.macho.symbol_tables import is_flat_namespace, read_symbols
+from wheelaudit.binary.macho.symbols import is_flat_namespace, read_symbols
 from wheelaudit.binary.model import Binary, Image, MemberKind, Need, RepeatedCommand
 from wheelaudit.binary.numpy_abi import numpy_use
-from wheelaudit.binary.sections import Section
 from wheelaudit.binary.sniff import ARCHIVE_MAGIC
-from wheelaudit.binary.view import View, read_up_to
+from wheelaudit.binary.view import Section, View, code_ranges, debug_bytes, read_up_to
 from wheelaudit.words import VersionTuple
 
 _ARCHES = {7: "i386", 0x1000007: "x86_64", 12: "arm", 0x100000C: "arm64", 18: "ppc", 0x1000012: "ppc64"}
@@ -55,8 +53,8 @@ def read_macho(view: View, pages: PageHashes) -> Binary | MemberKind:
     return Binary(
         images=tuple(images),
         build_id="+".join(uuids),
-        debug_bytes=sections.debug_bytes(all_sections),
-        code_ranges=sections.code_ranges(all_sections),
+        debug_bytes=debug_bytes(all_sections),
+        code_ranges=code_ranges(all_sections),
         numpy_major=numpy.major,
         has_old_pybind11_numpy=numpy.old_pybind11,
     )

@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import pefile
 
 from wheelaudit import limits
-from wheelaudit.binary.sections import Section
-from wheelaudit.binary.strings import LONGEST_NAME, StringTable, decode_name
-from wheelaudit.binary.view import View, read_up_to, require_inside
+from wheelaudit.binary.names import LONGEST_NAME, StringTable, decode_name
+from wheelaudit.binary.view import Section, View, read_up_to, require_inside
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import KIB
+from wheelaudit.words import KIB
 
 _MAX_PATH = 260
 _LONGEST_HEADER_READ = 256 * KIB

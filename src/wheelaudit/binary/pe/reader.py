@@ -2,19 +2,14 @@
 
 import struct
 
-from wheelaudit.binary import sections
-from wheelaudit.binary.device_code.collector import Collected
-from wheelaudit.binary.device_code.reader import read_device_code
-from wheelaudit.binary.model import Binary, Image, MemberKind
+from wheelaudit.binary.device_code.reader import Collected, read_device_code
+from wheelaudit.binary.model import Binary, Image, MemberKind, Symbols
 from wheelaudit.binary.numpy_abi import numpy_use
-from wheelaudit.binary.pe.exports import read_dll_name, read_exports
 from wheelaudit.binary.pe.file import PeFile
-from wheelaudit.binary.pe.imports import read_imports
-from wheelaudit.binary.symbols import Symbols
-from wheelaudit.binary.view import View, read_up_to, unpack_at
+from wheelaudit.binary.pe.symbols import read_dll_name, read_exports, read_imports
+from wheelaudit.binary.view import View, code_ranges, debug_bytes, read_up_to, unpack_at
 from wheelaudit.errors import Malformed
-from wheelaudit.sizes import KIB
-from wheelaudit.words import VersionTuple
+from wheelaudit.words import KIB, VersionTuple
 
 _ARCHES = {0x14C: "x86", 0x8664: "x64", 0xAA64: "arm64", 0x1C4: "arm", 0x200: "ia64"}
 _ARM64EC_SECTIONS = (".hexpthk", ".a64xrm")
@@ -38,8 +33,8 @@ def read_pe(view: View, collected: Collected | None) -> Binary | MemberKind:
         images=(image._replace(file_version=_file_version(pe)),),
         device_code=read_device_code(view, pe.sections, collected),
         build_id=f"{time_stamp:08x}" if time_stamp else "",
-        debug_bytes=sections.debug_bytes(pe.sections),
-        code_ranges=sections.code_ranges(pe.sections),
+        debug_bytes=debug_bytes(pe.sections),
+        code_ranges=code_ranges(pe.sections),
         numpy_major=numpy.major,
         has_old_pybind11_numpy=numpy.old_pybind11,
     )

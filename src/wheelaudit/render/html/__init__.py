@@ -9,14 +9,13 @@ from markupsafe import Markup
 
 import wheelaudit
 from wheelaudit.policy.gpus import model_of
-from wheelaudit.render import environments, grids, link_trials, phrases
-from wheelaudit.render.evidence import evidence_of
+from wheelaudit.render import phrases, views
+from wheelaudit.render.evidence import evidence_lines
 from wheelaudit.render.html import sections
-from wheelaudit.render.matrix_blocks import matrix_blocks
 from wheelaudit.render.terminal import clipped
+from wheelaudit.render.views import matrix_blocks, trial_tables
 from wheelaudit.report import Outcome
-from wheelaudit.sizes import format_size
-from wheelaudit.words import counted, printable
+from wheelaudit.words import counted, format_size, printable
 
 _LONGEST_TEXT = 2000
 
@@ -35,7 +34,7 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
         findings=sections.findings_by_level(outcome),
         heat_maps=sections.heat_maps(files, by_file=is_env),
         byte_maps=[] if is_env else sections.byte_maps(files),
-        trial_tables=link_trials.trial_tables(outcome.link_trials),
+        trial_tables=trial_tables(outcome.link_trials),
         trails=sections.trails(outcome),
         shows_notes=verbosity > 0,
         policy=Markup(_security_policy(style, script)),
@@ -98,10 +97,8 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(size=format_size, counted=counted, percent=_percent, model=model_of)
     environment.globals.update(
-        environments=environments,
-        evidence_of=evidence_of,
-        grids=grids,
-        link_trials=link_trials,
+        evidence_lines=evidence_lines,
+        views=views,
         matrix_blocks=matrix_blocks,
         phrases=phrases,
         version=wheelaudit.__version__,

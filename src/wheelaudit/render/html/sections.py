@@ -11,8 +11,8 @@ from packaging.utils import canonicalize_name
 from wheelaudit.findings import SEVERITIES, Finding, any_fails
 from wheelaudit.metadata.filenames import split_file_name
 from wheelaudit.render import phrases
-from wheelaudit.render.grids import Grid, variant_grids
 from wheelaudit.render.html.treemap import Item, Placed, treemap
+from wheelaudit.render.views import Grid, variant_grids
 from wheelaudit.report import FileDigest, Inspection, MemberSize, Outcome, TrailStep
 from wheelaudit.words import join_words, sorted_unique
 

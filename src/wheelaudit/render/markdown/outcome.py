@@ -1,25 +1,110 @@
-"""The result of `check`, `verify` and `env`, in Markdown."""
+"""The outcome of `check`, `verify` and `env`, in Markdown."""
 
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.findings import SEVERITIES, Finding, any_fails
 from wheelaudit.render import phrases
-from wheelaudit.render.evidence import evidence_of
-from wheelaudit.render.markdown.changes import change_table
-from wheelaudit.render.markdown.environments import environment_blocks
-from wheelaudit.render.markdown.fitting import SUMMARY_LIMIT, Block, Priority, fitted
-from wheelaudit.render.markdown.inspections import gpu_tables
-from wheelaudit.render.markdown.link_trials import trial_section
-from wheelaudit.render.markdown.matrix import matrix_sections
-from wheelaudit.render.markdown.syntax import ROWS_SHOWN, code, folded, html_code, paragraphs, prose, table
-from wheelaudit.report import Inspection, Outcome, TrailStep
-from wheelaudit.sizes import format_size
-from wheelaudit.words import counted
+from wheelaudit.render.evidence import evidence_lines
+from wheelaudit.render.markdown.descriptions import answer_of, change_table, gpu_tables, matrix_sections
+from wheelaudit.render.markdown.syntax import (
+    ROWS_SHOWN,
+    SUMMARY_LIMIT,
+    Block,
+    Priority,
+    code,
+    fitted,
+    folded,
+    html_code,
+    paragraphs,
+    prose,
+    table,
+)
+from wheelaudit.render.views import (
+    NO_GPU_CODE,
+    TrialTable,
+    answers_by_machine,
+    cuda_majors,
+    result_of,
+    summary,
+    trial_tables,
+    undrawn,
+)
+from wheelaudit.report import EnvironmentInfo, Inspection, LinkTrial, MatrixRow, Outcome, TrailStep
+from wheelaudit.words import counted, format_size
 
 _MEMBERS_SHOWN = 50
 _LONGEST_PART = 200
 _ICONS = {"ok": "✅", "error": "❌", "warning": "⚠️", "note": "💬", "waived": "☑️"}
 _PRIORITIES = {"error": Priority.ERRORS, "warning": Priority.WARNINGS}
+
+
+def trial_section(trials: Sequence[LinkTrial]) -> str:
+    """A table of wheels against versions for each dependency, or nothing if none was tried."""
+    if not trials:
+        return ""
+    tables = trial_tables(trials)
+    parts = [_table(dependency) for dependency in tables if dependency.is_worth_drawing]
+    if others := undrawn(tables):
+        parts.append(f"Every wheel that was tried links with {prose(others)}.")
+    return paragraphs("### Dependencies", *parts)
+
+
+def _table(trials: TrialTable) -> str:
+    header = ["Wheel", *(prose(f"{trials.dependency} {version}") for version in trials.versions)]
+    rows = []
+    for file, by_version in sorted(trials.by_file.items()):
+        rows.append([code(file), *(_result(by_version.get(version)) for version in trials.versions)])
+    return table(header, rows)
+
+
+def _result(trial: LinkTrial | None) -> str:
+    if trial is None:
+        return "not tried"
+    return f"{'✅' if trial.links else '❌'} {result_of(trial)}"
+
+
+def environment_blocks(outcome: Outcome) -> Iterator[Block]:
+    """What was read and assumed, the distributions, and the answers for GPUs."""
+    for environment in outcome.environments:
+        yield Block("environment", _environment(environment))
+    yield Block("distribution table", _distributions(outcome), Priority.FILES)
+    if outcome.matrix is not None:
+        yield Block("GPU table", _gpu_answers(outcome.matrix), Priority.GRIDS)
+
+
+def _environment(environment: EnvironmentInfo) -> str:
+    items = [f"- Assumed: {prose(assumption)}" for assumption in environment.assumed]
+    items += [f"- Mixed {prose(line)}" for line in cuda_majors(environment)]
+    return paragraphs(f"{code(environment.path)}: {prose(summary(environment))}.", "\n".join(items))
+
+
+def _distributions(outcome: Outcome) -> str:
+    """Those that fail are in view, and the others folded."""
+    findings_by_name = phrases.by_file(outcome.report.findings)
+    failing, passing = [], []
+    for distribution in outcome.report.files:
+        cells = [code(distribution.name), format_size(distribution.size)]
+        if any_fails(findings_by_name.get(distribution.name, ()), outcome.strict):
+            failing.append(["❌ fails", *cells])
+        else:
+            passing.append(["✅ ok", *cells])
+    header = ("Result", "Distribution", "Size")
+    parts = []
+    if failing:
+        parts.append(table(header, failing, align="<<>"))
+    if passing:
+        parts.append(
+            folded(counted(len(passing), "passing distribution"), table(header, passing, align="<<>"))
+        )
+    return paragraphs(*parts)
+
+
+def _gpu_answers(rows: Sequence[MatrixRow]) -> str:
+    parts = []
+    for machine, answers in answers_by_machine(rows).items():
+        lines = [[answer_of(row), code(row.file), prose(row.reason)] for row in answers]
+        parts += [f"**{prose(machine)}**", table(("Answer", "Distribution", "Reason"), lines)]
+    return paragraphs(*parts) or NO_GPU_CODE
 
 
 def render_outcome(outcome: Outcome, verbosity: int, limit: int = SUMMARY_LIMIT) -> str:
@@ -101,10 +186,10 @@ def _members(finding: Finding, most: int) -> str:
         return ""
     has_details = any(finding.details)
     rows = []
-    for evidence in evidence_of(finding):
+    for evidence in finding.evidence:
         row = [code(evidence.place)]
         if has_details:
-            row.append("<br>".join(map(code, evidence.parts(width=_LONGEST_PART))))
+            row.append("<br>".join(map(code, evidence_lines(evidence, width=_LONGEST_PART))))
         rows.append(row)
     header = ("Member", "Evidence") if has_details else ("Member",)
     return folded(counted(len(rows), "member"), table(header, rows, most=most))

@@ -1,0 +1,190 @@
+"""One distribution, tried in each of its environments. What follows from that is worked out at most once."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.choosing import alone
+from wheelaudit.environment.model import Catalog, Environment
+from wheelaudit.failures import Failure
+from wheelaudit.linking.apple import apple_failures
+from wheelaudit.linking.debug_builds import debug_build_failures
+from wheelaudit.linking.diagnosis import UndefinedSymbols
+from wheelaudit.linking.extensions import interpreter_failures, missing_init_functions
+from wheelaudit.linking.failure import LoadFailure
+from wheelaudit.linking.floors import oldest_tag
+from wheelaudit.linking.linkage import Link, Linkage
+from wheelaudit.linking.linux import linux_failures, newer_symbol_versions, thread_storage_failures
+from wheelaudit.linking.missing import MissingLibrary, missing_libraries, weighed
+from wheelaudit.linking.symbols import undefined_symbols
+from wheelaudit.linking.unreachable import unreachable_libraries
+from wheelaudit.placement import Loadable
+from wheelaudit.report import LinkTrial
+from wheelaudit.words import sorted_unique
+
+_BUILD_WORDS = re.compile(r"\d+|cpu|cuda|cu(?=\d)|rocm|hip|xpu|[_.-]")
+
+Kind = TypeVar("Kind", bound=Failure)
+
+
+class Audit:
+    def __init__(self, distribution: Distribution, environments: Sequence[Environment] = ()) -> None:
+        """The environment with the newest dependencies comes first. With none, it is tried alone."""
+        self.distribution = distribution
+        self.environments = environments or [alone(distribution)]
+
+    @cached_property
+    def fullest_environments(self) -> list[Environment]:
+        """Without those that only lack some of what another has, for a Python that less was given for."""
+
+        def is_part_of(environment: Environment, other: Environment) -> bool:
+            has_same_binaries = not self.distribution.loadables or environment.cpus <= other.cpus
+            return (
+                other is not environment
+                and has_same_binaries
+                and {*environment.distributions} < {*other.distributions}
+            )
+
+        return [
+            each
+            for each in self.environments
+            if not any(is_part_of(each, other) for other in self.environments)
+        ]
+
+    @cached_property
+    def linkages(self) -> list[Linkage]:
+        environments = self.fullest_environments if self.distribution.loadables else self.environments[:1]
+        all_versions: Catalog = environments[0]
+        if len(environments) > 1:
+            all_versions = Catalog(
+                tuple(dict.fromkeys(each for other in environments for each in other.distributions))
+            )
+        return [Linkage(self.distribution, environment, all_versions) for environment in environments]
+
+    @property
+    def linkage(self) -> Linkage:
+        """With the newest version of each dependency."""
+        return self.linkages[0]
+
+    def failures(self, kind: type[Kind]) -> list[Kind]:
+        """Those of one kind, in any of its environments, each once."""
+        return [failure for failure in self._load_failures if isinstance(failure, kind)]
+
+    @cached_property
+    def oldest_tags(self) -> tuple[str, ...]:
+        """The oldest platform tags that its binaries would honour."""
+        tags = [oldest_tag(self.linkage, platform) for platform in self.distribution.platforms]
+        return sorted_unique(tag for tag in tags if tag)
+
+    @cached_property
+    def link_trials(self) -> list[LinkTrial]:
+        """One for each version of each dependency that it links to."""
+        blamed: dict[Distribution, list[LoadFailure]] = {}
+        linked_projects = set()
+        for linkage, failures in self._failures_by_linkage.items():
+            suppliers = {linkage.dependency_of(link.supplied) for link in linkage.links if link.supplied}
+            for dependency in linkage.dependencies.present.values() if linkage.loadables else ():
+                own = [
+                    each for each in failures if each.confidence == "certain" and _blamed(each) is dependency
+                ]
+                blamed.setdefault(dependency, []).extend(own)
+                if own or dependency in suppliers:
+                    linked_projects.add(dependency.project)
+        return [
+            self._link_trial(dependency, failures)
+            for dependency, failures in blamed.items()
+            if dependency.project in linked_projects
+        ]
+
+    def _link_trial(self, dependency: Distribution, failures: Sequence[LoadFailure]) -> LinkTrial:
+        return LinkTrial(
+            file=self.distribution.name,
+            dependency=dependency.project,
+            version=dependency.parts.version,
+            dependency_file=dependency.name,
+            links=not failures,
+            missing_symbols=len({symbol.name for failure in failures for symbol in failure.symbols}),
+            missing_libraries=len(
+                {each.link.need.name for each in failures if isinstance(each, MissingLibrary)}
+            ),
+        )
+
+    @cached_property
+    def unchecked_links(self) -> list[Link]:
+        """Its needs of packages that are known to have the library, and were not given."""
+        missing = {failure.link for failure in self.failures(MissingLibrary)}
+        unchecked = []
+        for linkage in self.linkages:
+            for link in linkage.links:
+                is_unread = link.provider.kind == "package" and not link.library and link not in missing
+                if is_unread and link.importer.fit == "native" and linkage.is_loaded_here(link.importer):
+                    unchecked.append(link)
+        return list(dict.fromkeys(unchecked))
+
+    @cached_property
+    def _load_failures(self) -> list[LoadFailure]:
+        of_environments = [failure for failures in self._failures_by_linkage.values() for failure in failures]
+        return list(dict.fromkeys([*_failures_in_any_environment(self.linkage), *of_environments]))
+
+    @cached_property
+    def _failures_by_linkage(self) -> dict[Linkage, list[LoadFailure]]:
+        return {linkage: _failures_in_environment(linkage) for linkage in self.linkages}
+
+
+def _failures_in_any_environment(linkage: Linkage) -> Iterator[LoadFailure]:
+    yield from newer_symbol_versions(linkage)
+    for loadable in linkage.loadables:
+        if loadable.fit == "native":
+            if loadable.platform.system == "linux":
+                yield from linux_failures(linkage, loadable)
+            elif loadable.image.format == "macho":
+                yield from apple_failures(loadable)
+        yield from debug_build_failures(loadable)
+        yield from interpreter_failures(linkage, loadable)
+    yield from thread_storage_failures(linkage)
+
+
+def _failures_in_environment(linkage: Linkage) -> list[LoadFailure]:
+    absences = _with_alternatives(linkage, [*missing_libraries(linkage), *undefined_symbols(linkage)])
+    failures = [
+        *(weighed(linkage, each) if isinstance(each, MissingLibrary) else each for each in absences),
+        *unreachable_libraries(linkage),
+        *missing_init_functions(linkage),
+    ]
+    return [failure for failure in failures if linkage.is_loaded_here(failure.loadable)]
+
+
+def _with_alternatives(linkage: Linkage, failures: list[LoadFailure]) -> Iterator[LoadFailure]:
+    """A wheel may hold one build for each version or back end of a dependency, and load the one that suits."""
+    failing = {failure.loadable for failure in failures if _blamed(failure)}
+    if not failing:
+        yield from failures
+        return
+    users = {link.importer for link in linkage.links if link.supplied}
+    linking_families = {_family(loadable) for loadable in users - failing}
+    loading_families = {_family(loadable) for loadable in set(linkage.native) - failing}
+    for failure in failures:
+        # A torch without CUDA's libraries is served by a build that needs no dependency at all.
+        is_carried = isinstance(failure, MissingLibrary) and failure.is_only_carried
+        has_alternative = _family(failure.loadable) in (loading_families if is_carried else linking_families)
+        is_no_choice = any(
+            linkage.code.package_always_imports(load.root) for load in linkage.imports_of(failure.loadable)
+        )
+        if not _blamed(failure) or not has_alternative or is_no_choice:
+            yield failure
+        elif isinstance(failure, MissingLibrary):
+            yield dataclasses.replace(failure, has_alternative=True)
+
+
+def _blamed(failure: LoadFailure) -> Distribution | None:
+    if isinstance(failure, UndefinedSymbols):
+        return failure.diagnosis.dependency
+    return failure.dependency if isinstance(failure, MissingLibrary) else None
+
+
+def _family(loadable: Loadable) -> tuple[str, str]:
+    """Equal for addon_torch24_cpu.so and addon_torch29_cuda.so."""
+    return loadable.image.arch, _BUILD_WORDS.sub("", loadable.path)

@@ -1,0 +1,119 @@
+"""The steps of `check` after its files were read: their environments, what they are compared with, the verdict."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
+
+from wheelaudit.audit import Audit
+from wheelaudit.cli.reading import (
+    Context,
+    Request,
+    match_files,
+    read_attestations,
+    read_files,
+    require_readable,
+)
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.given import plan_environments
+from wheelaudit.metadata.filenames import project_of, split_file_name, version_of
+from wheelaudit.provenance.model import Artifact, ListingRow
+from wheelaudit.release.changes import compare
+from wheelaudit.release.matrix import matrix_rows
+from wheelaudit.release.model import Release
+from wheelaudit.report import Change, MatrixRow, Outcome, TrailStep
+from wheelaudit.rules.verdict import outcome_of
+from wheelaudit.sources.inputs import Inputs, PathArgument, find_inputs
+
+if TYPE_CHECKING:
+    from wheelaudit.provenance.index import Index
+
+
+def judge_release(
+    request: Request,
+    inputs: Inputs,
+    wheels: Sequence[Distribution],
+    rows: Sequence[ListingRow],
+    index: "Index | None",
+    context: Context,
+) -> Outcome:
+    environments, given = plan_environments(
+        wheels, request.dependencies, context.settings, context.workers, context.progress
+    )
+    audits = [Audit(wheel, environments[wheel]) for wheel in wheels]
+    files = [wheel.contents.file for wheel in wheels]
+    artifacts, trail = _trace(request, wheels, context)
+    release = Release(
+        settings=context.settings,
+        partial=request.partial,
+        files=files,
+        audits=audits,
+        dependencies=given if request.dependencies else None,
+        listing=match_files(rows, files, inputs, context, artifacts) if rows else None,
+        artifacts=artifacts,
+        trail=trail,
+        matrix=_target_rows(request, audits, context),
+        changes=_changes(request, audits, context),
+        attestations=read_attestations(inputs, context),
+        index=index.projects(files) if index else {},
+    )
+    return outcome_of("check", release, context.left_out)
+
+
+def _trace(
+    request: Request, wheels: Sequence[Distribution], context: Context
+) -> tuple[list[Artifact], list[TrailStep] | None]:
+    if not request.artifacts:
+        return [], None
+    from wheelaudit.provenance.artifacts import trace_artifacts
+
+    return trace_artifacts(
+        request.artifacts,
+        wheels,
+        excluded=request.own_files,
+        partial=request.partial,
+        workers=context.workers,
+        progress=context.progress,
+    )
+
+
+def _target_rows(request: Request, audits: Sequence[Audit], context: Context) -> list[MatrixRow] | None:
+    if request.partial or not context.settings.target:
+        return None
+    return [row for target in context.settings.target for row in matrix_rows(audits, target)]
+
+
+def _changes(request: Request, audits: Sequence[Audit], context: Context) -> list[Change] | None:
+    if not request.baseline:
+        return None
+    files = [file for path in request.baseline for file in _baseline_files(path, context)]
+    baseline = read_files(list(dict.fromkeys(files)), context)
+    require_readable(baseline, "as the baseline")
+    return compare([Audit(wheel) for wheel in baseline], audits, request.partial)
+
+
+def _baseline_files(path: PathArgument, context: Context) -> list[Path]:
+    """Only each project's newest release, since a folder that CI caches keeps the earlier ones."""
+    inputs = find_inputs([path])
+    context.left_out.extend(inputs.left_out())
+    versions = {file: _public_version(file.name) for file in inputs.main}
+    releases: dict[str, set[Version]] = {}
+    for file, version in versions.items():
+        if version:
+            releases.setdefault(project_of(file.name), set()).add(version)
+    newest = {project: max(found) for project, found in releases.items()}
+    for project, found in releases.items():
+        if len(found) > 1:
+            context.left_out.append(
+                f"Of the baseline's releases of {project}, only {newest[project]} was compared."
+            )
+    return [
+        file for file, version in versions.items() if version in (None, newest.get(project_of(file.name)))
+    ]
+
+
+def _public_version(file_name: str) -> Version | None:
+    """Without its local part: 1.0+cpu and 1.0+cu126 are one release."""
+    parts = split_file_name(file_name)
+    return version_of(parts.version.partition("+")[0]) if parts else None

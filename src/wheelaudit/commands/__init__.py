@@ -1,1 +1,0 @@
-"""Each command's steps: read the inputs, draw the conclusions, run the rules."""

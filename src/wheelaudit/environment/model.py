@@ -1,0 +1,318 @@
+"""Distributions as they are installed together, for some Pythons and platforms.
+
+`check`, `--with`, `matrix` and `env` differ only in which environments they build.
+"""
+
+import contextlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.requirements import marker_environments
+from wheelaudit.names import base_name, folder_of, may_be_library
+from wheelaudit.placement import Loadable, expand, normalise_path, rpath_folders
+from wheelaudit.policy import providers
+from wheelaudit.policy.gpus import Gpu
+from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.pythons import Python
+from wheelaudit.sources.model import Member
+from wheelaudit.words import VersionTuple
+
+LayoutKind = Literal["venv", "conda", "system", "user", "target"]
+
+# Where something was learnt. "packages" stands for the tags or binaries of the installed distributions.
+Basis = Literal["tree", "packages", "none"]
+
+_IMPLEMENTATION_NAMES = {"cpython": "CPython", "pypy": "PyPy", "graalpy": "GraalVM"}
+
+_UNKNOWABLE_MARKERS = ("platform_release", "platform_version")
+
+
+class PythonProfile(NamedTuple):
+    candidates: Sequence[Python]  # Each build that fits what the tree shows, likeliest first.
+    basis: Basis
+    full_version: str | None = None  # Such as 3.12.4.
+    implementation: str = "cpython"
+
+
+class OtherPython(NamedTuple):
+    """What a virtual environment runs, where that is not the Python that its site-packages is for."""
+
+    version: str | None  # Such as 3.12. None if the links to the interpreter lead nowhere.
+    is_certain: bool
+
+
+class PlatformProfile(NamedTuple):
+    candidates: Sequence[Platform]  # Each kind of machine that fits what the tree shows, likeliest first.
+    basis: Basis
+    has_exact_version: bool = False  # Otherwise it is only the least that the packages ask for.
+
+
+class Machine(NamedTuple):
+    python: Python
+    platform: Platform
+    gpu: Gpu | None = None
+    stack: VersionTuple = ()  # The CUDA or ROCm version.
+    driver: VersionTuple = ()
+
+    @property
+    def driver_system(self) -> str:
+        """The system by which NVIDIA numbers its drivers."""
+        return "windows" if self.platform.family == "windows" else "linux"
+
+
+class System(NamedTuple):
+    """What lies in the tree besides the distributions, as far as their binaries need it."""
+
+    library_folders: Sequence[str] = ()  # Where the loader looks after a binary's own search path.
+    libraries: Sequence[Member] = ()  # By absolute path. One with no `binary` is there but could not be read.
+    interpreter: Member | None = None
+    c_libraries: Sequence[Member] = ()  # An image's glibc or musl.
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it is an image's, where a library that is not found is really absent."""
+        return bool(self.c_libraries)
+
+
+class Place(NamedTuple):
+    """Where an environment lies on disk, and what its tree says of it. Empty for one that is only planned."""
+
+    label: str = ""  # Its path as the user would give it.
+    kind: LayoutKind = "target"
+    python: PythonProfile = PythonProfile((), "none")
+    platform: PlatformProfile = PlatformProfile((), "none")
+    other_python: OtherPython | None = None
+    inherited: frozenset[Distribution] = frozenset()  # Those of its base Python, which are judged with that.
+    shadowed: Sequence[str] = ()  # Distributions that another of their project hides, earlier on `sys.path`.
+    leftovers: Sequence[str] = ()  # The folders of half-removed distributions.
+    unsearched: Sequence[
+        str
+    ] = ()  # Folders of the searched path that could not be listed, and may hide more.
+    may_see_more: bool = False  # Whether it may also import from folders that were not read.
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """Distributions that can be looked up. They need not go together."""
+
+    distributions: tuple[Distribution, ...]
+
+    @cached_property
+    def by_project(self) -> dict[str, list[Distribution]]:
+        """Even an environment may have two versions, after a failed upgrade."""
+        return self._index(lambda distribution: [distribution.project])
+
+    @cached_property
+    def by_top_level(self) -> dict[str, list[Distribution]]:
+        return self._index(lambda distribution: distribution.top_level)
+
+    def linked_by(self, user: Distribution) -> set[str]:
+        """The projects whose libraries it may use without naming them, as fbgemm_gpu does torch's."""
+        if not user.loadables or self.by_project.keys() <= {user.project}:
+            return set()
+        found = [
+            other for folder in _searched_folders(user) for other in self._by_library_folder.get(folder, ())
+        ]
+        for name in user.modules.outside_imports:
+            found += filter(self._with_libraries.__contains__, self.by_top_level.get(name, ()))
+        needed = {need.name for loadable in user.loadables for need in loadable.image.needs}
+        if homes := {glob for name in needed for glob in providers.packages_with(name)}:
+            found += [other for other in self._with_libraries if providers.any_matches(other.project, homes)]
+        return {other.project for other in found} - {user.project}
+
+    @cached_property
+    def _by_library_folder(self) -> dict[str, list[Distribution]]:
+        return self._index(
+            lambda distribution: set(map(folder_of, filter(may_be_library, distribution.paths)))
+        )
+
+    @cached_property
+    def _with_libraries(self) -> set[Distribution]:
+        return {holder for holders in self._by_library_folder.values() for holder in holders}
+
+    def _index(self, keys_of: Callable[[Distribution], Iterable[str]]) -> dict[str, list[Distribution]]:
+        index: dict[str, list[Distribution]] = {}
+        for distribution in self.distributions:
+            for key in keys_of(distribution):
+                index.setdefault(key, []).append(distribution)
+        return index
+
+
+def _searched_folders(user: Distribution) -> set[str]:
+    folders: set[str] = set()
+    for loadable in user.loadables:
+        folders.update(rpath_folders(loadable))
+        paths = [expand(need.name, loadable) for need in loadable.image.needs]
+        folders.update(folder_of(path) for path in paths if path)
+    return folders - {user.site_packages}
+
+
+class Edge(NamedTuple):
+    """One line of Requires-Dist that an installer would come to."""
+
+    requirer: Distribution
+    line: Requirement
+    is_optional: (
+        bool  # It is reached only through an extra of the first distribution, or a project that it links.
+    )
+
+
+def walk_requirements(
+    root: Distribution,
+    machine: Machine,
+    find: Callable[[str], Distribution | None],
+    linked: Iterable[str] = (),
+) -> Iterator[Edge]:
+    """First all that a plain install brings, and then what the root's extras and the `linked` projects add."""
+    followed: set[tuple[Distribution, str]] = set()
+    optional = [(root, extra) for extra in root.extras]
+    optional += [(found, "") for project in sorted(linked) if (found := find(project))]
+    for starts, is_optional in (([(root, "")], False), (optional, True)):
+        waiting = deque(starts)
+        while waiting:
+            requirer, extra = step = waiting.popleft()
+            if step in followed:
+                continue
+            followed.add(step)
+            for line in requirer.requirements_on(machine.python, machine.platform, extra):
+                required = root if line.name == root.project else find(line.name)
+                if required not in (root, requirer):
+                    yield Edge(requirer, line, is_optional)
+                if required:
+                    waiting += [
+                        (required, name) for name in ("", *sorted(map(canonicalize_name, line.extras)))
+                    ]
+
+
+class Dependencies(NamedTuple):
+    """What one distribution may count on in one environment. An unrelated one lends it nothing."""
+
+    present: dict[str, Distribution]  # By project.
+    lines: list[Requirement]  # Its own, and those of what is present.
+    unread: set[str]  # The projects that may hold anything, for they are not here or could not be read.
+
+
+class LookupKey(NamedTuple):
+    """A loader passes over files of another format or CPU."""
+
+    format: str
+    arch: str
+    name: str
+
+
+def lookup_key(binary: Loadable, name: str) -> LookupKey:
+    """The key under which a library of this name or path would suit `binary`. Windows ignores case."""
+    image = binary.image
+    return LookupKey(image.format, image.arch, name.lower() if image.format == "pe" else name)
+
+
+@dataclass(frozen=True, eq=False)
+class Environment(Catalog):
+    """One wheel alone is the smallest."""
+
+    machines: tuple[Machine, ...]  # Those on which an installer would put just these together.
+    system: System = field(default_factory=System)
+    place: Place = field(default_factory=Place)
+
+    @property
+    def is_installed(self) -> bool:
+        return bool(self.place.label)
+
+    @cached_property
+    def own_distributions(self) -> list[Distribution]:
+        return [each for each in self.distributions if each not in self.place.inherited]
+
+    @cached_property
+    def cpus(self) -> frozenset[str]:
+        return frozenset(cpu for machine in self.machines for cpu in machine.platform.arches)
+
+    def find(self, project: str) -> Distribution | None:
+        versions = self.by_project.get(project)
+        return versions[-1] if versions else None
+
+    def dependencies_of(self, root: Distribution) -> Dependencies:
+        """What it requires or links to, with any extra, and what those require in turn."""
+        linked = self.linked_by(root)
+        lines = {
+            id(edge.line): edge.line  # Hashing a requirement is slow.
+            for machine in self.machines
+            for edge in walk_requirements(root, machine, self.find, linked)
+        }
+        named = dict.fromkeys(line.name for line in lines.values())
+        present = {project: found for project in (*named, *sorted(linked)) if (found := self.find(project))}
+        unread = {
+            project for project in named if project not in present or not present[project].is_read_in_full
+        }
+        return Dependencies(present, list(lines.values()), unread)
+
+    def owner(self, loadable: Loadable) -> Distribution | None:
+        """None for a library of the system."""
+        return self._owners.get(loadable)
+
+    def library_at(self, path: str, importer: Loadable) -> Loadable | None:
+        """The file at this path, if `importer` could load it."""
+        return self._by_path.get(lookup_key(importer, path))
+
+    def libraries_named(self, name: str, importer: Loadable) -> Sequence[Loadable]:
+        """The files with this file name or soname, in whichever folder, that `importer` could load."""
+        return self._by_name.get(lookup_key(importer, base_name(name)), ())
+
+    @cached_property
+    def _owners(self) -> dict[Loadable, Distribution | None]:
+        owners: dict[Loadable, Distribution | None] = {
+            loadable: distribution
+            for distribution in self.distributions
+            for loadable in distribution.loadables
+        }
+        for member in self.system.libraries:
+            for image in member.binary.images if member.binary else ():
+                owners[Loadable(member, image, normalise_path(member.name), (self.machines[0].platform,))] = (
+                    None
+                )
+        return owners
+
+    @cached_property
+    def _by_path(self) -> dict[LookupKey, Loadable]:
+        return {lookup_key(loadable, loadable.path): loadable for loadable in reversed(self._owners)}
+
+    @cached_property
+    def _by_name(self) -> dict[LookupKey, list[Loadable]]:
+        by_name: dict[LookupKey, list[Loadable]] = {}
+        for loadable in self._owners:
+            names = {loadable.file_name}
+            if loadable.image.soname and loadable.image.format != "pe":
+                names.add(base_name(loadable.image.soname))
+            for name in names:
+                by_name.setdefault(lookup_key(loadable, name), []).append(loadable)
+        return by_name
+
+
+def surely_holds(marker: Marker | None, place: Place) -> bool:
+    """Whether it holds, with no extra, on each Python and machine that the environment may be for."""
+    if marker is None:
+        return True
+    if any(name in str(marker) for name in _UNKNOWABLE_MARKERS):
+        return False
+    known = {
+        "extra": "",
+        "implementation_name": place.python.implementation,
+        "platform_python_implementation": _IMPLEMENTATION_NAMES.get(place.python.implementation, ""),
+    }
+    if place.python.full_version:
+        known["python_full_version"] = place.python.full_version
+    with contextlib.suppress(UndefinedComparison, UndefinedEnvironmentName, ValueError):
+        return all(
+            marker.evaluate(variables | known)
+            for python in place.python.candidates
+            for platform in place.platform.candidates
+            for variables in marker_environments(python, platform)
+        )
+    return False

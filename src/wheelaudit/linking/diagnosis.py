@@ -1,0 +1,423 @@
+"""Say why a symbol was not found, or that something unread may well define it.
+
+Each doubt here keeps a kind of healthy wheel from failing. docs/linking.md lists them.
+"""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES, SYMBOL_VERSIONS, SYMBOLS
+from wheelaudit.findings import Symbol
+from wheelaudit.linking import mangling
+from wheelaudit.linking.failure import LoadFailure
+from wheelaudit.linking.linkage import Linkage
+from wheelaudit.linking.providers import frameworks, is_companion, is_library_only, is_part_of
+from wheelaudit.linking.scope import ExportIndex, Scope
+from wheelaudit.names import base_name
+from wheelaudit.placement import Loadable
+from wheelaudit.policy import linux, system_symbols
+from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.providers import Provider
+from wheelaudit.policy.pythons import Python
+
+Cause = Literal[
+    "not-in-library",  # The library that it was linked to, or that has its namespace, lacks it.
+    "no-such-version",  # That library lacks a whole symbol version.
+    "string-abi",  # That library has it for the other std::string.
+    "not-linked",  # A library that is not loaded with it has it.
+    "newer-system",  # A system library has it, but only after the oldest system of the tag.
+    "other-python",
+    "device-link",
+    "nowhere",
+]
+
+_C_PREFIX = re.compile(r"[a-z]{3,}_[a-z]{3,}_")  # Such as aoti_torch_. One word says too little.
+_NVIDIA_NAME = re.compile(r"_*(cu|nv|nccl|pnccl|npp|fftw)", re.IGNORECASE)
+_TORCH_GLOBAL_FUNCTIONS = ("TH", "_TH")  # torch's oldest names are in no namespace.
+_UNIDENTIFIED = ("missing", "sibling", "external")
+
+_DEVICE_LINK = "__cudaRegisterLinkedBinary"
+# Debuggers, profilers and the C library supply these to the libraries that they load.
+_FROM_THE_PROCESS = re.compile(r"ps_[a-z_]+|_?_environ|__progname(_full)?|main|MAIN__|__tls_get_addr")
+_SANITIZER = re.compile(r"__(a|t|m|l|ub|hwa)san_|__sanitizer_")  # debug-runtime reports these.
+_USUALLY_LOADED = "librt.so.1"  # By many builds of Python, and by many other libraries.
+
+
+class Diagnosis(NamedTuple):
+    """Why a symbol is not found. Symbols with equal diagnoses are one failure."""
+
+    cause: Cause
+    library: str = ""  # The file name of the library that lacks it, or that has it and is not linked.
+    dependency: Distribution | None = None  # The given distribution that this library belongs to.
+    pythons: tuple[Python, ...] = ()  # Those that lack it.
+    since: str | None = None  # The first version of the system library, or of Python, that has it.
+    unless: str | None = None  # Something unread that could still supply it.
+
+
+@dataclass(frozen=True)
+class UndefinedSymbols(LoadFailure):
+    diagnosis: Diagnosis
+    undefined: tuple[str, ...]  # Mangled, or for "no-such-version" the versions.
+
+    @property
+    def message(self) -> str:
+        diagnosis = self.diagnosis
+        unless = f", unless {diagnosis.unless}" if diagnosis.unless else ""
+        return f"needs {_what_is_needed(diagnosis)}{unless}"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.diagnosis.pythons)) or (self.diagnosis.library,)
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        return tuple(Symbol(name, self.diagnosis.since or "") for name in self.undefined)
+
+    def occurs_on(self, python: Python, machine: Platform) -> bool:
+        diagnosis = self.diagnosis
+        if diagnosis.dependency:
+            return any(python.version == admitted.version for admitted in diagnosis.dependency.pythons)
+        if diagnosis.cause == "other-python":
+            return any(str(python) == str(lacking) for lacking in diagnosis.pythons)
+        return diagnosis.cause != "newer-system" or not _has_version(
+            machine, self.loadable.image.arch, diagnosis.since
+        )
+
+
+def _what_is_needed(diagnosis: Diagnosis) -> str:
+    owner = f" of {diagnosis.dependency.release_name}" if diagnosis.dependency else ""
+    match diagnosis.cause:
+        case "not-in-library":
+            return f"{SYMBOLS} missing from {NAMES}{owner}"
+        case "no-such-version":
+            return f"{SYMBOL_VERSIONS} missing from {NAMES}{owner}"
+        case "string-abi":
+            return f"{SYMBOLS} found in {NAMES}{owner} only for the other C++ string ABI"
+        case "not-linked":
+            return f"{SYMBOLS} from {NAMES} without linking to it"
+        case "newer-system":
+            return f"{SYMBOLS} from a newer {NAMES} than the tag promises"
+        case "other-python":
+            return f"{SYMBOLS} missing from Python {NAMES}"
+        case "device-link":
+            return f"{SYMBOLS} from a CUDA device link that was left out"
+        case "nowhere" if diagnosis.dependency:
+            return f"{SYMBOLS} that nothing defines, not even {diagnosis.dependency.release_name}"
+        case "nowhere":
+            return f"{SYMBOLS} that nothing defines"
+
+
+def _has_version(machine: Platform, arch: str, label: str | None) -> bool:
+    return machine.family != "manylinux" or not label or linux.provides(machine.version, arch, label)
+
+
+class Suppliers:
+    def __init__(self, linkage: Linkage) -> None:
+        self._linkage = linkage
+        self._distribution = linkage.distribution
+
+    def of_any_name(self, importer: Loadable) -> str | None:
+        return self.global_library or self._host_of(importer)
+
+    @cached_property
+    def global_library(self) -> str | None:
+        """One that the wheel's code, or a package that was not given, may load with RTLD_GLOBAL."""
+        project = self._distribution.project
+        parts = [line.name for line in self._distribution.requirements if is_part_of(line, project)]
+        for package in (*self._frameworks, *parts):
+            if package not in self._linkage.dependencies.present:
+                return _loaded_by(package)
+        if self._distribution.modules.shares_symbols:
+            return "a library that is loaded with RTLD_GLOBAL does"
+        return None
+
+    def named_in(self, importer: Loadable, name: str, scope: Scope) -> str | None:
+        """A requirement that was not given, and that a plugin may take the symbol from without linking to it."""
+        if scope.has_unread_beyond_system:
+            return None
+
+        owner = (mangling.namespace_of(name) or name).lower().lstrip("_")
+        is_every_module_global = importer.image.format == "macho"
+        for package in self._unread:
+            if owner.startswith(package.replace("-", "_")):
+                return _loaded_by(package)
+            if is_every_module_global and package in self._distribution.project.split("-"):
+                return _loaded_by(package)
+            if is_library_only(package) and self._frameworks and is_nvidias(name):
+                return _loaded_by(self._frameworks[0])
+        return None
+
+    @cached_property
+    def _frameworks(self) -> list[str]:
+        return frameworks(self._distribution)
+
+    @cached_property
+    def _unread(self) -> list[str]:
+        return sorted(self._linkage.dependencies.unread)
+
+    def _host_of(self, importer: Loadable) -> str | None:
+        """None where Python loads it, which adds no symbols but its own."""
+        if self._linkage.is_loaded_by_python(importer) or self._linkage.sole_dependency_of(importer):
+            return None
+        return "a preloaded library does" if importer.image.is_program else "the program that loads it does"
+
+
+def _loaded_by(package: str) -> str:
+    return f"{package} loads a library that does"
+
+
+class Ownership:
+    def __init__(self, linkage: Linkage, exports: ExportIndex) -> None:
+        self._linkage = linkage
+        self._exports = exports
+        self._twins: dict[Loadable, list[Loadable]] = {}
+
+    def rightful_library(self, importer: Loadable, name: str, scope: Scope) -> Loadable | None:
+        """The library that the symbol belongs to, so that no unread one excuses it."""
+        for library in scope.supplied:
+            if any(twin.image.symbols.exports.defines(name) for twin in self._other_versions_of(library)):
+                return library
+
+        for library in scope.libraries:
+            if library is not importer and self._exports.has_for_other_string_abi(library, name):
+                return library
+
+        if not scope.supplied or self._may_be_shared_with_unread(importer, name, scope):
+            return None
+        for prefix in _family_prefixes(name):
+            for library in scope.supplied:
+                if self._exports.has_prefix(library, prefix):
+                    return library
+        return None
+
+    def is_importers_own(self, importer: Loadable, name: str, scope: Scope) -> bool:
+        """Whether it is a C++ name of the importer's own code, and like nothing in the unread libraries."""
+        unread = scope.unread.values()
+        if not unread or not all(provider.namespaces or _has_c_interface(provider) for provider in unread):
+            return False
+
+        if function := mangling.global_function_of(name):
+            return not function.startswith(_TORCH_GLOBAL_FUNCTIONS) and not is_nvidias(function)
+        if namespace := mangling.namespace_of(name):
+            is_foreign = namespace in scope.unread_namespaces or is_nvidias(namespace)
+            return not is_foreign and self._exports.has_namespace(importer, namespace)
+        return False
+
+    def _other_versions_of(self, library: Loadable) -> list[Loadable]:
+        """The same file in the other given versions of its distribution."""
+        if library not in self._twins:
+            self._twins[library] = list(self._find_other_versions(library))
+        return self._twins[library]
+
+    def _find_other_versions(self, library: Loadable) -> Iterator[Loadable]:
+        dependency = self._linkage.dependency_of(library)
+        if not dependency:
+            return
+        for version in self._linkage.versions_of(dependency.project):
+            for twin in version.loadables:
+                is_same_file = twin.file_name == library.file_name and twin.image.arch == library.image.arch
+                if is_same_file and version is not dependency:
+                    yield twin
+
+    def _may_be_shared_with_unread(self, importer: Loadable, name: str, scope: Scope) -> bool:
+        """Whether an unread library may have names of the same family as a given one."""
+        for link in self._linkage.links_of[importer]:
+            if not link.library and link.provider.kind in _UNIDENTIFIED:
+                return True
+        namespace = mangling.namespace_of(name)
+        if not namespace:
+            return False
+        return any(namespace.lower() in base_name(library).lower() for library in scope.unread)
+
+
+def is_nvidias(name: str) -> bool:
+    """Whether a C name or a namespace begins as those of the CUDA libraries do."""
+    return bool(_NVIDIA_NAME.match(name))
+
+
+def _has_c_interface(provider: Provider) -> bool:
+    return provider.kind in ("system", "driver") or provider.name.startswith("nvidia-")
+
+
+def _family_prefixes(name: str) -> list[str]:
+    """The beginnings that it shares with its relatives, closest first: function, class, then namespace."""
+    if namespace := mangling.namespace_of(name):
+        closer = [mangling.function_prefix(name), mangling.class_prefix(name)]
+        return [*filter(None, closer), *mangling.namespace_prefixes(namespace)]
+    c_prefix = _C_PREFIX.match(name)
+    return [c_prefix[0]] if c_prefix else []
+
+
+class Diagnoser:
+    def __init__(self, linkage: Linkage) -> None:
+        self._linkage = linkage
+        self._exports = ExportIndex(linkage)
+        self._ownership = Ownership(linkage, self._exports)
+        self._suppliers = Suppliers(linkage)
+        self._forbidden_for = functools.cache(_forbidden_names)
+
+    def lacking_version_in(self, library: Loadable) -> Diagnosis:
+        return Diagnosis("no-such-version", library.file_name, self._linkage.dependency_of(library))
+
+    def lacking_in(self, library: Loadable, name: str) -> Diagnosis:
+        """For a symbol that is known to be this library's to define."""
+        dependency = self._linkage.dependency_of(library)
+        if self._exports.has_for_other_string_abi(library, name):
+            return Diagnosis("string-abi", library.file_name, dependency)
+        return Diagnosis("not-in-library", library.file_name, dependency)
+
+    def unresolved(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
+        """For a symbol that no library in its scope defines. None if that is no sign of a fault."""
+        if _FROM_THE_PROCESS.fullmatch(name) or _SANITIZER.match(name):
+            return None
+        if importer.image.format == "macho":
+            if system_symbols.apple_may_define(name):
+                return None
+        elif known := system_symbols.lookup(name, importer.platform):
+            return self._from_system(importer, name, known, scope)
+        elif name in self._forbidden_for(importer):
+            return None
+
+        if definers := self._exports.definers(name, importer):
+            return self._not_linked(importer, definers, scope)
+        if name.startswith(_DEVICE_LINK):
+            return Diagnosis("device-link")
+        if library := self._ownership.rightful_library(importer, name, scope):
+            return self.lacking_in(library, name)
+        return self._nowhere(importer, name, scope)
+
+    def _from_system(
+        self, importer: Loadable, name: str, known: system_symbols.SystemSymbol, scope: Scope
+    ) -> Diagnosis | None:
+        """A system library has it, on some system."""
+        if known.libraries & scope.system:
+            return None
+        if not self._linkage.imports_of(importer) and self._exports.definers(name, importer):
+            return None  # It may be a plugin of the binary that has it.
+
+        later = [definition for definition in known.too_new if definition.library in scope.system]
+        if later and self._linkage.environment.is_installed:
+            return None  # The tag's oldest system is not the one that it is installed on.
+        if later and not known.libraries:
+            if any(map(self._may_export_newer_runtime, scope.unread.values())):
+                return None
+            return Diagnosis("newer-system", later[0].library, since=later[0].label)
+
+        if scope.unread:
+            return None  # What that library loads is not known.
+        library = min(known.libraries, default=None) or known.too_new[0].library
+        if library == _USUALLY_LOADED:
+            return Diagnosis("not-linked", library, unless=f"something else has loaded {library}")
+        return Diagnosis("not-linked", library, unless=self._suppliers.of_any_name(importer))
+
+    def _may_export_newer_runtime(self, provider: Provider) -> bool:
+        """A library that was built with a newer compiler on an old system carries the newer parts itself.
+
+        torch has always exported them. Any other package may stop, unless its version is pinned.
+        """
+        if provider.kind != "package":
+            return provider.kind not in ("system", "driver")
+        if provider.namespaces:
+            return True
+        distribution = self._linkage.distribution
+        lines = [line for line in distribution.requirements if line.name == provider.name]
+        return any(is_companion(line, distribution.project) for line in lines)
+
+    def _not_linked(self, importer: Loadable, definers: list[Loadable], scope: Scope) -> Diagnosis | None:
+        """A binary at hand has it, but is not loaded with the importer."""
+        linkage = self._linkage
+        if not linkage.is_loaded_by_python(importer) or self._may_be_plugin_of(definers, importer):
+            return None
+        if importer.image.format == "macho":
+            return self._not_loaded_on_macos(importer, definers, scope)
+        if scope.unread:
+            return None
+
+        library = definers[-1]  # A dependency's, if one has it.
+        if dependency := linkage.dependency_of(library):
+            unless = f"{dependency.project} loads it with RTLD_GLOBAL"
+            return Diagnosis("not-linked", library.file_name, unless=unless)
+
+        if linkage.distribution.modules.shares_symbols:
+            return None
+        return Diagnosis(
+            "not-linked", library.file_name, unless=self._how_it_may_be_shared(importer, library)
+        )
+
+    def _how_it_may_be_shared(self, importer: Loadable, definer: Loadable) -> str | None:
+        linkage = self._linkage
+        if any(importer in load.resolved for load in linkage.imports_of(definer)):
+            return "a module that links to both is imported first"
+        if linkage.code.is_dlopen_called_beside(importer) or linkage.distribution.modules.preloads_libraries:
+            return "something loads it with RTLD_GLOBAL"
+        return self._suppliers.global_library
+
+    def _may_be_plugin_of(self, definers: list[Loadable], importer: Loadable) -> bool:
+        """A program that embeds Python supplies its own modules, which the package alone cannot import."""
+        if not any(definer.image.is_program for definer in definers):
+            return False
+        roots = [load.root for load in self._linkage.imports_of(importer)]
+        return not any(map(self._linkage.code.always_imports, roots))
+
+    def _not_loaded_on_macos(
+        self, importer: Loadable, definers: list[Loadable], scope: Scope
+    ) -> Diagnosis | None:
+        """A flat look-up searches all that the process has loaded, by whichever means."""
+        linkage = self._linkage
+        if any(linkage.dependency_of(definer) or linkage.imports_of(definer) for definer in definers):
+            return None
+        if scope.has_unread_beyond_system or linkage.distribution.modules.preloads_libraries:
+            return None
+        if linkage.code.is_dlopen_called_beside(importer):
+            return Diagnosis("not-linked", definers[0].file_name, unless="another module loads it first")
+        return Diagnosis("not-linked", definers[0].file_name, unless=self._suppliers.global_library)
+
+    def _nowhere(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
+        """Nothing that was read has it."""
+        if package := self._suppliers.named_in(importer, name, scope):
+            return Diagnosis("nowhere", unless=package)
+        if importer.image.format == "macho" and not importer.image.flat_namespace:
+            return self._left_to_flat_lookup(importer, name, scope)
+        if scope.unread:
+            return self._if_own(importer, name, scope, unless=f"{base_name(min(scope.unread))} does")
+        if importer.libc == "musl" and not system_symbols.covers(importer.platform):
+            return Diagnosis("nowhere", unless="a newer musl does")
+        return Diagnosis(
+            "nowhere",
+            dependency=self._linkage.sole_dependency_of(importer),
+            unless=self._suppliers.of_any_name(importer),
+        )
+
+    def _left_to_flat_lookup(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
+        """The linker found it in none of the linked libraries, so only a newer version of one could have it."""
+        if global_library := self._suppliers.global_library:
+            return self._if_own(importer, name, scope, unless=global_library)
+        for library, provider in scope.unread.items():
+            if provider.kind != "system":
+                return Diagnosis("nowhere", unless=f"{base_name(library)} does")
+        if host := self._suppliers.of_any_name(importer):
+            return Diagnosis("nowhere", unless=host)
+        for library in scope.unread:
+            if ".framework/" in library and not library.endswith("/CoreFoundation"):
+                return Diagnosis("nowhere", unless=f"the {base_name(library)} framework does")
+        return Diagnosis("nowhere")
+
+    def _if_own(self, importer: Loadable, name: str, scope: Scope, unless: str) -> Diagnosis | None:
+        """Taking a name from an unread library is ordinary, unless it looks like the importer's own."""
+        if self._ownership.is_importers_own(importer, name, scope):
+            return Diagnosis("nowhere", unless=unless)
+        return None
+
+
+def _forbidden_names(importer: Loadable) -> frozenset[str]:
+    """Those that some systems have and the tag's policy does not allow, which forbidden-symbol reports."""
+    platform = importer.platform
+    if not platform.libc:
+        return frozenset()
+    forbidden = linux.policy_for(platform.family, platform.version, importer.image.arch).forbidden
+    return frozenset(name for need in importer.image.needs for name in forbidden.get(need.name, ()))

@@ -1,1 +1,0 @@
-"""Looking symbols up, and telling a fault from doubt where one is not found."""

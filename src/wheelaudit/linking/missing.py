@@ -1,0 +1,385 @@
+"""The libraries that will not be there at all, and the cause for each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from packaging.requirements import Requirement
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.model import System
+from wheelaudit.failures import NAMES, Confidence, Stakes
+from wheelaudit.linking.failure import LoadFailure, stakes_of
+from wheelaudit.linking.linkage import SYSTEMS, Link, Linkage
+from wheelaudit.linking.loader import Load
+from wheelaudit.linking.providers import may_be_for_cuda, requirements_with
+from wheelaudit.metadata.requirements import extras_named
+from wheelaudit.names import base_name, without_repair_hash
+from wheelaudit.placement import Loadable
+from wheelaudit.policy import cuda, providers
+from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.pythons import Python
+from wheelaudit.words import join_words
+
+Cause = Literal[
+    "unprovided",  # Nothing that is known has it.
+    "unconfirmed",  # A package that was not given may have it.
+    "not-in-dependency",  # The package that should have it was given, and does not.
+    "other-soname",  # A given package has it under another version.
+    "other-cuda-major",  # The required package is for another CUDA.
+    "not-in-image",
+    "unreadable",  # It is there, and damaged.
+    "deleted",  # An installed distribution lists it, and it is gone.
+    "absolute-path",  # It is named by a path of the build machine.
+]
+
+_SONAME_VERSION = re.compile(r"(?<=\.so)(\.\d+)+$|(\.\d+)+(?=\.dylib$)|[-_\d]*\d(?=\.dll$)")
+
+
+@dataclass(frozen=True)
+class MissingLibrary(LoadFailure):
+    link: Link
+    cause: Cause
+    dependency: Distribution | None = None  # The given distribution that lacks it.
+    instead: str = ""  # The soname that the dependency has, or the requirement for the other CUDA.
+    has_alternative: bool = False  # Another build in the wheel, or another requirement, may serve.
+    suspects: tuple[str, ...] = ()  # For "unconfirmed": what was not read, and may have it.
+    is_installed: bool = False
+
+    @property
+    def message(self) -> str:
+        if self.cause == "absolute-path" and not self.is_installed:
+            return f"loads {NAMES} by a path from the build machine"
+        verb = f"loads {NAMES} on demand" if self.link.need.optional else f"needs {NAMES}"
+        return f"{verb}, {_why_missing(self)}"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (base_name(self.link.need.name),)
+
+    @property
+    def detail(self) -> str:
+        name = self.link.need.name
+        return f"{name} (it has {self.instead})" if self.cause == "other-soname" else name
+
+    @property
+    def is_only_carried(self) -> bool:
+        """Whether the dependency is not the library's home, and only some of its builds bring it along."""
+        if not self.dependency or providers.any_matches(self.dependency.project, self.link.provider.packages):
+            return False
+        return providers.brought_along(without_repair_hash(self.link.need.name), self.dependency.project)
+
+    @property
+    def is_left_to_system(self) -> bool:
+        """The dependency does not carry it, and it has no package of its own. Most systems have libgomp."""
+        return self.is_only_carried and not providers.packages_with(self.link.need.name)
+
+    @property
+    def depends_on_machine(self) -> bool:
+        """A library that no package brings may still be on the user's system."""
+        return self.is_left_to_system or self.cause in (
+            "unprovided",
+            "unconfirmed",
+            "unreadable",
+            "absolute-path",
+        )
+
+    def occurs_on(self, python: Python, machine: Platform) -> bool:
+        if self.link.need.optional or self.cause == "unconfirmed" or self.has_alternative:
+            return False
+        return not self.dependency or any(python.version == each.version for each in self.dependency.pythons)
+
+
+def _why_missing(failure: MissingLibrary) -> str:
+    dependency = failure.dependency.release_name if failure.dependency else None
+    match failure.cause:
+        case "other-soname":
+            return f"which {dependency} has only in another version"
+        case "not-in-dependency":
+            return f"which {dependency} does not have"
+        case "deleted":
+            return f"which is gone from {dependency}"
+        case "unreadable":
+            return "which is there but cannot be read"
+        case "other-cuda-major":
+            return f"but the requirement {failure.instead} is for another CUDA major"
+        case "not-in-image":
+            return "which the image does not have"
+        case "unconfirmed":
+            return f"which nothing provides unless {join_words(failure.suspects, last='or')} does"
+        case _ if failure.is_installed and not _was_bundled(failure.link):
+            return "which no installed package has, so the system must"
+        case _:
+            return "which nothing provides"
+
+
+def _was_bundled(link: Link) -> bool:
+    """A repair tool renamed it, so no system has it."""
+    return without_repair_hash(link.need.name) != link.need.name
+
+
+def weighed(linkage: Linkage, failure: MissingLibrary) -> MissingLibrary:
+    """With its confidence and its stakes."""
+    if linkage.environment.is_installed:
+        confidence, stakes = _weight_as_installed(linkage, failure)
+        return replace(failure, confidence=confidence, stakes=stakes, is_installed=True)
+    promises_nothing = failure.cause == "unprovided" and failure.loadable.platform.family == "linux"
+    if failure.has_alternative:
+        confidence = "likely" if failure.cause == "other-cuda-major" else "possible"
+    elif (
+        failure.cause == "unconfirmed"
+        or failure.is_left_to_system
+        or failure.link.need.optional
+        or promises_nothing
+    ):
+        confidence = "likely"
+    else:
+        confidence = "certain"
+    return replace(failure, confidence=confidence, stakes=stakes_of(failure.loadable))
+
+
+def _weight_as_installed(linkage: Linkage, failure: MissingLibrary) -> tuple[Confidence, Stakes]:
+    """Only an import that fails is essential. Plugins are optional, and a system that was not read leaves doubt."""
+    link = failure.link
+    if link.need.optional or failure.has_alternative:
+        return "possible", "incidental"
+    if failure.cause == "unreadable":
+        return "likely", "essential"
+    may_be_from_toolkit = not linkage.environment.system.is_complete and cuda.runtime_major(link.need.name)
+    is_absent = _was_bundled(link) or not (failure.depends_on_machine or may_be_from_toolkit)
+    if not _is_always_loaded(linkage, failure.loadable):
+        is_missed = linkage.imports_of(failure.loadable) or failure.dependency or _was_bundled(link)
+        return "certain" if is_absent else "possible", "secondary" if is_missed else "incidental"
+    if is_absent:
+        return "certain", "essential"
+    is_portable = not any(
+        tag == "any" or tag.startswith("linux_") for tag in linkage.distribution.parts.platforms
+    )
+    return "likely" if is_portable or not failure.depends_on_machine else "possible", "essential"
+
+
+def _is_always_loaded(linkage: Linkage, loadable: Loadable) -> bool:
+    """Whether importing one of the distribution's packages loads it, or each of its extension modules does."""
+    roots = {load.root for load in linkage.imports_of(loadable)}
+    if any(map(linkage.code.cannot_do_without, roots)):
+        return True
+    return bool(roots) and all(module in roots for module in linkage.native if module.module)
+
+
+def missing_libraries(linkage: Linkage) -> Iterator[MissingLibrary]:
+    finder = _Finder(linkage)
+    for link in linkage.links:
+        # An auxiliary filter is a hint, and often a stray -f option that the linker took for one.
+        is_hint = link.need.optional and link.importer.image.format == "elf"
+        if not link.library and not is_hint and (failure := finder.failure_of(link)):
+            yield failure
+    if linkage.environment.system.is_complete:
+        yield from _missing_from_image(linkage, linkage.environment.system)
+
+
+def _missing_from_image(linkage: Linkage, system: System) -> Iterator[MissingLibrary]:
+    """What the image's own libraries need in turn, where a module of this distribution loads them."""
+    modules = [loadable for loadable in linkage.native if loadable.module and loadable.image.format == "elf"]
+    for module in modules:
+        for link in _unmet_needs_of_system(linkage, linkage.loads[module][0]):
+            if cause := _absence_from_image(link, system):
+                yield MissingLibrary(module, link, cause)
+
+
+def _unmet_needs_of_system(linkage: Linkage, load: Load) -> Iterator[Link]:
+    for library, resolved in load.resolved.items():
+        if linkage.environment.owner(library):
+            continue
+        for need in library.image.needs:
+            if need not in resolved and not need.optional:
+                yield Link(library, need, linkage.outside.provider_of(need.name, library.platform).provider)
+
+
+def _absence_from_image(link: Link, system: System) -> Cause | None:
+    """None for the GPU driver, which is mounted when an image runs, and for what the settings excuse."""
+    if link.provider.kind in ("driver", "external"):
+        return None
+    name = base_name(link.need.name)
+    is_unreadable = any(not member.binary and base_name(member.name) == name for member in system.libraries)
+    return "unreadable" if is_unreadable else "not-in-image"
+
+
+class _Finder:
+    def __init__(self, linkage: Linkage) -> None:
+        self._linkage = linkage
+
+    def failure_of(self, link: Link) -> MissingLibrary | None:
+        importer, kind = link.importer, link.provider.kind
+        if kind in ("missing", "sibling", "package") and (failure := self._lost(link)):
+            return failure
+        if kind in ("missing", "sibling", "package") and (failure := self._lacking_in_dependency(link)):
+            return failure
+        if kind == "package" and (failure := self._other_cuda_major(link)):
+            return failure
+
+        system = self._linkage.environment.system
+        if system.is_complete and importer.image.format == "elf":  # Only Linux has images.
+            cause = _absence_from_image(link, system)
+            return MissingLibrary(importer, link, cause) if cause else None
+        if kind == "absolute":
+            return MissingLibrary(importer, link, "absolute-path")
+        if kind == "sibling" and (suspects := self._suspects(link)):
+            return MissingLibrary(importer, link, "unconfirmed", suspects=suspects)
+        if kind in ("missing", "sibling"):
+            return MissingLibrary(importer, link, "unprovided")
+        return None
+
+    def _lost(self, link: Link) -> MissingLibrary | None:
+        """A distribution was to have it, and its file is damaged or gone."""
+        name = base_name(link.need.name)
+        if name in self._unreadable_names:
+            return MissingLibrary(link.importer, link, "unreadable")
+        if owner := self._owners_of_deleted.get(name):
+            return MissingLibrary(link.importer, link, "deleted", owner)
+        return None
+
+    @cached_property
+    def _unreadable_names(self) -> set[str]:
+        owners = (self._linkage.distribution, *self._linkage.dependencies.present.values())
+        problems = [problem for owner in owners for problem in owner.contents.errors]
+        return {base_name(problem.member) for problem in problems if problem.member and problem.hides_content}
+
+    @cached_property
+    def _owners_of_deleted(self) -> dict[str, Distribution]:
+        owners = (*self._linkage.dependencies.present.values(), self._linkage.distribution)
+        return {base_name(path): owner for owner in owners for path in owner.contents.install.absent}
+
+    def _suspects(self, link: Link) -> tuple[str, ...]:
+        """What was not read and may have the library: the likeliest supplier, or else the other requirements."""
+        likeliest = link.provider.name
+        environment = self._linkage.environment
+        installed = environment.find(likeliest)
+        if (
+            environment.is_installed
+            and likeliest not in SYSTEMS
+            and (not installed or installed.is_read_in_full)
+        ):
+            return ()
+        unread = self._linkage.dependencies.unread
+        if likeliest in SYSTEMS or likeliest in unread or not self._linkage.dependencies.present:
+            return (likeliest,)
+        return tuple(sorted(unread))
+
+    def _lacking_in_dependency(self, link: Link) -> MissingLibrary | None:
+        importer = link.importer
+        dependencies = [
+            dependency
+            for dependency in self._linkage.dependencies.present.values()
+            if dependency.is_read_in_full
+        ]
+        if not dependencies:
+            return None
+
+        # torch may bundle libcudart.so.12 while nvidia-cuda-runtime, which was not given, has .so.13.
+        unread = self._linkage.dependencies.unread
+        if link.provider.name in unread or any(_is_home_of(link, project) for project in unread):
+            return None
+
+        has_alternative = self._is_one_of_several(link)
+        for dependency in dependencies:
+            if soname := self._sonames[dependency].get(_unversioned(link.need.name)):
+                return MissingLibrary(
+                    importer,
+                    link,
+                    "other-soname",
+                    dependency,
+                    instead=soname,
+                    has_alternative=has_alternative,
+                )
+        for dependency in dependencies:
+            if self._should_have(dependency, link):
+                return MissingLibrary(
+                    importer, link, "not-in-dependency", dependency, has_alternative=has_alternative
+                )
+        return None
+
+    @cached_property
+    def _sonames(self) -> dict[Distribution, dict[str, str]]:
+        """Those of each dependency, by what is left of them without a version."""
+        sonames: dict[Distribution, dict[str, str]] = {}
+        for dependency in self._linkage.dependencies.present.values():
+            sonames[dependency] = {}
+            for library in dependency.loadables:
+                soname = base_name(library.image.soname) or library.file_name
+                sonames[dependency].setdefault(_unversioned(soname), soname)
+        return sonames
+
+    def _should_have(self, dependency: Distribution, link: Link) -> bool:
+        """Whether the library is expected in this distribution, and nothing unread can have it instead."""
+        unread = self._linkage.dependencies.unread
+        for line in dependency.requirements:
+            if line.name in unread and _may_be_split_off(line, dependency.project):
+                return False
+
+        name = base_name(link.need.name)
+        versions = self._linkage.versions_of(dependency.project)
+        if any(library.file_name == name for version in versions for library in version.loadables):
+            return True
+
+        if link.provider.name != dependency.project and not _is_home_of(link, dependency.project):
+            return False
+        if link.provider.kind != "package":  # Only a guess leads here, so any requirement may have it.
+            return not unread
+        return not any(providers.any_matches(project, providers.packages_with(name)) for project in unread)
+
+    @cached_property
+    def _cuda_majors(self) -> dict[Loadable, frozenset[int]]:
+        """Those that each binary needs, where it needs any."""
+        majors: dict[Loadable, frozenset[int]] = {}
+        for importer, links in self._linkage.links_of.items():
+            if needed := frozenset(filter(None, (cuda.runtime_major(link.need.name) for link in links))):
+                majors[importer] = needed
+        return majors
+
+    @cached_property
+    def _has_builds_for_several_cudas(self) -> bool:
+        return len(set(self._cuda_majors.values())) > 1
+
+    def _is_one_of_several(self, link: Link) -> bool:
+        """The wheel has builds for several CUDA majors, and picks the one that suits."""
+        if link.importer not in self._cuda_majors or not self._has_builds_for_several_cudas:
+            return False
+        if self._linkage.code.package_always_imports(link.importer):
+            return False
+        return any(package.startswith("nvidia-") for package in providers.packages_with(link.need.name))
+
+    def _other_cuda_major(self, link: Link) -> MissingLibrary | None:
+        major = cuda.runtime_major(link.need.name)
+        if not major or self._is_one_of_several(link):
+            return None
+        library = without_repair_hash(base_name(link.need.name))
+        homes = requirements_with(library, self._linkage.dependencies.lines)
+        if not homes or any(may_be_for_cuda(home, major) for home in homes):
+            return None
+
+        own = self._linkage.distribution.requirements
+        is_binding = any(home in own and not extras_named(home) for home in homes)
+        is_carried = any(line not in homes and providers.brought_along(library, line.name) for line in own)
+        return MissingLibrary(
+            link.importer,
+            link,
+            "other-cuda-major",
+            instead=f"{homes[0].name}{homes[0].specifier}",
+            has_alternative=is_carried or not is_binding,
+        )
+
+
+def _is_home_of(link: Link, project: str) -> bool:
+    """By the table of providers."""
+    return providers.any_matches(project, link.provider.packages)
+
+
+def _may_be_split_off(requirement: Requirement, project: str) -> bool:
+    """A pin alone, such as torch's on triton, does not make a requirement hold the project's libraries."""
+    return requirement.name.startswith(("lib", project))
+
+
+def _unversioned(library: str) -> str:
+    return _SONAME_VERSION.sub("", base_name(library).lower())
