@@ -14,9 +14,9 @@ from pathlib import Path
 from packaging.metadata import parse_email
 from packaging.utils import canonicalize_name
 
+from wheelaudit.imports.layout import STRAY_TOP_FOLDERS
 from wheelaudit.metadata.requirements import extras_named, parse_requirements
 from wheelaudit.policy.packages import ANY_NAME, TABLE
-from wheelaudit.python.layout import STRAY_TOP_FOLDERS
 from wheelaudit.python.tree import module_name, top_of
 
 HEADER = """\

@@ -102,6 +102,7 @@ class InstalledSource(FolderSource):
             members=(*scanned.members_of(listing.entries), *listing.unreadable),
             info=self.info,
             errors=in_order(errors),
+            read=self.read,
             site_packages=self._site,
             install=InstallFacts(
                 package_manager=self._package_manager(),

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from wheelaudit.imports.layout import DEVELOPMENT_SCRIPTS, STRAY_TOP_FOLDERS, is_auxiliary
 from wheelaudit.metadata.entry_points import EntryPoint
 from wheelaudit.python.imports import Import, all_imports, apparent_imports
-from wheelaudit.python.layout import DEVELOPMENT_SCRIPTS, STRAY_TOP_FOLDERS, is_auxiliary
 from wheelaudit.python.lexer import decode_leniently, mask
 from wheelaudit.python.source import Source
 from wheelaudit.python.survey import Survey

@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from wheelaudit import limits
+from wheelaudit.imports.layout import DEVELOPMENT_SCRIPTS, is_auxiliary, is_test, is_vendored
 from wheelaudit.python.graph import ModuleGraph
-from wheelaudit.python.layout import DEVELOPMENT_SCRIPTS, is_auxiliary, is_test, is_vendored
 from wheelaudit.python.lexer import decode_leniently
 from wheelaudit.python.survey import new_syntax
 from wheelaudit.python.syntax import NewSyntax

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.metadata.filenames import version_of
-from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
-from wheelaudit.python.layout import (
+from wheelaudit.imports.layout import (
     DEVELOPMENT_SCRIPTS,
     is_auxiliary,
     is_development_only,
     is_private,
     is_vendored,
 )
+from wheelaudit.metadata.filenames import version_of
+from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
 from wheelaudit.python.tree import EXTENSION_SUFFIXES, folders_above, module_name, parent_of
 from wheelaudit.report import Difference
 from wheelaudit.sources.model import Member

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.imports.layout import STRAY_TOP_FOLDERS, is_development_only
 from wheelaudit.names import LIBRARY_NAME, base_name
 from wheelaudit.placement import Loadable
-from wheelaudit.python.layout import STRAY_TOP_FOLDERS, is_development_only
 from wheelaudit.rules.faults import Fault, unreadable_binaries
 from wheelaudit.rules.registry import wheel_rule
 from wheelaudit.sources.model import Member

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.supply import Supply
+from wheelaudit.imports.layout import is_development_only
 from wheelaudit.metadata.entry_points import EntryPoint
 from wheelaudit.python.absence import absent_target, is_only_a_module
 from wheelaudit.python.effects import Effects
-from wheelaudit.python.layout import is_development_only
 from wheelaudit.python.tree import top_of
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import audit_rule

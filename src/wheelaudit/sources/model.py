@@ -1,10 +1,11 @@
 """What was read from the inputs. Facts carry no judgement."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wheelaudit.binary.model import Binary, MemberKind
-from wheelaudit.errors import ReadError
+from wheelaudit.errors import Malformed, ReadError
 from wheelaudit.metadata.dist_info import DistInfo
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.python.source import Source as PythonSource
@@ -87,6 +88,10 @@ class InstallFacts(NamedTuple):
     written_later: frozenset[str] = frozenset()  # Those newer than RECORD, which an installer writes last.
 
 
+def _not_kept(member: str) -> bytes:
+    raise Malformed("its bytes were not kept")
+
+
 class Contents(NamedTuple):
     """All that was read of one distribution."""
 
@@ -104,6 +109,8 @@ class Contents(NamedTuple):
     # For an installed distribution: the absolute POSIX path of the folder that its members' names start from.
     site_packages: str = ""
     install: InstallFacts = InstallFacts()
+    # A member's bytes, from the disk again. Mind its size first. Raises `Malformed` if they cannot be had.
+    read: Callable[[str], bytes] = _not_kept
 
     @property
     def file(self) -> HashedFile:

@@ -11,9 +11,9 @@ from wheelaudit.errors import Malformed, ReadError
 from wheelaudit.metadata.dist_info import DistInfo
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.model import Contents, HashedFile, Member
-from wheelaudit.sources.passes import IN_MEMORY_SIZE, FullPass, LinkingPass, unread_member
+from wheelaudit.sources.passes import IN_MEMORY_SIZE, FullPass, LinkingPass, read_checked, unread_member
 from wheelaudit.sources.pool import Pool, Progress
-from wheelaudit.sources.source import Advance, Entry, EntryT, Plan, Reader
+from wheelaudit.sources.source import Advance, Entry, EntryT, Plan, Reader, ignore_progress
 from wheelaudit.words import KIB, MIB
 
 _BATCH_COST = 4 * MIB
@@ -61,6 +61,17 @@ class Source(ABC, Generic[EntryT]):
 
     @abstractmethod
     def contents(self, scanned: Scanned) -> Contents: ...
+
+    def read(self, name: str) -> bytes:
+        """One small member, outside the pass over all of them."""
+        if name not in self._entries_by_name:
+            raise Malformed("it is absent")
+        with self.open(ignore_progress) as reader:
+            return read_checked(reader, self._entries_by_name[name])
+
+    @functools.cached_property
+    def _entries_by_name(self) -> dict[str, EntryT]:
+        return {entry.name: entry for entry in self.entries}
 
     def outline(self) -> Contents:
         """Its name, tags, metadata and list of members, with no member read."""

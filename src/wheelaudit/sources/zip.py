@@ -97,6 +97,7 @@ class ZipSource(Source[ZipEntry]):
             folders=tuple(member.name for member in members if member.name.endswith("/")),
             info=info,
             errors=in_order(errors),
+            read=self.read,
             irregularities=frozenset([*self._directory.irregularities, *self._irregular_members]),
         )
 

@@ -1,0 +1,1 @@
+"""What Python would do on importing a package, worked out from its source without running it."""
