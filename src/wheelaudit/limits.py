@@ -44,3 +44,10 @@ UNREACHED_SOURCES_SIZE = Limit(
     "the size of the unreached modules to search for new syntax", 8 * MIB, in_bytes=True
 )
 PARSED_SOURCES_SIZE = Limit("the size of the reached modules to parse in full", 256 * KIB, in_bytes=True)
+
+# Python's own parser needs these. A file that is past one is unread, or has a part cut out.
+CODE_TOKENS = Limit("the number of operators, brackets and lines in a Python file", 300_000)
+CODE_DEPTH = Limit("the depth of a Python file's statements and expressions", 100)
+BRACKET_DEPTH = Limit("the number of brackets within one another", 50)
+STRING_NESTING = Limit("the number of f-string fields within one another", 12)
+TABLE_ITEMS = Limit("the number of items in a table of literals", 1_000)
