@@ -62,8 +62,16 @@ def rows(options, folder):
         medians = {tool: statistics.median(run.seconds for run in results) for tool, results in runs.items()}
         for tool, seconds in medians.items():
             peak = max(run.peak_mib for run in runs[tool])
+            cpu = statistics.median(run.cpu_seconds for run in runs[tool])
             label = title if tool == "wheelaudit" else ""
-            yield label, tool, f"{seconds:.2f}", f"{seconds / medians['floor']:.2f}", f"{peak:.0f}"
+            yield (
+                label,
+                tool,
+                f"{seconds:.2f}",
+                f"{seconds / medians['floor']:.2f}",
+                f"{cpu:.2f}",
+                f"{peak:.0f}",
+            )
 
 
 if __name__ == "__main__":
@@ -75,4 +83,7 @@ if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.platform()}; medians\n")
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "pyproject.toml").touch()
-        print_table(("Input", "Tool", "Seconds", "/ floor", "Peak MiB"), rows(parser.parse_args(), scratch))
+        print_table(
+            ("Input", "Tool", "Seconds", "/ floor", "CPU seconds", "Peak MiB"),
+            rows(parser.parse_args(), scratch),
+        )

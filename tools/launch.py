@@ -1,4 +1,4 @@
-"""Run a command, and print its seconds, peak memory and exit status. Its own output goes to stderr.
+"""Run a command, and print its seconds, CPU seconds, peak memory and exit status. Its output goes to stderr.
 
 A process's peak memory starts at its parent's, so the parent has to be as small as this one.
 Usage: python -I -S tools/launch.py MEMORY_CAP COMMAND..., with a cap of 0 for none.
@@ -16,4 +16,5 @@ start = time.perf_counter()
 process = os.posix_spawnp(command[0], command, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
 _, status, usage = os.wait4(process, 0)
 unit = 1 << 20 if sys.platform == "darwin" else 1 << 10
-print(time.perf_counter() - start, usage.ru_maxrss / unit, os.waitstatus_to_exitcode(status))
+seconds, cpu_seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+print(seconds, cpu_seconds, usage.ru_maxrss / unit, os.waitstatus_to_exitcode(status))

@@ -11,6 +11,7 @@ LAUNCHER = [sys.executable, "-I", "-S", Path(__file__).with_name("launch.py")]
 
 class Measured(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_mib: float
     status: int
     output: str
@@ -26,8 +27,8 @@ def measure(command, folder, memory_cap=None):
         text = output.read(1 << 16).decode(errors="replace")
     if not figures:
         sys.exit(f"{command[0]} could not be started:\n{text}")
-    seconds, peak_mib, status = figures.split()
-    return Measured(float(seconds), float(peak_mib), int(status), text)
+    seconds, cpu_seconds, peak_mib, status = figures.split()
+    return Measured(float(seconds), float(cpu_seconds), float(peak_mib), int(status), text)
 
 
 def print_table(header, rows):

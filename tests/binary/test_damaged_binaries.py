@@ -1,6 +1,5 @@
 """Binaries that are cut short, or whose claims would cost time or memory without bound."""
 
-import gc
 import struct
 
 import pytest
@@ -145,19 +144,12 @@ def test_a_bundle_with_an_endless_target_name_is_unreadable(check, project):
     assert "ROCm" in said(run.only("binary-unreadable"))
 
 
-def test_a_pe_file_with_a_section_like_a_drivers_is_read(check, project):
-    """pefile would go on to parse the imports half way through the headers, and fail."""
+def test_a_pe_file_with_a_blank_row_in_its_section_table_is_damaged():
     table, _ = pe_section_table(PE)
-    driver = patched(patched(PE, table, "8s", b"PAGE"), table + 36, "<I", 0xE0000020)
-    assert facts_of(driver).images == facts_of(PE).images
-    assert check(make_wheel(project, {"demo/lib.dll": driver}, tag=WINDOWS)).status == 0
-
-
-def test_damaged_pe_headers_do_not_run_the_garbage_collector(monkeypatch):
-    """With thousands of members in memory, that would take a long time for each."""
-    monkeypatch.delattr(gc, "collect")
+    with pytest.raises(Malformed, match="section table"):
+        facts_of(patched(PE, table, "40s", b""))
     with pytest.raises(Malformed, match="PE headers"):
-        facts_of(PE[: pe_section_table(PE)[0] + 10])
+        facts_of(PE[: table + 10])
 
 
 def test_exports_are_found_among_thousands_of_sections():

@@ -1,4 +1,4 @@
-"""However a binary has to be read, its facts are the same: streamed, without sections, or through an adapter."""
+"""However a binary has to be read, its facts are the same: streamed, or without sections."""
 
 import gc
 import random
@@ -11,7 +11,7 @@ import pytest
 from support import gpu
 from support.damage import flipped, without_section_headers
 from support.wheels import binary, make_wheel
-from wheelaudit.binary.pe.file import _AsBytes
+from wheelaudit.binary.pe.file import PeFile
 from wheelaudit.binary.view import BytesView
 from wheelaudit.sources.passes import IN_MEMORY_SIZE
 from wheelaudit.sources.reading import scan_distributions
@@ -98,14 +98,14 @@ def test_rocm_code_needs_no_section_headers(read):
 
 
 @pytest.mark.parametrize("name", ["pe/x86-plain.dll", "pe/x64-program.exe", "pe/arm64-plain.dll"])
-def test_pefile_takes_the_adapter_for_bytes(name):
-    """pefile does not document which parts of `bytes` it uses, so a new version may break this."""
-    expected = pefile.PE(data=binary(name), fast_load=True)
-    found = pefile.PE(data=_AsBytes(BytesView(binary(name))), fast_load=True)
-    assert found.sections
-    for structure in ("FILE_HEADER", "OPTIONAL_HEADER"):
-        assert getattr(found, structure).dump() == getattr(expected, structure).dump()
-    assert [each.dump() for each in found.sections] == [each.dump() for each in expected.sections]
+def test_pe_headers_are_as_pefile_reads_them(name):
+    """pefile does not document its structures, so a new version may break this."""
+    expected, found = pefile.PE(data=binary(name), fast_load=True), PeFile(BytesView(binary(name)))
+    assert found.header.__pack__() == expected.FILE_HEADER.__pack__()
+    assert found.optional_header.__pack__() == expected.OPTIONAL_HEADER.__pack__()
+    assert [each.offset for each in found.sections] == [each.PointerToRawData for each in expected.sections]
+    imports = expected.OPTIONAL_HEADER.DATA_DIRECTORY[1]
+    assert found.directory("IMPORT") == (imports.VirtualAddress, imports.Size)
 
 
 @pytest.mark.parametrize("host", [ELF, PE], ids=["ELF", "PE"])

@@ -15,7 +15,7 @@ from support.symbol_tools import facts_of, listed_by_tools
 from support.wheels import FIXTURES, binary
 from wheelaudit.binary import names as strings
 from wheelaudit.binary.formats import format_of, read_for_linking
-from wheelaudit.binary.macho.symbols import Bind, chained_binds, opcode_binds
+from wheelaudit.binary.macho.symbols import chained_binds, opcode_binds
 from wheelaudit.binary.model import MAIN_PROGRAM, Import, Need
 from wheelaudit.binary.names import NameIndex
 from wheelaudit.binary.view import BytesView
@@ -244,8 +244,8 @@ def test_each_format_of_chained_imports(import_format, layout, ordinal_bits, nam
     rows = struct.pack(layout, 200 | weak_bit) + struct.pack(layout, weak_bit - 3 | 5 << name_shift)
     header = struct.pack("<8x5I", 28, 28 + len(rows), 2, import_format, 0)
     assert list(chained_binds(header + rows + b"_one\0_two\0")) == [
-        Bind(b"_one", 200, weak=True),
-        Bind(b"_two", -3, weak=False),
+        (b"_one", 200, True),
+        (b"_two", -3, False),
     ]
 
 
@@ -253,9 +253,9 @@ def test_bind_opcodes_with_operands():
     """The operands are chosen to look like opcodes, should one not be skipped."""
     stream = b"\x20\xc8\x01\x41_one\0\x60\x40\x71\x40\x80\xc0\x40\xc0\x40\x40\x40_unbound\0"
     stream += b"\xd0\x40\x3e\x40_two\0\xa0\x40\xb1\x00\x40_after_the_end\0\x90"
-    bound = [Bind(b"_one", 200, weak=True), Bind(b"_two", -2, weak=False)]
+    bound = [(b"_one", 200, True), (b"_two", -2, False)]
     assert list(opcode_binds(stream, lazy=False)) == bound
-    assert list(opcode_binds(stream, lazy=True)) == [*bound, Bind(b"_after_the_end", -2, weak=False)]
+    assert list(opcode_binds(stream, lazy=True)) == [*bound, (b"_after_the_end", -2, False)]
 
 
 # PE
@@ -295,7 +295,7 @@ def test_a_large_table_keeps_a_fraction_of_its_names():
     names = [b"_ZN2at6native%dadd_kernel_%dERKNS_6TensorES3_RKN3c106ScalarE" % (n, n) for n in range(30_000)]
     tracemalloc.start()
     try:
-        index = NameIndex.of((name, 0) for name in names)
+        index = NameIndex.of([(list(names), None)])
         kept, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

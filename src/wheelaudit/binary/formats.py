@@ -1,6 +1,7 @@
 """Tell by its first bytes what a member is, and hand it to that format's reader."""
 
 import re
+from typing import Literal
 
 from wheelaudit.binary import sniff, wasm
 from wheelaudit.binary.device_code.reader import Collector
@@ -33,6 +34,16 @@ _SECTION_TABLE_FIELDS_32 = (slice(32, 36), slice(48, 50))
 _SECTION_TABLE_FIELDS_64 = (slice(40, 48), slice(60, 62))
 
 
+NameClaim = Literal["", "library", "extension"]
+
+
+def claim_of(name: str) -> NameClaim:
+    """All that a member's name adds to its bytes, in telling what it is."""
+    if not LIBRARY_NAME.search(name):
+        return ""
+    return "extension" if _EXTENSION_NAME.search(name) else "library"
+
+
 def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
     """The format that a file's first bytes claim. Only its reader can tell whether they are right.
 
@@ -44,7 +55,7 @@ def format_of(head: bytes, name: str = "") -> BinaryFormat | None:
         return "macho"
     if head.startswith(_DOS_MAGIC):
         return "pe"
-    if head.startswith(wasm.MAGIC) and LIBRARY_NAME.search(name):
+    if head.startswith(wasm.MAGIC) and claim_of(name):
         return "wasm"
     return None
 
@@ -117,19 +128,20 @@ def classify_other(name: str, head: bytes) -> MemberKind:
         return "static-library"
     if head.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in head[:_PEM_HEADER_SIZE]:
         return "private-key"
-    if not LIBRARY_NAME.search(name) or head.startswith(_AIX_MAGICS):
+    claim = claim_of(name)
+    if not claim or head.startswith(_AIX_MAGICS):
         return ""
-    return _classify_false_library(name, head)
+    return _classify_false_library(claim, head)
 
 
-def _classify_false_library(name: str, head: bytes) -> MemberKind:
+def _classify_false_library(claim: NameClaim, head: bytes) -> MemberKind:
     """Text may bear a library's name, as a linker script does, but not an extension module's."""
     if head.startswith(_DOS_MAGIC) and not sniff.is_text(head):
         raise Malformed("cut short or damaged: its PE header is missing")
     if 0 < len(head) < _MAGIC_SIZE:
         raise Malformed("cut short inside its first bytes")
     description = sniff.describe(head)
-    if description != sniff.PLAIN_TEXT or _EXTENSION_NAME.search(name):
+    if description != sniff.PLAIN_TEXT or claim == "extension":
         raise Malformed(f"it is {description}")
     if len(head) <= _LONGEST_LINK and _LINK_TARGET.fullmatch(head):
         return "link-text"

@@ -48,7 +48,11 @@ def has_pe_header(view: View) -> bool:
     """For a file that begins with MZ, as text and DOS programs may too."""
     if view.size < _DOS_HEADER_SIZE:
         return False
+    end = pe_header_offset(view)
+    return end <= view.size and view.read(end - len(_PE_MAGIC), len(_PE_MAGIC)) == _PE_MAGIC
+
+
+def pe_header_offset(view: View) -> int:
+    """Where the file header begins, after the magic."""
     (offset,) = unpack_at(view, "<I", _PE_POINTER_OFFSET)
-    if offset + len(_PE_MAGIC) > view.size:
-        return False
-    return view.read(offset, len(_PE_MAGIC)) == _PE_MAGIC
+    return int(offset) + len(_PE_MAGIC)

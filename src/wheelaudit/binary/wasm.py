@@ -21,7 +21,7 @@ def read_wasm(view: View) -> Binary:
     for section_id, offset, size in _sections(view):
         if section_id == _EXPORT_SECTION and exports is NO_EXPORTS:
             names = _exported_names(read_table(view, offset, size))
-            exports = NameIndex.of((name, 0) for name in names)
+            exports = NameIndex.of([(list(names), None)])
     image = Image(
         format="wasm", system="wasm", arch="wasm32", is_program=False, symbols=Symbols(exports=exports)
     )

@@ -4,6 +4,7 @@ import base64
 import binascii
 import codecs
 import csv
+import functools
 import hashlib
 import io
 import json
@@ -163,6 +164,7 @@ def other_algorithms(rows: Iterable[RecordRow]) -> dict[str, str]:
     return {row.name: row.algorithm for row in rows if row.digest and row.algorithm != "sha256"}
 
 
+@functools.lru_cache(maxsize=16_384)  # The wheels of a release have most rows in common.
 def _parse_row(path: str, hash_text: str, size_text: str) -> RecordRow:
     name = path.replace("\\", "/")
     defects: tuple[RowDefect, ...] = ()

@@ -5,7 +5,7 @@ import errno
 import functools
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -85,6 +85,9 @@ def file_pieces(entry: FileEntry) -> Iterator[bytes]:
 class _FileReader:
     def __init__(self, advance: Advance) -> None:
         self._advance = advance
+
+    def fingerprint(self, entry: FileEntry) -> Hashable:
+        return entry.path
 
     def read(self, entry: FileEntry) -> bytes:
         try:

@@ -13,7 +13,7 @@ from wheelaudit.sources.model import HashedFile
 from wheelaudit.sources.pool import Pool, Progress
 from wheelaudit.words import KIB
 
-_BUFFER_SIZE = 64 * KIB
+_BUFFER_SIZE = 16 * KIB  # It is filled anew for each member that is read by itself.
 _HASH_STEP = 512 * KIB
 _HASH_SPEED_UP = 4  # Hashing alone is about four times as fast as inflating.
 
@@ -29,8 +29,11 @@ class InputFile:
     @contextlib.contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """A handle for one job. A memory map would crash the process if the file shrank."""
-        with self._naming_errors(), self.path.open("rb", _BUFFER_SIZE) as file:
-            yield file
+        try:
+            with self.path.open("rb", _BUFFER_SIZE) as file:
+                yield file
+        except OSError as error:
+            raise self._unreadable(error) from None
 
     def hash_on(self, pool: Pool, then: Callable[[HashedFile], object]) -> None:
         pool.expect(self.size)
@@ -50,18 +53,16 @@ class InputFile:
         return HashedFile(self.path, self.size, digest.hexdigest())
 
     def _stat(self) -> os.stat_result:
-        with self._naming_errors():
+        try:
             status = self.path.stat()
+        except OSError as error:
+            raise self._unreadable(error) from None
         if not stat.S_ISREG(status.st_mode):
             raise AuditError(f"cannot read {self.path}: it is not a regular file")
         return status
 
-    @contextlib.contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise AuditError(f"cannot read {self.path}: {reason_of(error)}") from None
+    def _unreadable(self, error: OSError) -> AuditError:
+        return AuditError(f"cannot read {self.path}: {reason_of(error)}")
 
 
 def hash_files(paths: Sequence[Path], workers: int | None, progress: Progress | None) -> list[HashedFile]:

@@ -1,13 +1,14 @@
 """The one pass over a member: in full, or only as far as linking against it needs."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from zlib_ng import zlib_ng
 
 from wheelaudit.binary.formats import (
     FirstPass,
+    claim_of,
     classify_other,
     format_of,
     needs_first_pass,
@@ -40,6 +41,12 @@ class Identity(NamedTuple):
     binary: Binary | None = None
 
 
+# What came of reading a member: its SHA-256, its digest by RECORD's algorithm, and what it is.
+_Learnt = tuple[bytes, bytes, Identity]
+# That, for the members that a job has read and that others may be copies of.
+Originals = dict[Hashable, _Learnt]
+
+
 class FullPass:
     """Reads every byte of every member. One serves a whole run, so that identical files are parsed once."""
 
@@ -54,11 +61,20 @@ class FullPass:
     def wants(self, entry: Entry) -> bool:
         return True
 
-    def read(self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError]) -> Member:
+    def read(
+        self,
+        reader: Reader[EntryT],
+        entry: EntryT,
+        plan: Plan,
+        errors: list[ReadError],
+        originals: Originals | None = None,
+    ) -> Member:
         """Raises `Malformed` if the bytes cannot be had. A binary that cannot be parsed adds to `errors`."""
-        read = self._read_large if entry.size > IN_MEMORY_SIZE else self._read_small
         try:
-            sha256, record_digest, identity = read(reader, entry, plan, errors)
+            if originals is None:
+                sha256, record_digest, identity = self._read_bytes(reader, entry, plan, errors)
+            else:
+                sha256, record_digest, identity = self._read_once(reader, entry, plan, errors, originals)
         except Overlap:
             return unread_member(entry)  # The source notes it as an irregularity.
 
@@ -79,9 +95,36 @@ class FullPass:
             python=python,
         )
 
+    def _read_once(
+        self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError], originals: Originals
+    ) -> _Learnt:
+        """A copy of a member that was read without fault is not inflated."""
+        key = (
+            reader.fingerprint(entry),
+            claim_of(entry.name),
+            plan.algorithms.get(entry.name),
+            plan.device_code,
+        )
+        if learnt := originals.get(key):
+            self.pool.advance(entry.stored_size)
+            return learnt
+        own_errors: list[ReadError] = []
+        learnt = self._read_bytes(reader, entry, plan, own_errors)
+        if own_errors:
+            errors += own_errors
+        else:
+            originals[key] = learnt
+        return learnt
+
+    def _read_bytes(
+        self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError]
+    ) -> _Learnt:
+        read = self._read_large if entry.size > IN_MEMORY_SIZE else self._read_small
+        return read(reader, entry, plan, errors)
+
     def _read_small(
         self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError]
-    ) -> tuple[bytes, bytes, Identity]:
+    ) -> _Learnt:
         algorithm = plan.algorithms.get(entry.name, "sha256")
         data = read_checked(reader, entry)
         sha256 = hashlib.sha256(data).digest()
@@ -98,7 +141,7 @@ class FullPass:
 
     def _read_large(
         self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError]
-    ) -> tuple[bytes, bytes, Identity]:
+    ) -> _Learnt:
         algorithm = plan.algorithms.get(entry.name, "sha256")
         tally = _Tally(entry, algorithm)
         with reader.open_large(entry) as view:
@@ -202,7 +245,14 @@ class LinkingPass:
     def wants(self, entry: Entry) -> bool:
         return not self._only_libraries or may_be_library(entry.name)
 
-    def read(self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError]) -> Member:
+    def read(
+        self,
+        reader: Reader[EntryT],
+        entry: EntryT,
+        plan: Plan,
+        errors: list[ReadError],
+        originals: Originals | None = None,
+    ) -> Member:
         if entry.size <= IN_MEMORY_SIZE:
             identity = _identify(entry, BytesView(read_checked(reader, entry)), errors)
         else:

@@ -5,13 +5,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic
 
 from wheelaudit.errors import Malformed, ReadError
 from wheelaudit.metadata.dist_info import DistInfo
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.model import Contents, HashedFile, Member
-from wheelaudit.sources.passes import IN_MEMORY_SIZE, FullPass, LinkingPass, read_checked, unread_member
+from wheelaudit.sources.passes import (
+    IN_MEMORY_SIZE,
+    FullPass,
+    LinkingPass,
+    Originals,
+    read_checked,
+    unread_member,
+)
 from wheelaudit.sources.pool import Pool, Progress
 from wheelaudit.sources.source import Advance, Entry, EntryT, Plan, Reader, ignore_progress
 from wheelaudit.words import KIB, MIB
@@ -19,6 +26,7 @@ from wheelaudit.words import KIB, MIB
 _BATCH_COST = 4 * MIB
 _MEMBER_COST = 16 * KIB  # The Python work for one member takes about as long as inflating this much.
 _GIL_SHARE = 8  # A job counts as holding the GIL if more than an eighth of its cost is Python work.
+_COPY_SPEED_UP = 4  # Hashing a copy's stored bytes is about four times as fast as inflating as many.
 
 MemberPass = FullPass | LinkingPass
 
@@ -40,6 +48,7 @@ class Source(ABC, Generic[EntryT]):
     """Lists members and gives their bytes: an archive or a folder. It can be asked anything, in any order."""
 
     file: InputFile | None = None  # The archive, if it is one.
+    lists_crcs = False  # Whether its list of members shows which may be copies of each other.
 
     @property
     @abstractmethod
@@ -79,22 +88,8 @@ class Source(ABC, Generic[EntryT]):
 
     def submit(self, member_pass: MemberPass, scanned: Scanned) -> None:
         """Give the pool the jobs that read its members into `scanned`."""
-        wanted = {index: entry for index, entry in enumerate(self.entries) if member_pass.wants(entry)}
-        member_pass.pool.expect(sum(entry.stored_size for entry in wanted.values()))
-        # A worker that is waiting takes the first job that it is offered.
-        for batch in sorted(_batches(wanted), key=lambda batch: batch.cost, reverse=True):
-            job = functools.partial(self._read_batch, batch.indexes, member_pass, self.plan, scanned)
-            python_cost = len(batch.indexes) * _MEMBER_COST
-            member_pass.pool.submit(job, cost=batch.cost, holds_gil=python_cost > batch.cost // _GIL_SHARE)
-
-    def _read_batch(self, indexes: list[int], member_pass: MemberPass, plan: Plan, scanned: Scanned) -> None:
-        with self.open(member_pass.pool.advance) as reader:
-            for index in indexes:
-                entry = self.entries[index]
-                try:
-                    scanned.members[index] = member_pass.read(reader, entry, plan, scanned.errors)
-                except Malformed as error:
-                    scanned.errors.append(ReadError.of(error, "bytes", entry.name))
+        wanted = [[(self, index)] for index, entry in enumerate(self.entries) if member_pass.wants(entry)]
+        _submit({self: scanned}, member_pass, wanted)
 
 
 def scan(
@@ -108,11 +103,16 @@ def scan(
     results: dict[Source[Any], Scanned] = {}
     with Pool(workers, progress) as pool:
         member_pass = depth(pool)
+        compared: dict[Source[Any], Scanned] = {}
         for source in sources:
             scanned = results[source] = Scanned()
             if source.file and member_pass.hashes:
                 source.file.hash_on(pool, then=functools.partial(setattr, scanned, "archive"))
-            source.submit(member_pass, scanned)
+            if source.lists_crcs and member_pass.hashes:
+                compared[source] = scanned
+            else:
+                source.submit(member_pass, scanned)
+        _submit(compared, member_pass, _look_alikes(compared))
         for source in results:
             _ = source.info  # Parsed while the workers are busy.
         meanwhile()
@@ -127,24 +127,83 @@ def in_order(errors: Iterable[ReadError]) -> tuple[ReadError, ...]:
     return tuple(sorted(set(errors), key=lambda error: (error.member or "", error.layer, error.reason)))
 
 
-class _Batch(NamedTuple):
-    indexes: list[int]
-    cost: int
+# Members that are read by one job, each as its source and its position there. Several may be copies.
+_Group = list[tuple[Source[Any], int]]
 
 
-def _batches(entries: Mapping[int, Entry]) -> Iterator[_Batch]:
+def _look_alikes(sources: Iterable[Source[Any]]) -> Iterable[_Group]:
+    """A CRC proves nothing. It only spares a member that has no look-alike the search for its original."""
+    groups: dict[tuple[int | None, int, int], _Group] = {}
+    for source in sources:
+        for index, entry in enumerate(source.entries):
+            groups.setdefault((entry.crc, entry.size, entry.stored_size), []).append((source, index))
+    return groups.values()
+
+
+@dataclass
+class _Batch:
+    """One job. It holds all the copies of a member, so no worker waits for another's or repeats its work."""
+
+    positions: dict[Source[Any], list[tuple[int, bool]]] = field(
+        default_factory=dict
+    )  # With: has look-alikes.
+    count: int = 0
+    stored_size: int = 0
+    cost: int = 0
+
+    def add(self, group: _Group, first: Entry) -> None:
+        count = len(group)
+        for source, index in group:
+            self.positions.setdefault(source, []).append((index, count > 1))
+        self.count += count
+        self.stored_size += count * first.stored_size
+        self.cost += first.size + count * _MEMBER_COST + (count - 1) * first.stored_size // _COPY_SPEED_UP
+
+    def read(
+        self,
+        results: Mapping[Source[Any], Scanned],
+        member_pass: MemberPass,
+        plans: Mapping[Source[Any], Plan],
+    ) -> None:
+        originals: Originals = {}
+        for source, positions in self.positions.items():
+            entries, plan, scanned = source.entries, plans[source], results[source]
+            with source.open(member_pass.pool.advance) as reader:
+                for index, has_look_alikes in positions:
+                    entry = entries[index]
+                    try:
+                        scanned.members[index] = member_pass.read(
+                            reader, entry, plan, scanned.errors, originals if has_look_alikes else None
+                        )
+                    except Malformed as error:
+                        scanned.errors.append(ReadError.of(error, "bytes", entry.name))
+
+
+def _submit(
+    results: Mapping[Source[Any], Scanned], member_pass: MemberPass, groups: Iterable[_Group]
+) -> None:
+    pool = member_pass.pool
+    # A worker that is waiting takes the first job that it is offered.
+    batches = sorted(_batches(groups), key=lambda batch: batch.cost, reverse=True)
+    plans = {source: source.plan for source in results}
+    pool.expect(sum(batch.stored_size for batch in batches))
+    for batch in batches:
+        job = functools.partial(batch.read, results, member_pass, plans)
+        pool.submit(job, cost=batch.cost, holds_gil=batch.count * _MEMBER_COST > batch.cost // _GIL_SHARE)
+
+
+def _batches(groups: Iterable[_Group]) -> Iterator[_Batch]:
     """Runs of neighbouring small members, and each large member alone."""
-    indexes: list[int] = []
-    cost = 0
-    for index, entry in entries.items():
-        if entry.size > IN_MEMORY_SIZE:
-            yield _Batch([index], entry.size + _MEMBER_COST)
-            continue
-        indexes.append(index)
-        cost += entry.size + _MEMBER_COST
-        if cost >= _BATCH_COST:
-            yield _Batch(indexes, cost)
-            indexes = []
-            cost = 0
-    if indexes:
-        yield _Batch(indexes, cost)
+    run = _Batch()
+    for group in groups:
+        source, index = group[0]
+        entry = source.entries[index]
+        batch = _Batch() if entry.size > IN_MEMORY_SIZE else run
+        batch.add(group, entry)
+        if batch is not run:
+            yield batch
+        elif run.cost >= _BATCH_COST:
+            yield run
+            run = _Batch()
+    if run.count:
+        yield run

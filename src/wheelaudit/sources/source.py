@@ -1,6 +1,6 @@
 """A member as a source lists it, and the ways to read it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
@@ -46,6 +46,10 @@ class LargeMember(View, Protocol):
 
 class Reader(Protocol[EntryT_contra]):
     """One job's access to a source. Bytes that cannot be had raise `Malformed`."""
+
+    def fingerprint(self, entry: EntryT_contra) -> Hashable:
+        """Equal only for members that would be read to the same bytes. Nothing is inflated for it."""
+        ...
 
     def read(self, entry: EntryT_contra) -> bytes: ...
 

@@ -1,7 +1,8 @@
 """A ZIP archive as a source: a wheel, a zipped sdist or a build artifact."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import BinaryIO, NamedTuple
 
@@ -19,6 +20,9 @@ from wheelaudit.sources.model import Contents, Irregularity
 from wheelaudit.sources.scan import Scanned, Source, in_order
 from wheelaudit.sources.source import Advance, Plan, enforce_path_limits
 from wheelaudit.sources.zip_format import DEFLATED, ZipEntry, read_directory, seek_data
+from wheelaudit.words import KIB
+
+_HASH_STEP = 512 * KIB
 
 
 class _Directory(NamedTuple):
@@ -29,6 +33,7 @@ class _Directory(NamedTuple):
 
 class ZipSource(Source[ZipEntry]):
     file: InputFile
+    lists_crcs = True
 
     def __init__(self, file: InputFile, as_dependency: bool = False) -> None:
         """Of a dependency's metadata, only METADATA is of use."""
@@ -149,6 +154,14 @@ class _ZipReader:
         self._handle = handle
         self._advance = advance
         self._irregularities = irregularities
+
+    def fingerprint(self, entry: ZipEntry) -> Hashable:
+        seek_data(self._handle, entry, self._irregularities)
+        digest = hashlib.sha256()
+        for remaining in range(entry.stored_size, 0, -_HASH_STEP):
+            digest.update(self._handle.read(min(remaining, _HASH_STEP)))
+            self._advance(0)
+        return digest.digest(), entry.method, entry.size, entry.crc
 
     def read(self, entry: ZipEntry) -> bytes:
         start = seek_data(self._handle, entry, self._irregularities)

@@ -180,8 +180,9 @@ class SymbolTable:
         return tuple(imports)
 
     def exports(self) -> ElfExports:
-        names = self._dynamic.strings.scan(self._export_names)
-        index = NameIndex.of((name, self._export_versions[position]) for position, name in names)
+        batches = self._dynamic.strings.batches(self._export_names)
+        version_at = self._export_versions.__getitem__
+        index = NameIndex.of((names, map(version_at, positions)) for positions, names in batches)
         defined = defined_versions(self._dynamic)
         return ElfExports(names=index, version_indexes=defined, versions=frozenset(defined))
 

@@ -1,6 +1,7 @@
 """Verify the page hashes of a Mach-O code signature, as the kernel does when it maps a page."""
 
 import hashlib
+import struct
 from typing import NamedTuple
 
 from wheelaudit.binary.view import Window, require_inside, unpack_at, unpack_table
@@ -29,17 +30,25 @@ class PageHashes:
     def feed(self, piece: bytes) -> None:
         data = memoryview(self._partial_page + piece)
         end = len(data) - len(data) % _USUAL_PAGE_SIZE
-        for start in range(0, end, _USUAL_PAGE_SIZE):
-            self._digests += hashlib.sha256(data[start : start + _USUAL_PAGE_SIZE]).digest()
+        self._digests += b"".join(_hash_pages(data[:end], _USUAL_PAGE_SIZE, "sha256"))
         self._partial_page = bytes(data[end:])
 
-    def digest(self, view: Window, offset: int, length: int, algorithm: str) -> bytes:
-        """The hash of one page of a slice, which is read again only if the pass did not take it."""
-        page, misalignment = divmod(view.start + offset, _USUAL_PAGE_SIZE)
-        is_usual = not misalignment and length == _USUAL_PAGE_SIZE and algorithm == "sha256"
-        if is_usual and (known := self._digests[page * _SHA256_SIZE : (page + 1) * _SHA256_SIZE]):
-            return bytes(known)
-        return hashlib.new(algorithm, view.read(offset, length)).digest()
+    def digests(self, view: Window, size: int, page_size: int, algorithm: str) -> list[bytes]:
+        """The hash of each page at the start of a slice. Only those that the pass did not take are read again."""
+        digests = []
+        first_page, misalignment = divmod(view.start, _USUAL_PAGE_SIZE)
+        if not misalignment and (page_size, algorithm) == (_USUAL_PAGE_SIZE, "sha256"):
+            taken = self._digests[first_page * _SHA256_SIZE : (first_page + size // page_size) * _SHA256_SIZE]
+            digests = [digest for (digest,) in struct.iter_unpack(f"{_SHA256_SIZE}s", taken)]
+        for start in range(len(digests) * page_size, size, _LARGEST_PAGE_SIZE):
+            data = view.read(start, min(_LARGEST_PAGE_SIZE, size - start))
+            digests += _hash_pages(memoryview(data), page_size, algorithm)
+        return digests
+
+
+def _hash_pages(data: memoryview, page_size: int, algorithm: str) -> list[bytes]:
+    new = getattr(hashlib, algorithm)
+    return [new(data[start : start + page_size]).digest() for start in range(0, len(data), page_size)]
 
 
 class _CodeDirectory(NamedTuple):
@@ -108,10 +117,6 @@ def _require_consistent(directory: _CodeDirectory, code_end: int) -> None:
 def _wrong_pages(view: Window, signature: Window, directory: _CodeDirectory, pages: PageHashes) -> list[int]:
     algorithm = _ALGORITHMS[directory.hash_type]
     hashes = unpack_table(signature, f"{directory.hash_size}s", directory.hashes_offset, directory.page_count)
-    wrong = []
-    for number, (stated,) in enumerate(hashes):
-        start = number * directory.page_size
-        length = min(directory.page_size, directory.code_size - start)
-        if pages.digest(view, start, length, algorithm)[: directory.hash_size] != stated:
-            wrong.append(number)
-    return wrong
+    digests = pages.digests(view, directory.code_size, directory.page_size, algorithm)
+    size = directory.hash_size
+    return [number for number, (stated,) in enumerate(hashes) if digests[number][:size] != stated]

@@ -1,5 +1,7 @@
 """A Mach-O file's symbols: bind opcodes, chained fixups, the export trie and the classic table."""
 
+import itertools
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +12,14 @@ from macholib import mach_o
 from wheelaudit import limits
 from wheelaudit.binary.macho.file import Slice
 from wheelaudit.binary.model import MAIN_PROGRAM, NO_EXPORTS, Exports, Forward, Import, Need, Symbols
-from wheelaudit.binary.names import LONGEST_NAME, NameIndex, StringTable, decode_name, encode_name
+from wheelaudit.binary.names import (
+    LONGEST_NAME,
+    NameIndex,
+    StringTable,
+    decode_name,
+    encode_name,
+    shared_import,
+)
 from wheelaudit.binary.view import BytesView, read_table, read_uleb128, unpack_at, unpack_table
 from wheelaudit.errors import Malformed
 
@@ -25,25 +34,24 @@ _SET_SYMBOL_TRAILING_FLAGS_IMM = 0x40
 _THREADED = 0xD0
 _THREADED_SET_TABLE_SIZE = 0
 _SYMBOL_FLAGS_WEAK_IMPORT = 0x1
-_OPERAND_COUNTS = {  # Of the other opcodes, which say where to bind and not what.
-    0x00: 0,  # DONE, which also ends each lazy bind
-    0x50: 0,  # SET_TYPE_IMM
-    0x60: 1,  # SET_ADDEND_SLEB
-    0x70: 1,  # SET_SEGMENT_AND_OFFSET_ULEB
-    0x80: 1,  # ADD_ADDR_ULEB
-    0x90: 0,  # DO_BIND
-    0xA0: 1,  # DO_BIND_ADD_ADDR_ULEB
-    0xB0: 0,  # DO_BIND_ADD_ADDR_IMM_SCALED
-    0xC0: 2,  # DO_BIND_ULEB_TIMES_SKIPPING_ULEB
-}
-_DONE = 0x00
-_BINDING_OPCODES = (0x90, 0xA0, 0xB0, 0xC0)
+_DONE = 0x00  # It also ends each lazy bind.
+# Most of a stream says where to bind, and not what. The patterns pass over that, a bounded stretch at a time.
+_NUMBER = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
+# SET_TYPE_IMM; SET_ADDEND_SLEB, SET_SEGMENT_AND_OFFSET_ULEB and ADD_ADDR_ULEB
+_PLACE = rb"[\x50-\x5f]|[\x60-\x8f]%b" % _NUMBER
+# DO_BIND and DO_BIND_ADD_ADDR_IMM_SCALED; DO_BIND_ADD_ADDR_ULEB; DO_BIND_ULEB_TIMES_SKIPPING_ULEB
+_BIND = rb"[\x90-\x9f\xb0-\xbf]|[\xa0-\xaf]%b|[\xc0-\xcf]%b%b" % (_NUMBER, _NUMBER, _NUMBER)
+_PLACES_AND_BINDS = re.compile(rb"(?:%b|(%b)){1,256}" % (_PLACE, _BIND))
+_LAZY_PLACES_AND_BINDS = re.compile(rb"(?:[\x00-\x0f]|%b|(%b)){1,256}" % (_PLACE, _BIND))
+_PLACING_OPCODES = range(0x50, _THREADED)
+_BINDS_AT_ONCE = 256
 _SPECIAL_ORDINALS = 15  # The highest values of the field, which are negative.
 
 _EXPORT_SYMBOL_FLAGS_REEXPORT = 0x08
 _DEEPEST = 512  # Nodes on the way to a name; only a trie with a cycle comes near it.
 _LARGEST_NODE = 4 * LONGEST_NAME
 _REMEMBERED_NODES = 256
+_REMEMBERED_RECORDS = 16_384
 
 _DYLD_INFO = (mach_o.LC_DYLD_INFO, mach_o.LC_DYLD_INFO_ONLY)
 _NLIST_LAYOUTS = {32: "I2xH4x", 64: "I2xH8x"}  # n_strx, n_desc
@@ -67,10 +75,7 @@ _IMPORT_FORMATS = {
 }
 
 
-class Bind(NamedTuple):
-    name: bytes
-    ordinal: int
-    weak: bool
+Bind = tuple[bytes, int, bool]  # A name, the ordinal of its library, and whether it is weak.
 
 
 def chained_binds(fixups: bytes) -> Iterator[Bind]:
@@ -90,28 +95,28 @@ def chained_binds(fixups: bytes) -> Iterator[Bind]:
         ordinal = rows[position] % weak_bit
         if ordinal >= weak_bit - _SPECIAL_ORDINALS:
             ordinal -= weak_bit
-        yield Bind(name, ordinal, weak=bool(rows[position] & weak_bit))
+        yield name, ordinal, bool(rows[position] & weak_bit)
 
 
 def opcode_binds(opcodes: bytes, *, lazy: bool) -> Iterator[Bind]:
     """From the bind or the lazy bind stream of LC_DYLD_INFO. A symbol may come more than once."""
     name, ordinal, weak = b"", SELF, False
-    is_new = False  # Whether the symbol or the library has changed since the last bind.
+    pass_over = (_LAZY_PLACES_AND_BINDS if lazy else _PLACES_AND_BINDS).match
     offset = 0
     while offset < len(opcodes):
         opcode = opcodes[offset] & _OPCODE_MASK
+        if opcode == _DONE and not lazy:
+            return
+        if opcode == _DONE or opcode in _PLACING_OPCODES:
+            stretch = pass_over(opcodes, offset)
+            if not stretch:
+                raise Malformed("a number in one of its tables has no end")
+            if stretch[1]:
+                yield name, ordinal, weak
+            offset = stretch.end()
+            continue
         immediate = opcodes[offset] & _IMMEDIATE_MASK
         offset += 1
-        if opcode in _OPERAND_COUNTS:
-            if opcode == _DONE and not lazy:
-                return
-            for _ in range(_OPERAND_COUNTS[opcode]):
-                _, offset = read_uleb128(opcodes, offset)
-            if is_new and opcode in _BINDING_OPCODES:
-                is_new = False
-                yield Bind(name, ordinal, weak)
-            continue
-        is_new = True
         if opcode == _SET_SYMBOL_TRAILING_FLAGS_IMM:
             end = opcodes.find(0, offset)
             if end < 0:
@@ -150,6 +155,7 @@ class ExportTrie(Exports):
     trie: bytes = field(repr=False)
     dylibs: tuple[str, ...]
     _recent_nodes: dict[int, _Node] = field(default_factory=dict, repr=False, compare=False)
+    _recent_records: dict[str, bytes] = field(default_factory=dict, repr=False, compare=False)
 
     def defines(self, name: str, version: str = "") -> bool:
         return self._record(name) is not None
@@ -178,10 +184,15 @@ class ExportTrie(Exports):
                 yield name
 
     def _record(self, name: str) -> bytes | None:
+        """Many modules, in each of a release's wheels, ask one library for the same names."""
+        if name in self._recent_records:
+            return self._recent_records[name]
         wanted = encode_name(name)
         record = self._walk_to(b"_" + wanted)
         if record is None and not name.startswith("_"):
-            return self._walk_to(wanted)
+            record = self._walk_to(wanted)
+        if record is not None and len(self._recent_records) < _REMEMBERED_RECORDS:
+            self._recent_records[name] = record
         return record
 
     def _walk_to(self, name: bytes) -> bytes | None:
@@ -252,42 +263,40 @@ def is_flat_namespace(piece: Slice) -> bool:
 
 def read_symbols(piece: Slice, dylibs: Sequence[Need]) -> Symbols:
     """`dylibs` are those of `Slice.dylibs`."""
-    found = _distinct(_read_binds(piece))
+    binds = _distinct(_read_binds(piece))
     exports = _read_exports(piece, dylibs)
-    imports = []
-    for bind in found:
-        if symbol := _as_import(bind, dylibs, exports, flat=is_flat_namespace(piece)):
-            imports.append(symbol)
+    imports = _imports(binds, dylibs, exports, flat=is_flat_namespace(piece))
     return Symbols(tuple(dict.fromkeys(imports)), exports)
 
 
 def _distinct(all_binds: Iterator[Bind]) -> list[Bind]:
     found: dict[Bind, None] = {}
     name_bytes = 0
-    for bind in all_binds:
-        if bind not in found:
-            found[bind] = None
-            name_bytes += len(bind.name)
-            limits.NAME_BYTES.enforce(name_bytes)
-            limits.SYMBOLS.enforce(len(found))
+    while batch := dict.fromkeys(itertools.islice(all_binds, _BINDS_AT_ONCE)):
+        name_bytes += sum(len(bind[0]) for bind in batch if bind not in found)
+        found.update(batch)
+        limits.NAME_BYTES.enforce(name_bytes)
+        limits.SYMBOLS.enforce(len(found))
     return list(found)
 
 
-def _as_import(bind: Bind, dylibs: Sequence[Need], exports: Exports, *, flat: bool) -> Import | None:
-    """None if the image binds the name to its own definition."""
-    name = plain_name(bind.name)
-    if not name:
-        return None
-    if flat or bind.ordinal in (FLAT_LOOKUP, WEAK_LOOKUP):
-        return None if exports.defines(name) else Import(name, weak=bind.weak)
-    if bind.ordinal == SELF:
-        return None
-    if bind.ordinal == MAIN_EXECUTABLE:
-        return Import(name, library=MAIN_PROGRAM, weak=bind.weak)
-    if not 1 <= bind.ordinal <= len(dylibs):
-        raise Malformed(f"it imports from library number {bind.ordinal}, but loads {len(dylibs)}")
-    dylib = dylibs[bind.ordinal - 1]
-    return Import(name, library=dylib.name, weak=bind.weak or dylib.optional)
+def _imports(binds: list[Bind], dylibs: Sequence[Need], exports: Exports, *, flat: bool) -> Iterator[Import]:
+    """Without the names that the image binds to its own definitions."""
+    for stored_name, ordinal, weak in binds:
+        name = stored_name.removeprefix(b"_")
+        if not name:
+            continue
+        if flat or ordinal in (FLAT_LOOKUP, WEAK_LOOKUP):
+            symbol = shared_import(name, "", weak)
+            if not exports.defines(symbol.name):
+                yield symbol
+        elif 1 <= ordinal <= len(dylibs):
+            dylib = dylibs[ordinal - 1]
+            yield shared_import(name, dylib.name, weak or dylib.optional)
+        elif ordinal == MAIN_EXECUTABLE:
+            yield shared_import(name, MAIN_PROGRAM, weak)
+        elif ordinal != SELF:
+            raise Malformed(f"it imports from library number {ordinal}, but loads {len(dylibs)}")
 
 
 def _read_binds(piece: Slice) -> Iterator[Bind]:
@@ -300,11 +309,10 @@ def _read_binds(piece: Slice) -> Iterator[Bind]:
         opcodes = read_table(piece.view, info.lazy_bind_off, info.lazy_bind_size)
         yield from opcode_binds(opcodes, lazy=True)
     elif groups := piece.find(mach_o.dysymtab_command, mach_o.LC_DYSYMTAB):
-        for name, description in _symbol_table(piece, groups.iundefsym, groups.nundefsym):
-            ordinal = description >> _LIBRARY_ORDINAL_SHIFT
-            yield Bind(
-                name, _SPECIAL_TABLE_ORDINALS.get(ordinal, ordinal), weak=bool(description & _N_WEAK_REF)
-            )
+        for descriptions, names in _symbol_table(piece, groups.iundefsym, groups.nundefsym):
+            for description, name in zip(descriptions, names, strict=True):
+                ordinal = description >> _LIBRARY_ORDINAL_SHIFT
+                yield name, _SPECIAL_TABLE_ORDINALS.get(ordinal, ordinal), bool(description & _N_WEAK_REF)
 
 
 def _read_exports(piece: Slice, dylibs: Sequence[Need]) -> Exports:
@@ -317,12 +325,12 @@ def _read_exports(piece: Slice, dylibs: Sequence[Need]) -> Exports:
         return ExportTrie(trie, tuple(dylib.name for dylib in dylibs))
     if groups := piece.find(mach_o.dysymtab_command, mach_o.LC_DYSYMTAB):
         defined = _symbol_table(piece, groups.iextdefsym, groups.nextdefsym)
-        return NameIndex.of((name.removeprefix(b"_"), 0) for name, _ in defined)
+        return NameIndex.of(([name.removeprefix(b"_") for name in names], None) for _, names in defined)
     return NO_EXPORTS
 
 
-def _symbol_table(piece: Slice, first: int, count: int) -> Iterator[tuple[bytes, int]]:
-    """The name and `n_desc` of a run of symbols. Files for macOS 10.5 and older have only this table."""
+def _symbol_table(piece: Slice, first: int, count: int) -> Iterator[tuple[list[int], list[bytes]]]:
+    """The `n_desc` and name of a run of symbols, in batches. Files for macOS 10.5 and older have only this table."""
     table = piece.find(mach_o.symtab_command, mach_o.LC_SYMTAB)
     if not table or not count:
         return
@@ -330,6 +338,5 @@ def _symbol_table(piece: Slice, first: int, count: int) -> Iterator[tuple[bytes,
     layout = piece.order + _NLIST_LAYOUTS[piece.bits]
     rows = list(unpack_table(piece.view, layout, table.symoff + first * struct.calcsize(layout), count))
     strings = StringTable(piece.view, int(table.stroff), int(table.strsize))
-    for position, name in strings.scan([name_offset for name_offset, _ in rows]):
-        _, description = rows[position]
-        yield name, description
+    for positions, names in strings.batches([name_offset for name_offset, _ in rows]):
+        yield [rows[position][1] for position in positions], names

@@ -1,26 +1,29 @@
 """The skeleton of a PE file: headers, sections and directories.
 
-pefile reads the headers. Its directory parsers stop silently at damage and at 8,192 symbols, and build an
-object for each one, so the tables that matter here are walked directly.
+pefile's `PE` takes a millisecond for the headers alone, and its directory parsers stop silently at damage and at
+8,192 symbols. So only its structures are used, and the tables that matter here are walked directly.
 """
 
 import bisect
 import struct
-import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pefile
 
 from wheelaudit import limits
-from wheelaudit.binary.names import LONGEST_NAME, StringTable, decode_name
-from wheelaudit.binary.view import Section, View, read_up_to, require_inside
+from wheelaudit.binary.names import LONGEST_NAME, NameBatch, StringTable
+from wheelaudit.binary.sniff import pe_header_offset
+from wheelaudit.binary.view import Section, View, read_up_to, require_inside, unpack_at, unpack_table
 from wheelaudit.errors import Malformed
-from wheelaudit.words import KIB
 
 _MAX_PATH = 260
-_LONGEST_HEADER_READ = 256 * KIB
 _ROWS_AT_ONCE = 64
+_OPTIONAL_HEADERS = {
+    32: pefile.PE.__IMAGE_OPTIONAL_HEADER_format__,
+    64: pefile.PE.__IMAGE_OPTIONAL_HEADER64_format__,
+}
+_SECTION_LAYOUT = "<8s4I16x"  # Name, VirtualSize, VirtualAddress, SizeOfRawData, PointerToRawData
 
 
 class Directory(NamedTuple):
@@ -34,71 +37,52 @@ class _Mapping(NamedTuple):
     offset: int
 
 
-class _AsBytes:
-    """The part of `bytes` that pefile uses with `fast_load`. It does not document this; a test pins it."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-
-    def __len__(self) -> int:
-        return self._view.size
-
-    def __getitem__(self, part: slice) -> bytes:
-        start, stop, _ = part.indices(self._view.size)
-        length = min(stop - start, _LONGEST_HEADER_READ)
-        return self._view.read(start, max(0, length))
-
-    def find(self, needle: bytes, start: int, end: int) -> int:
-        position = self[start:end].find(needle)
-        return position if position < 0 else start + position
-
-
-class _Headers(pefile.PE):  # type: ignore[misc]
-    def is_driver(self) -> bool:
-        """Asked of a writable PAGE section, only to choose a warning. The answer would parse all imports."""
-        return False
-
-    def close(self) -> None:
-        """Called on damage. There is no file to close, and pefile would run the garbage collector."""
-
-
 class PeFile:
     """Addresses here are relative to the image's base."""
 
     def __init__(self, view: View) -> None:
-        try:
-            # pefile's objects refer to each other, and would keep the view's buffers until a collection.
-            parsed = _Headers(data=_AsBytes(weakref.proxy(view)), fast_load=True)
-        except pefile.PEFormatError as error:
-            raise Malformed(f"its PE headers are damaged: {error.value}") from None
         self.view = view
-        self.header: Any = parsed.FILE_HEADER
-        self.optional_header: Any = parsed.OPTIONAL_HEADER
-        self.bits = 64 if self.optional_header.Magic == pefile.OPTIONAL_HEADER_MAGIC_PE_PLUS else 32
-        if len(parsed.sections) != self.header.NumberOfSections:
-            raise Malformed("its section table is damaged or cut short")
+        start = pe_header_offset(view)
+        self.header = self._parse(pefile.PE.__IMAGE_FILE_HEADER_format__, start)
+        start += self.header.sizeof()
+        require_inside(view, start, self.header.SizeOfOptionalHeader, "PE headers")
+        self.bits = 64 if unpack_at(view, "<H", start) == (pefile.OPTIONAL_HEADER_MAGIC_PE_PLUS,) else 32
+        self.optional_header = self._parse(_OPTIONAL_HEADERS[self.bits], start)
+        directory_count = min(
+            self.optional_header.NumberOfRvaAndSizes, pefile.IMAGE_NUMBEROF_DIRECTORY_ENTRIES
+        )
+        self._directories = list(
+            unpack_table(view, "<2I", start + self.optional_header.sizeof(), directory_count)
+        )
         self.sections: list[Section] = []
         self._mappings = [_Mapping(address=0, size=self.optional_header.SizeOfHeaders, offset=0)]
-        for section in parsed.sections:  # pefile has sorted them by address.
-            self._add_section(section)
+        self._read_sections(start + self.header.SizeOfOptionalHeader)
         self._mapped_addresses = [mapping.address for mapping in self._mappings]
 
-    def _add_section(self, section: Any) -> None:
-        offset = section.PointerToRawData
-        padded_size = section.SizeOfRawData
-        size = min(section.Misc_VirtualSize or padded_size, padded_size)
-        if size:
-            require_inside(self.view, offset, size, "sections")
-            self._mappings.append(_Mapping(section.VirtualAddress, padded_size, offset))
-        self.sections.append(Section(section.Name.rstrip(b"\0").decode("latin-1"), offset, size))
+    def _parse(self, layout: Any, offset: int) -> Any:
+        """One of pefile's structures."""
+        structure = pefile.Structure(layout)
+        require_inside(self.view, offset, structure.sizeof(), "PE headers")
+        structure.__unpack__(self.view.read(offset, structure.sizeof()))
+        return structure
+
+    def _read_sections(self, table: int) -> None:
+        count = self.header.NumberOfSections
+        require_inside(self.view, table, count * struct.calcsize(_SECTION_LAYOUT), "PE headers")
+        rows = unpack_table(self.view, _SECTION_LAYOUT, table, count)
+        for name, virtual_size, address, padded_size, offset in sorted(rows, key=lambda row: row[2]):
+            if not address:  # The headers are there.
+                raise Malformed("its section table is damaged")
+            size = min(virtual_size or padded_size, padded_size)
+            if size:
+                require_inside(self.view, offset, size, "sections")
+                self._mappings.append(_Mapping(address, padded_size, offset))
+            self.sections.append(Section(name.rstrip(b"\0").decode("latin-1"), offset, size))
 
     def directory(self, name: str) -> Directory:
         """By the end of its name in winnt.h, such as "EXPORT". Its address is zero if it is absent."""
         number = pefile.DIRECTORY_ENTRY[f"IMAGE_DIRECTORY_ENTRY_{name}"]
-        entries = self.optional_header.DATA_DIRECTORY
-        if number >= len(entries):
-            return Directory()
-        return Directory(entries[number].VirtualAddress, entries[number].Size)
+        return Directory(*self._directories[number]) if number < len(self._directories) else Directory()
 
     def offset_of(self, address: int) -> int:
         """Where in the file the byte is that the loader maps to this address."""
@@ -118,35 +102,37 @@ class PeFile:
         data = read_up_to(self.view, self.offset_of(address), _MAX_PATH)
         return data.partition(b"\0")[0].decode("latin-1")
 
-    def scan_names(self, addresses: Sequence[int]) -> Iterator[tuple[int, bytes]]:
-        """As `StringTable.scan`. A PE file has no string table, but keeps such names close together."""
+    def scan_names(self, addresses: Sequence[int]) -> Iterator[NameBatch]:
+        """As `StringTable.batches`. A PE file has no string table, but keeps such names close together."""
         if not addresses:
             return iter(())
         offsets = self._offsets_of(addresses)
         start = min(offsets)
         end = min(max(offsets) + LONGEST_NAME, self.view.size)
-        return StringTable(self.view, start, end - start).scan([offset - start for offset in offsets])
+        return StringTable(self.view, start, end - start).batches([offset - start for offset in offsets])
 
-    def names_at(self, addresses: Sequence[int]) -> list[str]:
+    def names_at(self, addresses: Sequence[int]) -> list[bytes]:
         """The name at each address, for the caller to keep."""
-        names = [""] * len(addresses)
+        names = [b""] * len(addresses)
         name_bytes = 0
-        for position, name in self.scan_names(addresses):
-            name_bytes += len(name)
+        for positions, batch in self.scan_names(addresses):
+            name_bytes += sum(map(len, batch))
             limits.NAME_BYTES.enforce(name_bytes)
-            names[position] = decode_name(name)
+            for position, name in zip(positions, batch, strict=True):
+                names[position] = name
         return names
 
-    def rows(self, address: int, layout: str) -> Iterator[tuple[Any, ...]]:
-        """The rows of a table that does not state its length. The caller stops at the one that ends it."""
+    def rows(self, address: int, layout: str, last_lacks: int) -> list[tuple[Any, ...]]:
+        """The rows of a table that ends before the first in which the field at `last_lacks` is zero."""
         row_size = struct.calcsize(layout)
         offset = self.offset_of(address)
-        count = 0
+        rows: list[tuple[Any, ...]] = []
         while True:
+            limits.HEADER_ENTRIES.enforce(len(rows))
             require_inside(self.view, offset, row_size)
-            batch = min(_ROWS_AT_ONCE, (self.view.size - offset) // row_size)
-            for row in struct.iter_unpack(layout, self.view.read(offset, batch * row_size)):
-                limits.HEADER_ENTRIES.enforce(count)
-                yield row
-                count += 1
-            offset += batch * row_size
+            count = min(_ROWS_AT_ONCE, (self.view.size - offset) // row_size)
+            for row in struct.iter_unpack(layout, self.view.read(offset, count * row_size)):
+                if not row[last_lacks]:
+                    return rows
+                rows.append(row)
+            offset += count * row_size

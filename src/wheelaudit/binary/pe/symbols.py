@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from wheelaudit import limits
 from wheelaudit.binary.model import Exports, Forward, Import, Need, parse_ordinal
-from wheelaudit.binary.names import NameIndex
+from wheelaudit.binary.names import NameIndex, decode_name, shared_import
 from wheelaudit.binary.pe.file import PeFile
 from wheelaudit.binary.view import unpack_at, unpack_table
 from wheelaudit.errors import Malformed
 
 _DESCRIPTOR_LAYOUT = "<I8x2I"  # OriginalFirstThunk, Name, FirstThunk
 _DELAY_DESCRIPTOR_LAYOUT = "<2I8xI12x"  # Attributes, DllNameRVA, ImportNameTableRVA
+_NAME_FIELD = 1  # In both.
 _THUNK_LAYOUTS = {32: "<I", 64: "<Q"}
 _DELAY_ADDRESSES_ARE_RELATIVE = 0x1
 _ORDINAL_MASK = 0xFFFF
@@ -29,32 +30,31 @@ class _Descriptor(NamedTuple):
 def read_imports(pe: PeFile) -> tuple[tuple[Need, ...], tuple[Import, ...]]:
     """Windows ignores the case of a DLL's name, so each is spelled as where it first occurs."""
     needs: dict[str, Need] = {}
-    imports = []
-    sources = []  # The library of each of `name_addresses`, and whether it is delayed. The names are read together.
-    name_addresses = []
-    for descriptor in [*_descriptors(pe), *_delay_descriptors(pe)]:
-        need = needs.setdefault(descriptor.library.lower(), Need(descriptor.library, descriptor.delayed))
-        for thunk in _thunks(pe, descriptor.thunks):
-            if thunk >> (pe.bits - 1):
-                imports.append(
-                    Import(f"#{thunk & _ORDINAL_MASK}", library=need.name, weak=descriptor.delayed)
-                )
-            else:
-                sources.append((need.name, descriptor.delayed))
-                name_addresses.append(thunk - descriptor.base + _HINT_SIZE)
-        limits.SYMBOLS.enforce(len(imports) + len(name_addresses))
-    for name, (library, delayed) in zip(pe.names_at(name_addresses), sources, strict=True):
-        imports.append(Import(name, library=library, weak=delayed))
-    return tuple(needs.values()), tuple(dict.fromkeys(imports))
+    by_ordinal: list[Import] = []
+    # For each import by name. The names are read together.
+    addresses: list[int] = []
+    libraries: list[str] = []
+    delays: list[bool] = []
+    first_ordinal = 1 << (pe.bits - 1)
+    for library, table, delayed, base in [*_descriptors(pe), *_delay_descriptors(pe)]:
+        library = needs.setdefault(library.lower(), Need(library, delayed)).name
+        # A thunk is an ordinal if its highest bit is set, and otherwise the address of a hint and a name.
+        thunks = pe.rows(table, _THUNK_LAYOUTS[pe.bits], last_lacks=0) if table else []
+        ordinals = [thunk & _ORDINAL_MASK for (thunk,) in thunks if thunk >= first_ordinal]
+        by_ordinal += [Import(f"#{ordinal}", library, weak=delayed) for ordinal in ordinals]
+        addresses += [thunk - base + _HINT_SIZE for (thunk,) in thunks if thunk < first_ordinal]
+        libraries += [library] * (len(thunks) - len(ordinals))
+        delays += [delayed] * (len(thunks) - len(ordinals))
+        limits.SYMBOLS.enforce(len(by_ordinal) + len(addresses))
+    by_name = map(shared_import, pe.names_at(addresses), libraries, delays)
+    return tuple(needs.values()), tuple(dict.fromkeys([*by_ordinal, *by_name]))
 
 
 def _descriptors(pe: PeFile) -> Iterator[_Descriptor]:
     table = pe.directory("IMPORT").address
     if not table:
         return
-    for lookup_table, name, address_table in pe.rows(table, _DESCRIPTOR_LAYOUT):
-        if not name:
-            return
+    for lookup_table, name, address_table in pe.rows(table, _DESCRIPTOR_LAYOUT, last_lacks=_NAME_FIELD):
         # Until the loader fills it in, the address table is a copy of the other, which some linkers omit.
         yield _Descriptor(pe.file_name_at(name), thunks=lookup_table or address_table)
 
@@ -63,22 +63,10 @@ def _delay_descriptors(pe: PeFile) -> Iterator[_Descriptor]:
     table = pe.directory("DELAY_IMPORT").address
     if not table:
         return
-    for attributes, name, name_table in pe.rows(table, _DELAY_DESCRIPTOR_LAYOUT):
-        if not name:
-            return
+    for attributes, name, name_table in pe.rows(table, _DELAY_DESCRIPTOR_LAYOUT, last_lacks=_NAME_FIELD):
         base = 0 if attributes & _DELAY_ADDRESSES_ARE_RELATIVE else pe.optional_header.ImageBase
         thunks = name_table - base if name_table else 0
         yield _Descriptor(pe.file_name_at(name - base), thunks=thunks, delayed=True, base=base)
-
-
-def _thunks(pe: PeFile, table: int) -> Iterator[int]:
-    """Each is an ordinal if its highest bit is set, and otherwise the address of a hint and a name."""
-    if not table:
-        return
-    for (thunk,) in pe.rows(table, _THUNK_LAYOUTS[pe.bits]):
-        if not thunk:
-            return
-        yield thunk
 
 
 class _ExportDirectory(NamedTuple):
@@ -99,7 +87,7 @@ class PeExports(Exports):
     forwards: dict[str, Forward] = field(hash=False)  # By name, and by "#" and ordinal.
 
     def defines(self, name: str, version: str = "") -> bool:
-        ordinal = parse_ordinal(name)
+        ordinal = parse_ordinal(name) if name.startswith("#") else None
         if ordinal is None:
             return self.names.defines(name)
         slot = ordinal - self.first_ordinal
@@ -116,7 +104,7 @@ def read_exports(pe: PeFile) -> PeExports:
     directory = _read_directory(pe)
     functions = _read_numbers(pe, "<I", directory.functions, directory.function_count)
     name_addresses = _read_numbers(pe, "<I", directory.names, directory.name_count)
-    names = NameIndex.of((name, 0) for _, name in pe.scan_names(name_addresses))
+    names = NameIndex.of((batch, None) for _, batch in pe.scan_names(name_addresses))
     forwards = {}
     if by_slot := _read_forwarders(pe, functions):
         for slot, forward in by_slot.items():
@@ -125,7 +113,7 @@ def read_exports(pe: PeFile) -> PeExports:
         forwarded = [position for position, slot in enumerate(slots) if slot in by_slot]
         found = pe.names_at([name_addresses[position] for position in forwarded])
         for position, name in zip(forwarded, found, strict=True):
-            forwards[name] = by_slot[slots[position]]
+            forwards[decode_name(name)] = by_slot[slots[position]]
     return PeExports(
         names=names,
         first_ordinal=directory.first_ordinal,
@@ -164,7 +152,7 @@ def _read_forwarders(pe: PeFile, functions: list[int]) -> dict[int, Forward]:
     limits.HEADER_ENTRIES.enforce(len(slots))
     forwards = {}
     for slot, text in zip(slots, pe.names_at([functions[slot] for slot in slots]), strict=True):
-        library, _, name = text.rpartition(".")
+        library, _, name = decode_name(text).rpartition(".")
         if library:
             forwards[slot] = Forward(library if "." in library else f"{library}.dll", name)
     return forwards
