@@ -93,14 +93,14 @@ def test_a_numpy_sign_may_straddle_two_pieces_of_a_large_section():
 @pytest.mark.parametrize(
     ("name", "repeated", "sdk"),
     [
-        ("ext-repeated-rpath-sdk14.so", [("LC_RPATH", "@loader_path")], (14, 0)),
-        ("ext-repeated-dylib-sdk26.so", [("LC_LOAD_DYLIB", "@rpath/libapi.dylib")], (26, 0)),
+        ("ext-repeated-rpath-sdk14.so", [("repeated-rpath", "@loader_path")], (14, 0)),
+        ("ext-repeated-dylib-sdk26.so", [("repeated-library", "@rpath/libapi.dylib")], (26, 0)),
         ("ext-api-classic.so", [], (14, 0)),
     ],
 )
 def test_repeated_load_commands_are_kept_apart(name, repeated, sdk):
     image = image_of(f"macho/{name}")
-    assert (list(image.repeated_commands), image.sdk) == (repeated, sdk)
+    assert (list(image.command_faults), image.sdk) == (repeated, sdk)
     assert image.rpath == ("@loader_path",)
     assert len(image.needs) == len(set(image.needs))
 

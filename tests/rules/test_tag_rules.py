@@ -179,7 +179,11 @@ def test_linked_library_for_another_cpu_is_one_error(check):
     [("pe/x64-plain.dll", LINUX), ("elf/x86_64-execstack.so", MAC), ("macho/arm64-unsigned.dylib", WINDOWS)],
 )
 def test_binary_for_another_system(check, fixture, platform):
-    assert check(make_wheel(fixture=fixture, platform=platform)).rules == {"foreign-binary": "warning"}
+    assert check(make_wheel(fixture=fixture, platform=platform)).rules == {"foreign-binary": "error"}
+    own = {LINUX: "elf/x86_64-plain.so", MAC: "macho/arm64-min11.0.dylib", WINDOWS: "pe/x64-plain.dll"}
+    adding = {"demo/own.bin": binary(own[platform])}
+    beside_its_own = make_wheel(fixture=fixture, adding=adding, platform=platform)
+    assert check(beside_its_own).rules == {"foreign-binary": "warning"}
 
 
 @pytest.mark.parametrize("platform", [LINUX, WINDOWS, "any"])

@@ -39,13 +39,14 @@ def errors(run):
 @each_size
 def test_copies_within_and_across_wheels_are_inflated_once(content, monkeypatch):
     inflated = Counter()
-    for method in ("read", "open_large"):
+    method = "read" if content is SMALL else "open_large"
+    real = getattr(zip_source._ZipReader, method)
 
-        def counting(reader, entry, real=getattr(zip_source._ZipReader, method)):
-            inflated[entry.size] += 1
-            return real(reader, entry)
+    def counting(reader, entry):
+        inflated[entry.size] += 1
+        return real(reader, entry)
 
-        monkeypatch.setattr(zip_source._ZipReader, method, counting)
+    monkeypatch.setattr(zip_source._ZipReader, method, counting)
     scanned = scan_distributions(release(content, adding={f"{NAME}.1": content}), workers=2)
     copies = [member for contents in scanned for member in contents.members if member.binary]
     assert [member.name for member in copies] == [NAME, f"{NAME}.1"] * 2

@@ -81,11 +81,26 @@ class Need(NamedTuple):
     reexported: bool = False  # Its exports count as this image's: LC_REEXPORT_DYLIB, or an ELF filter.
 
 
-class RepeatedCommand(NamedTuple):
-    """A Mach-O load command that occurs more than once with the same value."""
+CommandFaultKind = Literal[
+    "repeated-rpath",
+    "repeated-library",
+    "repeated-segment",
+    "no-uuid",
+    "no-library",
+    "no-install-name",
+    "stray-install-name",
+    "text-permissions",
+    "data-permissions",
+    "linkedit-permissions",
+    "writable-constants",
+]
 
-    command: Literal["LC_RPATH", "LC_LOAD_DYLIB"]
-    value: str
+
+class CommandFault(NamedTuple):
+    """Something in a Mach-O file's load commands that dyld refuses, if the file's SDK is new enough."""
+
+    kind: CommandFaultKind
+    value: str = ""  # The path or the segment.
 
 
 class VersionNeed(NamedTuple):
@@ -131,7 +146,7 @@ class Image(NamedTuple):
     minimum_os: VersionTuple = ()
     sdk: VersionTuple = ()
     flat_namespace: bool = False
-    repeated_commands: tuple[RepeatedCommand, ...] = ()
+    command_faults: tuple[CommandFault, ...] = ()
     signature_fault: str | None = None
     # PE
     linker_version: VersionTuple = ()

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from wheelaudit.binary.model import Image, RepeatedCommand
+from wheelaudit.binary.model import CommandFault, CommandFaultKind, Image
 from wheelaudit.failures import NAMES
 from wheelaudit.linking import floors
 from wheelaudit.linking.failure import LoadFailure
@@ -14,11 +15,42 @@ from wheelaudit.words import VersionTuple, format_version
 
 _FIRST_ARM64_SIMULATOR = (14, 0)
 
-# The first system whose dyld refuses a repeated load command.
-STRICT_DYLD = {"macos": (15, 4), "ios": (18, 4)}
-# It tolerates them in a file that was built with an older SDK than this.
-STRICT_SDK = {"macos": (15, 0), "ios": (18, 0)}
-_UNSTATED_SDK = (0, 0)
+# dyld goes by the season in which a system or an SDK came out. Each is named here by its macOS.
+_IOS_OF_THE_SEASON: dict[VersionTuple, VersionTuple] = {
+    (10, 11): (9, 0),
+    (10, 15): (13, 0),
+    (12, 0): (15, 0),
+    (15, 0): (18, 0),
+    (15, 4): (18, 4),
+}
+_FIRST_STRICT_DYLD = (15, 4)
+# This one began to check programs in full, and let older files repeat commands again.
+_SECOND_STRICT_DYLD = (26, 0)
+_ANY_SDK = _UNSTATED_SDK = (0, 0)
+
+
+class _Refusal(NamedTuple):
+    """A check of dyld's, as its `Policy.cpp` applies it."""
+
+    wording: str
+    first_sdk: VersionTuple
+    first_sdk_of_programs: VersionTuple = ()  # Where that differs.
+
+
+_REFUSALS: dict[CommandFaultKind, _Refusal] = {
+    "repeated-rpath": _Refusal("repeats an LC_RPATH", (15, 4)),
+    "repeated-library": _Refusal("repeats an LC_LOAD_DYLIB", (15, 0)),
+    "repeated-segment": _Refusal("has two segments of one name", (26, 0)),
+    "no-uuid": _Refusal("has no LC_UUID", (12, 0), (26, 0)),
+    "no-library": _Refusal("has no LC_LOAD_DYLIB, not even for libSystem", (15, 4)),
+    "no-install-name": _Refusal("has a dylib's file type and no LC_ID_DYLIB", _ANY_SDK),
+    "stray-install-name": _Refusal("has an LC_ID_DYLIB without a dylib's file type", _ANY_SDK, (26, 0)),
+    "text-permissions": _Refusal("has a __TEXT segment that is not r-x", (10, 15)),
+    "data-permissions": _Refusal("has a data segment that is not rw-", (26, 0)),
+    "linkedit-permissions": _Refusal("has a __LINKEDIT segment that is not r--", (10, 11), (26, 0)),
+    "writable-constants": _Refusal("has a __DATA_CONST segment without SG_READ_ONLY", (15, 4)),
+}
+REPEATS: tuple[CommandFaultKind, ...] = ("repeated-rpath", "repeated-library")
 
 
 @dataclass(frozen=True)
@@ -73,26 +105,42 @@ class InvalidSignature(LoadFailure):
 
 
 @dataclass(frozen=True)
-class RepeatedLoadCommand(LoadFailure):
-    repeat: RepeatedCommand
+class RefusedLoadCommand(LoadFailure):
+    """It is secondary where only a rebuild with a newer SDK will be refused."""
+
+    fault: CommandFault
 
     @property
     def message(self) -> str:
-        system = self.loadable.image.system
-        if self.stakes == "essential":
-            refusal = f"{system_name(system)} {format_version(STRICT_DYLD[system])} and later refuse"
+        image = self.loadable.image
+        first, end = self._refusing_systems
+        systems = f"{system_name(image.system)} {format_version(first)}"
+        if self.stakes != "essential":
+            sdk = format_version(_first_sdk(self.fault, image))
+            refusal = f"dyld will refuse after a rebuild with SDK {sdk} or later"
+        elif end:
+            refusal = f"{systems} and later refuse, until {format_version(end)}"
         else:
-            refusal = (
-                f"dyld will refuse after a rebuild with SDK {format_version(STRICT_SDK[system])} or later"
-            )
-        return f"repeats an {self.repeat.command}, which {refusal}"
+            refusal = f"{systems} and later refuse"
+        return f"{_REFUSALS[self.fault.kind].wording}, which {refusal}"
 
     @property
     def detail(self) -> str:
-        return self.repeat.value
+        return self.fault.value
 
     def occurs_on(self, python: Python, machine: Platform) -> bool:
-        return self.stakes == "essential" and machine.version >= STRICT_DYLD[machine.system]
+        first, end = self._refusing_systems
+        return (
+            self.stakes == "essential" and machine.version >= first and not (end and machine.version >= end)
+        )
+
+    @property
+    def _refusing_systems(self) -> tuple[VersionTuple, VersionTuple]:
+        """The first, and the first that takes the file again, if there is one."""
+        image = self.loadable.image
+        first = _of_the_season(max(_FIRST_STRICT_DYLD, _first_macos_sdk(self.fault, image)), image)
+        is_forgiven = self.fault.kind in REPEATS and not _has_sdk(image, _SECOND_STRICT_DYLD)
+        return first, _SECOND_STRICT_DYLD if is_forgiven else ()
 
 
 def apple_failures(loadable: Loadable) -> Iterator[LoadFailure]:
@@ -107,17 +155,33 @@ def apple_failures(loadable: Loadable) -> Iterator[LoadFailure]:
     needs_signature = image.arch == "arm64"
     if platform.family == "macos" and (image.signature_fault or (needs_signature and not image.signed)):
         yield InvalidSignature(loadable, stakes="essential" if needs_signature else "secondary")
-    for repeat in image.repeated_commands if image.system in STRICT_DYLD else ():
-        yield RepeatedLoadCommand(
-            loadable, repeat, stakes="essential" if _is_held_to_current_rules(image) else "secondary"
-        )
+    for fault in image.command_faults if image.system in ("macos", "ios") else ():
+        if _has_sdk(image, _first_sdk(fault, image)):
+            yield RefusedLoadCommand(loadable, fault)
+        elif fault.kind in REPEATS:
+            yield RefusedLoadCommand(loadable, fault, stakes="secondary")
 
 
-def _is_held_to_current_rules(image: Image) -> bool:
+def _first_macos_sdk(fault: CommandFault, image: Image) -> VersionTuple:
+    refusal = _REFUSALS[fault.kind]
+    return (
+        refusal.first_sdk_of_programs
+        if image.is_program and refusal.first_sdk_of_programs
+        else refusal.first_sdk
+    )
+
+
+def _first_sdk(fault: CommandFault, image: Image) -> VersionTuple:
+    return _of_the_season(_first_macos_sdk(fault, image), image)
+
+
+def _of_the_season(macos: VersionTuple, image: Image) -> VersionTuple:
+    return _IOS_OF_THE_SEASON.get(macos, macos) if image.system == "ios" else macos
+
+
+def _has_sdk(image: Image, at_least: VersionTuple) -> bool:
     """A file that gives its SDK as 0, as those of conda's and GCC's toolchains may, is granted nothing."""
-    if image.system not in STRICT_SDK:
-        return False
-    return image.sdk >= STRICT_SDK[image.system] or image.sdk == _UNSTATED_SDK
+    return image.sdk >= at_least or image.sdk == _UNSTATED_SDK
 
 
 def _apple_version(platform: Platform, arch: str) -> VersionTuple:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from wheelaudit.audit import Audit
 from wheelaudit.linking import floors
 from wheelaudit.linking.apple import (
+    REPEATS,
     InvalidSignature,
     NewerAppleSystem,
     OtherAppleSystem,
-    RepeatedLoadCommand,
+    RefusedLoadCommand,
 )
 from wheelaudit.policy.platforms import system_name
 from wheelaudit.rules.faults import Fault, load_fault
@@ -16,9 +17,14 @@ from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import format_version
 
 _SIGN = "sign it after the last change to it: codesign --force --sign - FILE"
-_REMOVE_REPEAT = {
-    "LC_RPATH": "remove the repeat with install_name_tool -delete_rpath, then sign the file again",
-    "LC_LOAD_DYLIB": "link the library once, and under one install name",
+_RELINK = "link it again with a current linker, and without -segprot or a tool that edits its segments"
+_COMMAND_REMEDIES = {
+    "repeated-rpath": "remove the repeat with install_name_tool -delete_rpath, then sign the file again",
+    "repeated-library": "link the library once, and under one install name",
+    "no-uuid": "link without -no_uuid; with Go, build with 1.24 or later",
+    "no-library": "link with -lSystem, and without -nostdlib",
+    "no-install-name": "link it with -dynamiclib and -install_name",
+    "stray-install-name": "link it with -dynamiclib, or without -install_name",
 }
 
 
@@ -56,9 +62,28 @@ def code_signature(audit: Audit) -> Iterator[Fault]:
 def load_command_duplicate(audit: Audit) -> Iterator[Fault]:
     """A Mach-O file names the same search path, or the same library, twice.
 
-    From macOS 15.4 on, dyld refuses a repeated `LC_RPATH` or `LC_LOAD_DYLIB` in a file that was built with the
-    macOS 15 SDK or a later one, or that names no SDK. With an older SDK it is a warning, since the next rebuild
-    will fail. Repeats usually come from `install_name_tool`, which rewrites two entries to the same value.
+    From macOS 15.4 on, dyld refuses a repeated `LC_LOAD_DYLIB` in a file that was built with SDK 15 or later, and a
+    repeated `LC_RPATH` from SDK 15.4. macOS 26 refuses both only from SDK 26. A file that gives its SDK as 0 counts
+    as new. With an older SDK it is a warning, since the next rebuild will fail. Repeats usually come from
+    `install_name_tool`, which rewrites two entries to the same value.
     """
-    for failure in audit.failures(RepeatedLoadCommand):
-        yield load_fault(failure, _REMOVE_REPEAT[failure.repeat.command])
+    return (_command_fault(each) for each in audit.failures(RefusedLoadCommand) if each.fault.kind in REPEATS)
+
+
+@audit_rule("load-command-invalid", "error", installed=True)
+def load_command_invalid(audit: Audit) -> Iterator[Fault]:
+    """A Mach-O file has load commands that a newer dyld refuses.
+
+    The file works on older systems, and fails to load from macOS 15.4 or 26 on. dyld holds each file to the rules of
+    the SDK that built it, so older builds are left alone. It wants an `LC_UUID` in a library from SDK 12, and in a
+    program from SDK 26; Go before 1.24 writes none. From SDK 15.4 a file must link to some library, and mark its
+    `__DATA_CONST` segment read-only. Segments must have their usual permissions and different names, and only a
+    dylib has an install name.
+    """
+    return (
+        _command_fault(each) for each in audit.failures(RefusedLoadCommand) if each.fault.kind not in REPEATS
+    )
+
+
+def _command_fault(failure: RefusedLoadCommand) -> Fault:
+    return load_fault(failure, _COMMAND_REMEDIES.get(failure.fault.kind, _RELINK))

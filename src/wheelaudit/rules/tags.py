@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
-from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import parse_platform, system_name
 from wheelaudit.policy.pythons import admitted_by, why_dead
 from wheelaudit.rules.faults import Fault
@@ -133,25 +132,25 @@ def foreign_binary(wheel: Distribution) -> Iterator[Fault]:
     """A binary is for another operating system, or is a spare for another CPU.
 
     It takes space in every download and cannot be loaded. Device code, firmware and `.wasm` files are left alone.
-    It is an error where all of a wheel's libraries are machine code under a WebAssembly tag, or the reverse.
+    It is an error where the wheel has no binary for its own system, since the wrong build was then packed.
     """
+    has_none_of_its_own = all(loadable.fit == "other-system" for loadable in wheel.loadables)
+    if has_none_of_its_own:
+        message = "is built for another system, and the wheel has no binary for its own"
+        remedy = "pack the build for the system that the tag names, or correct the tag"
+    else:
+        message = "is built for another platform than the wheel's"
+        remedy = "leave it out of this wheel, or waive it if it is meant for other machines or processes"
     for loadable in wheel.loadables:
         if loadable.fit not in ("spare", "other-system"):
             continue
         image = loadable.image
         libc = " musl" if image.libc == "musl" else ""
         yield Fault(
-            message="is built for another platform than the wheel's",
-            remedy="leave it out of this wheel, or waive it if it is meant for other machines or processes",
+            message=message,
+            remedy=remedy,
             member=loadable.name,
             detail=f"{system_name(image.system)} {image.arch}{libc}",
             noun="binary",
-            severity="error" if _is_wrong_side_of_webassembly(wheel, loadable) else "warning",
+            severity="error" if has_none_of_its_own else "warning",
         )
-
-
-def _is_wrong_side_of_webassembly(wheel: Distribution, loadable: Loadable) -> bool:
-    """Whether it stands in for the wheel's own library. An extension module is left to extension-suffix."""
-    if wheel.native or loadable.is_entry_point:
-        return False
-    return "wasm" in (loadable.image.format, *(platform.format for platform in wheel.platforms))

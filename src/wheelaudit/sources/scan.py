@@ -144,9 +144,8 @@ def _look_alikes(sources: Iterable[Source[Any]]) -> Iterable[_Group]:
 class _Batch:
     """One job. It holds all the copies of a member, so no worker waits for another's or repeats its work."""
 
-    positions: dict[Source[Any], list[tuple[int, bool]]] = field(
-        default_factory=dict
-    )  # With: has look-alikes.
+    # Each member's position in its source, and whether it has look-alikes.
+    positions: dict[Source[Any], list[tuple[int, bool]]] = field(default_factory=dict)
     count: int = 0
     stored_size: int = 0
     cost: int = 0

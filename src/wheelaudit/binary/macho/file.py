@@ -3,6 +3,7 @@
 macholib's `MachO` loads every section and refuses unknown commands, so only its structures are used.
 """
 
+import functools
 import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from wheelaudit.errors import Malformed
 _FAT_HEADER_SIZE = 8
 _MOST_SLICES = 30  # A Java class shares the fat magic, and has its version, 45 or more, in this place.
 _COMMAND_HEADER_SIZE = 8
+_SEGMENT_LAYOUTS = {32: "16s8x2I4xI4xI", 64: "16s16x2Q4xI4xI"}  # segname, fileoff, filesize, initprot, flags
 _SECTION_LAYOUTS = {32: "16s20x2I24x", 64: "16s24xQI28x"}  # sectname, size, offset
 
 _OPTIONAL_LOADS = (mach_o.LC_LOAD_WEAK_DYLIB, mach_o.LC_LAZY_LOAD_DYLIB)
@@ -33,6 +35,15 @@ _DYLIB_USE_REEXPORT = 0x2
 class LoadCommand(NamedTuple):
     type: int
     body: bytes  # After the type and the size.
+
+
+class Segment(NamedTuple):
+    name: str
+    section_table: bytes
+    offset: int
+    size: int
+    permissions: int
+    flags: int
 
 
 def split_slices(view: View) -> list[Window]:
@@ -132,16 +143,27 @@ class Slice:
         marker, flags = layout.unpack_from(body)
         return int(flags) if marker == _DYLIB_USE_MARKER else 0
 
+    @functools.cached_property
+    def segments(self) -> list[Segment]:
+        command_type = mach_o.LC_SEGMENT_64 if self.bits == 64 else mach_o.LC_SEGMENT
+        layout = struct.Struct(self.order + _SEGMENT_LAYOUTS[self.bits])
+        segments = []
+        for body in self.bodies(command_type):
+            if len(body) < layout.size:
+                raise Malformed("one of its load commands is too short")
+            name, *numbers = layout.unpack_from(body)
+            segments.append(Segment(_short_name(name), body[layout.size :], *numbers))
+        return segments
+
     def sections(self) -> Iterator[Section]:
         """Their offsets are in the whole file."""
-        if self.bits == 64:
-            command_type, layout = mach_o.LC_SEGMENT_64, mach_o.segment_command_64
-        else:
-            command_type, layout = mach_o.LC_SEGMENT, mach_o.segment_command
         row = struct.Struct(self.order + _SECTION_LAYOUTS[self.bits])
-        for body in self.bodies(command_type):
-            segment = self.parse(layout, body)
-            require_inside(self.view, segment.fileoff, segment.filesize, "segments")
-            for start in range(sizeof(layout), len(body) - row.size + 1, row.size):
-                name, size, offset = row.unpack_from(body, start)
-                yield Section(name.rstrip(b"\0").decode("latin-1"), self.view.start + offset, size)
+        for segment in self.segments:
+            require_inside(self.view, segment.offset, segment.size, "segments")
+            for start in range(0, len(segment.section_table) - row.size + 1, row.size):
+                name, size, offset = row.unpack_from(segment.section_table, start)
+                yield Section(_short_name(name), self.view.start + offset, size)
+
+
+def _short_name(field: bytes) -> str:
+    return field.rstrip(b"\0").decode("latin-1")

@@ -1,7 +1,7 @@
 """Facts about a Mach-O file, thin or fat."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from macholib import mach_o
@@ -10,7 +10,7 @@ from wheelaudit import limits
 from wheelaudit.binary.macho.codesign import PageHashes, signature_fault
 from wheelaudit.binary.macho.file import Slice, split_slices
 from wheelaudit.binary.macho.symbols import is_flat_namespace, read_symbols
-from wheelaudit.binary.model import Binary, Image, MemberKind, Need, RepeatedCommand
+from wheelaudit.binary.model import Binary, CommandFault, CommandFaultKind, Image, MemberKind, Need
 from wheelaudit.binary.numpy_abi import numpy_use
 from wheelaudit.binary.sniff import ARCHIVE_MAGIC
 from wheelaudit.binary.view import Section, View, code_ranges, debug_bytes, read_up_to
@@ -28,6 +28,15 @@ _OLD_VERSION_COMMANDS = {
 }
 _LOADABLE_TYPES = (mach_o.MH_EXECUTE, mach_o.MH_DYLIB, mach_o.MH_BUNDLE)
 _UUID_SIZE = 16
+
+_READ, _WRITE, _EXECUTE = 1, 2, 4
+_SG_READ_ONLY = 0x10
+_SEGMENT_PERMISSIONS: dict[str, tuple[int, CommandFaultKind]] = {
+    "__TEXT": (_READ | _EXECUTE, "text-permissions"),
+    "__DATA": (_READ | _WRITE, "data-permissions"),
+    "__DATA_CONST": (_READ | _WRITE, "data-permissions"),
+    "__LINKEDIT": (_READ, "linkedit-permissions"),
+}
 
 
 class _Target(NamedTuple):
@@ -109,7 +118,7 @@ def _read_image(piece: Slice) -> Image:
         minimum_os=target.minimum_os,
         sdk=target.sdk,
         flat_namespace=is_flat_namespace(piece),
-        repeated_commands=_repeated_commands(rpaths, dylibs),
+        command_faults=tuple(dict.fromkeys(_command_faults(piece, rpaths, dylibs))),
     )
 
 
@@ -130,7 +139,9 @@ def _target(piece: Slice) -> _Target:
         elif command.type in _OLD_VERSION_COMMANDS:
             minimum = piece.parse(mach_o.version_min_command, command.body)
             system = _OLD_VERSION_COMMANDS[command.type]
-            targets.append(_Target(system, _unpack_version(minimum.version), _unpack_version(minimum.sdk)))
+            # This command once had no field for the SDK, so dyld takes a Mac's zero for the minimum.
+            sdk = minimum.version if system == "macos" and not minimum.sdk else minimum.sdk
+            targets.append(_Target(system, _unpack_version(minimum.version), _unpack_version(sdk)))
     for target in targets:
         if target.system == "macos":  # A "zippered" library serves Mac Catalyst as well.
             return target
@@ -148,8 +159,31 @@ def _without_repeats(dylibs: Sequence[Need]) -> tuple[Need, ...]:
     return tuple(dict.fromkeys(dylib._replace(reexported=dylib.name in reexported) for dylib in dylibs))
 
 
-def _repeated_commands(rpaths: Sequence[str], dylibs: Sequence[Need]) -> tuple[RepeatedCommand, ...]:
-    """To dyld, a library is repeated whichever kinds of command load it."""
-    commands = [RepeatedCommand("LC_RPATH", path) for path in rpaths]
-    commands += [RepeatedCommand("LC_LOAD_DYLIB", dylib.name) for dylib in dylibs]
-    return tuple(command for command, count in Counter(commands).items() if count > 1)
+def _command_faults(piece: Slice, rpaths: Sequence[str], dylibs: Sequence[Need]) -> Iterator[CommandFault]:
+    """What dyld checks before it maps a file."""
+    is_dylib = piece.header.filetype == mach_o.MH_DYLIB
+    if piece.header.filetype == mach_o.MH_EXECUTE and not piece.bodies(mach_o.LC_LOAD_DYLINKER):
+        return  # The kernel starts a static program without dyld.
+    yield from _repeats("repeated-rpath", rpaths)
+    # A library is repeated whichever kinds of command load it.
+    yield from _repeats("repeated-library", [dylib.name for dylib in dylibs])
+    yield from _repeats("repeated-segment", [segment.name for segment in piece.segments])
+    if not piece.bodies(mach_o.LC_UUID):
+        yield CommandFault("no-uuid")
+    if not dylibs:
+        yield CommandFault("no-library")
+    if is_dylib != bool(piece.bodies(mach_o.LC_ID_DYLIB)):
+        yield CommandFault("no-install-name" if is_dylib else "stray-install-name")
+
+    is_for_shared_cache = is_dylib and piece.bodies(mach_o.LC_CODE_SEGMENT_SPLIT_INFO)
+    for segment in piece.segments:
+        if segment.name in _SEGMENT_PERMISSIONS:
+            permissions, kind = _SEGMENT_PERMISSIONS[segment.name]
+            if segment.permissions != permissions:
+                yield CommandFault(kind, segment.name)
+        if segment.name == "__DATA_CONST" and not segment.flags & _SG_READ_ONLY and not is_for_shared_cache:
+            yield CommandFault("writable-constants")
+
+
+def _repeats(kind: CommandFaultKind, values: Sequence[str]) -> list[CommandFault]:
+    return [CommandFault(kind, value) for value, count in Counter(values).items() if count > 1]
