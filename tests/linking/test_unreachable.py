@@ -174,3 +174,11 @@ def test_a_library_that_the_same_import_finds_too_late(check, order):
     is_too_late = order[0] == "libuser.so"
     assert (import_error("import demo._core", wheel) is not None) == is_too_late
     assert check(wheel).rules == ({"library-unreachable": "error"} if is_too_late else {})
+
+
+@with_gcc
+def test_a_plain_linux_tag_is_no_excuse(check):
+    tag = HOST_TAG.replace(f"manylinux_{compiler.GLIBC}", "linux")
+    wheel = make_wheel("dist", two_modules("from . import user\n"), tag=tag)
+    assert import_error("import demo", wheel)
+    assert check(wheel).only("library-unreachable")["severity"] == "error"

@@ -1,5 +1,7 @@
 """Symbols inside one wheel. Where this machine can, each wheel is really imported too."""
 
+import platform
+
 import pytest
 
 from support import compiler
@@ -482,3 +484,22 @@ def test_a_doubt_is_only_noted_once_installed(check, env):
 def test_a_c_name_is_not_taken_for_a_mangled_type(check):
     wheel = make_wheel("dist", {"demo/__init__.py": "", "demo/_core.so": module(calls=["f"])}, tag=HOST_TAG)
     assert check(wheel).only("symbol-undefined")["details"] == ["f"]
+
+
+@with_gcc
+@pytest.mark.parametrize(("name", "severity"), [("gnu_get_libc_version", "error"), ("host_api", "warning")])
+def test_no_host_lends_a_musl_library_glibcs_names(check, name, severity):
+    members = {"demo/__init__.py": "", "demo/plugin.so": library("", "-nostdlib", calls=[name])}
+    wheel = make_wheel("dist", members, tag=f"py3-none-musllinux_1_2_{platform.machine()}")
+    assert check(wheel).rules == {"symbol-undefined": severity}
+
+
+@pytest.mark.parametrize(
+    ("name", "severity"), [("api_added", "error"), ("SecTrusts", "warning"), ("gss_added", "warning")]
+)
+def test_a_framework_excuses_only_names_like_its_own(check, name, severity):
+    core = binary("macho/ext-api-unlinked.so").replace(b"_api_added\0", f"_{name}\0".encode())
+    core = renamed(core, "/usr/lib/libSystem.B.dylib", "/usr/lib/lib.framework/GSS")
+    run = check(make_wheel("dist", {"demo/__init__.py": "", "demo/demo.so": core}, tag=MAC_TAG))
+    (finding,) = [each for each in run.findings("symbol-undefined") if name in each["details"][0]]
+    assert finding["severity"] == severity

@@ -60,6 +60,11 @@ class Exports:
         """Each exported name with this prefix, once. It may search the whole table, so ask sparingly."""
         return iter(())
 
+    @property
+    def has_forwarders(self) -> bool:
+        """Whether it is a DLL that passes names on to others, which its import table need not list."""
+        return False
+
     def forwarded(self, name: str) -> Forward | None:
         """Where a PE forwarder or a Mach-O re-exported name leads."""
         return None

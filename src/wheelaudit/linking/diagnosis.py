@@ -29,8 +29,10 @@ Cause = Literal[
     "not-in-library",  # The library that it was linked to, or that has its namespace, lacks it.
     "no-such-version",  # That library lacks a whole symbol version.
     "string-abi",  # That library has it for the other std::string.
+    "shadowed",  # Its own library has it, but another of that name is already loaded and does not.
     "not-linked",  # A library that is not loaded with it has it.
     "newer-system",  # A system library has it, but only after the oldest system of the tag.
+    "glibc-only",
     "other-python",
     "device-link",
     "nowhere",
@@ -56,6 +58,7 @@ class Diagnosis(NamedTuple):
     dependency: Distribution | None = None  # The given distribution that this library belongs to.
     pythons: tuple[Python, ...] = ()  # Those that lack it.
     since: str | None = None  # The first version of the system library, or of Python, that has it.
+    instead: str = ""  # The library that shadows it.
     unless: str | None = None  # Something unread that could still supply it.
 
 
@@ -102,6 +105,10 @@ def _what_is_needed(diagnosis: Diagnosis) -> str:
             return f"{SYMBOLS} from {NAMES} without linking to it"
         case "newer-system":
             return f"{SYMBOLS} from a newer {NAMES} than the tag promises"
+        case "shadowed":
+            return f"{SYMBOLS} from {NAMES}, but gets {diagnosis.instead}, which is loaded first"
+        case "glibc-only":
+            return f"{SYMBOLS} of glibc that musl lacks"
         case "other-python":
             return f"{SYMBOLS} missing from Python {NAMES}"
         case "device-link":
@@ -387,6 +394,8 @@ class Diagnoser:
             return self._if_own(importer, name, scope, unless=f"{base_name(min(scope.unread))} does")
         if importer.libc == "musl" and not system_symbols.covers(importer.platform):
             return Diagnosis("nowhere", unless="a newer musl does")
+        if importer.libc == "musl" and system_symbols.is_glibc_only(name, importer.platform):
+            return Diagnosis("glibc-only")
         return Diagnosis(
             "nowhere",
             dependency=self._linkage.sole_dependency_of(importer),
@@ -403,7 +412,8 @@ class Diagnoser:
         if host := self._suppliers.of_any_name(importer):
             return Diagnosis("nowhere", unless=host)
         for library in scope.unread:
-            if ".framework/" in library and not library.endswith("/CoreFoundation"):
+            is_framework = ".framework/" in library and not library.endswith("/CoreFoundation")
+            if is_framework and system_symbols.framework_may_define(base_name(library), name):
                 return Diagnosis("nowhere", unless=f"the {base_name(library)} framework does")
         return Diagnosis("nowhere")
 

@@ -1,6 +1,6 @@
 """Give each library that a distribution's binaries need one provider."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ class Linkage:
             loadable.file_name.lower(): loadable for loadable in self.loadables if loadable.fit == "wrong"
         }
         self.links_of = {
-            importer: [self._link(importer, need) for need in importer.image.needs]
+            importer: [self._link(importer, need) for need in self._needs_of(importer)]
             for importer in self.loadables
         }
         self.links = [link for links in self.links_of.values() for link in links]
@@ -120,6 +120,10 @@ class Linkage:
                 others.append(library)
         return own + others
 
+    def _needs_of(self, importer: Loadable) -> Iterable[Need]:
+        forwarded = [need for load in self.loads[importer] for need in load.forwarded.get(importer, ())]
+        return dict.fromkeys([*importer.image.needs, *forwarded]) if forwarded else importer.image.needs
+
     def _link(self, importer: Loadable, need: Need) -> Link:
         if library := self._found_by_loader(importer, need):
             return self._link_to(library, importer, need, is_found=True)
@@ -137,7 +141,7 @@ class Linkage:
 
     def _found_by_loader(self, importer: Loadable, need: Need) -> Loadable | None:
         """Every import has to find it. Which of a plain library's loads happen is not known, so one will do."""
-        if imports := self.imports_of(importer):
+        if imports := [load for load in self.imports_of(importer) if load.comes_to(importer, need)]:
             found = [load.resolved[importer].get(need) for load in imports]
             return found[0] if all(found) else None
         for load in self.loads[importer]:

@@ -2,11 +2,14 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 
 from wheelaudit.binary.model import Need
 from wheelaudit.environment.model import Environment, LookupKey, lookup_key
 from wheelaudit.linking.search import search_for
 from wheelaudit.placement import Folders, Loadable
+
+MOST_FORWARDS = 32  # Forwarders and re-exports may form a loop.
 
 
 class Load:
@@ -18,6 +21,7 @@ class Load:
     def __init__(self, root: Loadable, environment: Environment) -> None:
         self.root = root
         self.resolved: dict[Loadable, dict[Need, Loadable]] = {}  # For each loaded file, in load order.
+        self.forwarded: dict[Loadable, dict[Need, None]] = {}  # The DLLs that the forwarders in use lead to.
         self._environment, self._search = environment, search_for(root)
         self.loaded_by_name: dict[LookupKey, Loadable] = {}
         self._inherited: dict[Loadable, Folders] = {}
@@ -38,23 +42,44 @@ class Load:
         """The loaded library that would satisfy a later need of this name."""
         return self.loaded_by_name.get(lookup_key(self.root, name))
 
-    def _load_needs_of(self, importer: Loadable) -> list[Loadable]:
-        folders = self._search.folders(importer, self._inherited[importer])
-        passed_on = self._search.passed_on(importer, self._inherited[importer])
-        newly_loaded = []
-        for need in importer.image.needs:
-            library = self.loaded_as(need.name) or self._find(need.name, importer, folders)
-            if not library:
-                continue
-            self.resolved[importer][need] = library
-            if library not in self.resolved:
-                newly_loaded.append(library)
-            self._add(library, loaded_as=need.name, inherited=passed_on)
-        return newly_loaded
+    def comes_to(self, importer: Loadable, need: Need) -> bool:
+        """Whether it has to meet this need. That of a forwarder arises only if a forwarded name is imported."""
+        return need in importer.image.needs or need in self.forwarded.get(importer, ())
 
-    def _find(self, name: str, importer: Loadable, folders: Folders) -> Loadable | None:
+    def _load_needs_of(self, importer: Loadable) -> list[Loadable]:
+        """Returns the libraries that were not loaded before."""
+        count = len(self.resolved)
+        for need in importer.image.needs:
+            library = self._meet(importer, need)
+            if library and library.image.symbols.exports.has_forwarders:
+                for symbol in importer.image.symbols.imports:
+                    if symbol.library == need.name and not symbol.weak:
+                        self._follow_forwarders(library, symbol.name)
+        return list(islice(reversed(self.resolved), len(self.resolved) - count))[::-1]
+
+    def _follow_forwarders(self, first: Loadable, name: str) -> None:
+        library: Loadable | None = first
+        for _ in range(MOST_FORWARDS):
+            forward = library.image.symbols.exports.forwarded(name) if library else None
+            if not library or not forward:
+                return
+            linked = (need for need in library.image.needs if need.name.lower() == forward.library.lower())
+            need = next(linked, Need(forward.library))
+            self.forwarded.setdefault(library, {})[need] = None
+            library, name = self._meet(library, need), forward.name
+
+    def _meet(self, importer: Loadable, need: Need) -> Loadable | None:
+        library = self.loaded_as(need.name) or self._find(need.name, importer)
+        if library:
+            self.resolved[importer][need] = library
+            passed_on = self._search.passed_on(importer, self._inherited[importer])
+            self._add(library, loaded_as=need.name, inherited=passed_on)
+        return library
+
+    def _find(self, name: str, importer: Loadable) -> Loadable | None:
         if not self._environment.libraries_named(name, importer):  # Most needs are the system's.
             return None
+        folders = self._search.folders(importer, self._inherited[importer])
         if importer.image.format != "macho":
             folders = (*folders, *self._environment.system.library_folders)
         for path in self._search.paths(name, importer, folders):

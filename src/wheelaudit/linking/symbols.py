@@ -8,15 +8,13 @@ from wheelaudit.binary.model import MAIN_PROGRAM, Import
 from wheelaudit.linking.diagnosis import Diagnoser, Diagnosis, UndefinedSymbols
 from wheelaudit.linking.extensions import only_python
 from wheelaudit.linking.linkage import Link, Linkage
-from wheelaudit.linking.loader import Load
+from wheelaudit.linking.loader import MOST_FORWARDS, Load
 from wheelaudit.linking.mangling import namespace_of
 from wheelaudit.linking.scope import Scopes
 from wheelaudit.placement import Loadable
-from wheelaudit.policy import python_symbols
+from wheelaudit.policy import python_symbols, system_symbols
 from wheelaudit.policy.pythons import Python
 from wheelaudit.words import format_version
-
-_MOST_FORWARDS = 32  # Forwarders and re-exports may form a loop.
 
 Undefined = tuple[str, Diagnosis | None]  # With no diagnosis, something that was not read defines it.
 
@@ -116,6 +114,9 @@ class _Lookup:
                 yield from self._from_python(link, symbols)
             elif not link or not link.library or link.library.fit == "wrong":
                 continue  # The library is the system's, or is itself the finding.
+            elif self._is_hidden_by_windows(importer, link.library):
+                hidden = Diagnosis("shadowed", link.library.file_name, instead="Windows' own")
+                yield from ((symbol.name, hidden) for symbol in symbols)
             elif importer.image.format != "elf":
                 yield from self._from_named_library(importer, link.library, symbols)
             elif importer.libc == "musl":
@@ -123,6 +124,12 @@ class _Lookup:
             else:
                 yield from self._with_versions(link, link.library, symbols)
         yield from self._from_anywhere(importer, anywhere)
+
+    def _is_hidden_by_windows(self, importer: Loadable, library: Loadable) -> bool:
+        is_hidden = system_symbols.is_hidden_by_windows(
+            library.file_name, library.image.symbols.exports.defines
+        )
+        return is_hidden and self._linkage.is_loaded_by_python(importer)
 
     def _from_python(self, link: Link, symbols: list[Import]) -> Iterator[Undefined]:
         is_stable_dll = link.need.name.lower() == "python3.dll"
@@ -141,7 +148,7 @@ class _Lookup:
 
     def _may_export(self, library: Loadable, name: str, seen: set[tuple[Loadable, str]]) -> bool:
         """True also where it passes the name on to a library that was not read."""
-        if (library, name) in seen or len(seen) > _MOST_FORWARDS + len(library.image.needs):
+        if (library, name) in seen or len(seen) > MOST_FORWARDS + len(library.image.needs):
             return False
         seen.add((library, name))
         exports = library.image.symbols.exports

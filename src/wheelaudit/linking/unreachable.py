@@ -88,8 +88,7 @@ class _Judge:
             return None
 
         if failing and self._nothing_loads_it_first(link, failing[0].root, finder):
-            # Under a plain linux_* tag the user's system may have a copy.
-            return "perhaps" if importer.platform.family == "linux" else "never"
+            return "never"
         if importer.image.format == "pe":
             return None  # Adding a folder from code is the usual way on Windows.
         if importer.image.is_program or importer.libc == "musl":  # musl forgets a preloaded name.
@@ -118,7 +117,10 @@ class _Judge:
         """The imports of extension modules that come to this need, earliest first."""
         if link.need.optional or link.importer.fit != "native":
             return []
-        failing = [load for load in self._linkage.imports_of(link.importer) if not _meets(load, link)]
+        imports = self._linkage.imports_of(link.importer)
+        failing = [
+            load for load in imports if load.comes_to(link.importer, link.need) and not _meets(load, link)
+        ]
         return sorted(failing, key=self._position)
 
     def _first_import_that_loads(self, link: Link) -> Loadable | None:

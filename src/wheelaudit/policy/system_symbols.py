@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from wheelaudit.policy import linux
@@ -46,6 +47,24 @@ _APPLE_APPROXIMATION = re.compile(
     r"_{0,2}k?CF|NS[A-Z]|_?(objc|OBJC|sel|class|object|method|protocol|ivar|property|imp)_"
     r"|_Z(T[VISThvC][n\d_]*|GV)?N?K?St3__1|_Z(nw|na|dl|da)|__cxa_|_ZT[VIS]N10__cxxabiv1"
 )
+
+
+# The frameworks have no table either. Their C functions and constants carry one of these prefixes.
+_APPLE_FRAMEWORK_NAME = re.compile(
+    r"_{0,2}k?(A[BESUVX]|C[ACGILMSTV]|DA|DCS|FS|GC|HI|IO|JS|LS|MD|MIDI|MPS|MTL|QL|S[CKM]|TIS|U[CT]|VT|WK"
+    r"|Sec|(Ext)?Audio|Authorization)[A-Z][A-Za-z]"
+    r"|vDSP_|vImage|cblas_"
+)
+
+# Windows' own DLLs that every CPython has loaded before any module, each with a name that marks a true copy.
+_LOADED_BY_WINDOWS_PYTHON = {
+    "advapi32.dll": "RegCloseKey",
+    "kernel32.dll": "GetLastError",
+    "ntdll.dll": "NtClose",
+    "rpcrt4.dll": "UuidCreate",
+    "version.dll": "VerQueryValueW",
+    "ws2_32.dll": "WSAStartup",
+}
 
 
 class Definition(NamedTuple):
@@ -120,6 +139,22 @@ def apple_may_define(name: str) -> bool:
     This is exact for libSystem, in any version of macOS, and generous for what else a process has loaded.
     """
     return name in all_names("apple") or bool(_APPLE_APPROXIMATION.match(name))
+
+
+def framework_may_define(framework: str, name: str) -> bool:
+    """Whether the name is like those of this macOS framework, or of the others that it loads in turn."""
+    return name.lower().startswith(framework.lower()) or bool(_APPLE_FRAMEWORK_NAME.match(name))
+
+
+def is_glibc_only(name: str, platform: Platform) -> bool:
+    """For a name that `lookup` does not know on a musl platform."""
+    return covers(platform) and name in _index("glibc", _cpu(platform))
+
+
+def is_hidden_by_windows(dll: str, defines: Callable[[str], bool]) -> bool:
+    """Whether a DLL only shares its name with one of Windows that Python has loaded, and so is never used."""
+    mark = _LOADED_BY_WINDOWS_PYTHON.get(dll.lower())
+    return mark is not None and not defines(mark)
 
 
 def _cpu(platform: Platform) -> str:

@@ -78,6 +78,12 @@ def _remedy(audit: Audit, cause: Diagnosis, names: Sequence[str]) -> str:
             return "add that library to the link line with -l"
         case "newer-system":
             return "link with -Wl,--no-undefined against the system of the tag, or use a newer tag"
+        case "shadowed":
+            return "a process loads one library of each name: give this one a name of its own"
+        case "glibc-only":
+            return (
+                "something in it was compiled for glibc: build all its parts, static libraries too, on musl"
+            )
         case "other-python":
             return (
                 "it was compiled with another Python's headers: build in a clean folder with the tag's Python"

@@ -56,7 +56,7 @@ def _descriptors(pe: PeFile) -> Iterator[_Descriptor]:
         return
     for lookup_table, name, address_table in pe.rows(table, _DESCRIPTOR_LAYOUT, last_lacks=_NAME_FIELD):
         # Until the loader fills it in, the address table is a copy of the other, which some linkers omit.
-        yield _Descriptor(pe.file_name_at(name), thunks=lookup_table or address_table)
+        yield _Descriptor(_as_dll(pe.file_name_at(name)), thunks=lookup_table or address_table)
 
 
 def _delay_descriptors(pe: PeFile) -> Iterator[_Descriptor]:
@@ -66,7 +66,12 @@ def _delay_descriptors(pe: PeFile) -> Iterator[_Descriptor]:
     for attributes, name, name_table in pe.rows(table, _DELAY_DESCRIPTOR_LAYOUT, last_lacks=_NAME_FIELD):
         base = 0 if attributes & _DELAY_ADDRESSES_ARE_RELATIVE else pe.optional_header.ImageBase
         thunks = name_table - base if name_table else 0
-        yield _Descriptor(pe.file_name_at(name - base), thunks=thunks, delayed=True, base=base)
+        yield _Descriptor(_as_dll(pe.file_name_at(name - base)), thunks=thunks, delayed=True, base=base)
+
+
+def _as_dll(name: str) -> str:
+    """Windows gives a name with no suffix the usual one."""
+    return name if "." in name else f"{name}.dll"
 
 
 class _ExportDirectory(NamedTuple):
@@ -95,6 +100,10 @@ class PeExports(Exports):
 
     def starting_with(self, prefix: str) -> Iterator[str]:
         return self.names.starting_with(prefix)
+
+    @property
+    def has_forwarders(self) -> bool:
+        return bool(self.forwards)
 
     def forwarded(self, name: str) -> Forward | None:
         return self.forwards.get(name)
@@ -154,5 +163,5 @@ def _read_forwarders(pe: PeFile, functions: list[int]) -> dict[int, Forward]:
     for slot, text in zip(slots, pe.names_at([functions[slot] for slot in slots]), strict=True):
         library, _, name = decode_name(text).rpartition(".")
         if library:
-            forwards[slot] = Forward(library if "." in library else f"{library}.dll", name)
+            forwards[slot] = Forward(_as_dll(library), name)
     return forwards
