@@ -20,6 +20,9 @@ inputs:
   dependencies:
     description: For `check`, wheels or environments to link against (`--with`). One path on each line.
     default: ""
+  expect-version:
+    description: For `check`, the version that every file must have (`--expect-version`). It may be a tag, such as `v1.2`.
+    default: ""
   checksums:
     description: The text of a manifest that the files must match, such as an earlier job's `checksums` output.
     default: ""
@@ -59,6 +62,7 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_DEPENDENCIES: ${{ inputs.dependencies }}
+        INPUT_EXPECT_VERSION: ${{ inputs.expect-version }}
         INPUT_CHECKSUMS: ${{ inputs.checksums }}
         INPUT_MANIFEST: ${{ inputs.manifest }}
       run: |

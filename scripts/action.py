@@ -12,6 +12,7 @@ REQUIREMENTS = Path(__file__).resolve().parent.parent / "requirements"
 COMMANDS_BY_INPUT = {
     "baseline": ("check",),
     "dependencies": ("check",),
+    "expect-version": ("check",),
     "checksums": ("check", "verify"),
 }
 INDEX_OPTIONS = {"--index", "--index-url", "--published"}
@@ -20,7 +21,7 @@ RUN_MODULE = [sys.executable, "-P", "-m"]
 
 
 def given(name):
-    return os.environ[f"INPUT_{name.upper()}"].strip()
+    return os.environ[f"INPUT_{name.upper().replace('-', '_')}"].strip()
 
 
 def given_lines(name):
@@ -80,6 +81,8 @@ def audit(command, arguments):
         options.append(f"--write-manifest={manifest}")
     options += [f"--baseline={path}" for path in given_lines("baseline")]
     options += [f"--with={path}" for path in given_lines("dependencies")]
+    if version := given("expect-version"):
+        options.append(f"--expect-version={version}")
     if checksums := given("checksums"):
         (scratch / "checksums").write_text(checksums + "\n", encoding="utf-8")
         options.append(f"--digests={scratch / 'checksums'}")

@@ -28,14 +28,14 @@ jobs:
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.13"
-      - name: Build the version that the tag names
+      - name: Build
         run: |
           scripts=$(python scripts/environment.py test)
           "$scripts/python" -m build --no-isolation
-          ls "dist/wheelaudit-${GITHUB_REF_NAME#v}.tar.gz"
       - id: gate
         uses: ./
         with:
+          expect-version: ${{ github.ref_name }}
           args: --strict --index
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

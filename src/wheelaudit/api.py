@@ -28,6 +28,7 @@ def check(
     strict: bool | None = None,
     partial: bool = False,
     dependencies: PathArgument | Iterable[PathArgument] = (),
+    expect_version: str | None = None,
 ) -> Report:
     """Audit wheels and sdists, as `wheelaudit check` does.
 
@@ -35,7 +36,12 @@ def check(
     `dependencies` are what `--with` takes. The report is true only if it passed.
     A damaged file is a finding. `AuditError` is raised where the command would exit with 2.
     """
-    request = Request(paths=_paths(paths), partial=partial, dependencies=_paths(dependencies))
+    request = Request(
+        paths=_paths(paths),
+        partial=partial,
+        dependencies=_paths(dependencies),
+        expected_version=expect_version,
+    )
     return check_release(request, _context(config, select, ignore, strict)).report
 
 

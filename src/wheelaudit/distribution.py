@@ -10,7 +10,7 @@ from wheelaudit.metadata.compatibility import admitted_pythons, promised_platfor
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.requirements import applies, extras_named, parse_requirements
 from wheelaudit.metadata.variants import Variant, variant_of
-from wheelaudit.names import base_name, folder_of, matches
+from wheelaudit.names import base_name, folder_of
 from wheelaudit.placement import SITE_PACKAGES, Loadable, installed_path, place
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
@@ -110,8 +110,7 @@ class Distribution:
     @cached_property
     def expectations(self) -> list[Expectation]:
         """The `expect` blocks of the settings that name it."""
-        blocks = self.settings.expect if self.contents.is_wheel else ()
-        return [block for block in blocks if any(matches(self.name, pattern) for pattern in block.wheel)]
+        return [block for block in self.settings.expect if block.is_about(self.contents.kind, self.name)]
 
     @cached_property
     def paths(self) -> list[str]:

@@ -36,6 +36,12 @@ GPU_ENTRIES = Limit("the number of device code entries", 500_000)
 GPU_DECOMPRESSED = Limit("the amount of device code to decompress", 2 * GIB, in_bytes=True)
 TEXT_INPUT_SIZE = Limit("the size of a listing, attestation or settings file", 32 * MIB, in_bytes=True)
 
+# These refuse nothing. They bound what is compared with an sdist, and searched for secrets.
+TEXT_MEMBER_SIZE = Limit("the size of a text file to look into", 8 * MIB, in_bytes=True)
+SDIST_MODULES_SIZE = Limit("the size of an sdist's modules to keep", 48 * MIB, in_bytes=True)
+SDIST_BUILD_FILES_SIZE = Limit("the size of an sdist's build files to keep", 16 * MIB, in_bytes=True)
+SDIST_SECRETS_SIZE = Limit("the size of an sdist's files with secrets to keep", 16 * MIB, in_bytes=True)
+
 # These refuse nothing. They bound how much of a distribution's Python code is looked at.
 SOURCE_SIZE = Limit("the size of a Python file", 4 * MIB, in_bytes=True)
 SOURCES_SIZE = Limit("the size of a distribution's Python files", 256 * MIB, in_bytes=True)

@@ -89,6 +89,20 @@ class OutsideLibraries:
     libraries: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class BundledLibrary:
+    """Another project's library that a wheel holds."""
+
+    name: str
+    """Without a repair tool's hash, its version and its suffix, such as libreadline."""
+    members: tuple[str, ...]
+    version: str | None
+    version_source: Literal["sbom", "file"] | None
+    """A file's name often has the version of its interface, which need not be the release's."""
+    license: str | None
+    license_source: Literal["sbom", "table"] | None
+
+
 class MemberSize(NamedTuple):
     member: str
     kind: str
@@ -115,6 +129,7 @@ class Inspection:
     """What could not be read."""
     kind: str = "wheel"
     """Or "sdist", "installed" or "binary"."""
+    bundled_libraries: tuple[BundledLibrary, ...] = ()
 
 
 class MatrixRow(NamedTuple):
@@ -147,14 +162,36 @@ def stack_words(row: MatrixRow) -> list[str]:
     return words
 
 
-class Change(NamedTuple):
-    """One difference between two releases."""
+class Subject(NamedTuple):
+    """One thing that a change is about, which a waiver can name."""
+
+    name: str
+    label: str = ""  # How a sentence puts it, if not by its name.
+    detail: str = ""
+
+
+class Difference(NamedTuple):
+    """One way in which a wheel differs from its forerunner."""
 
     effect: Effect
-    topic: str  # platform, python, variant, gpu, os, library, requirement, binary, module, data or size
+    topic: str
+    text: str
+    subjects: tuple[Subject, ...] = ()
+    wording: str = (
+        ""  # Of the finding that it is part of, with NAMES for the subjects, if that is not `text`.
+    )
+
+
+class Change(NamedTuple):
+    """One difference between two releases. The last two fields are as in a `Difference`."""
+
+    effect: Effect
+    topic: str  # The report's schema lists them.
     platform: str | None
     file: str | None
     text: str
+    subjects: tuple[Subject, ...] = ()
+    wording: str = ""
 
 
 class TrailStep(NamedTuple):
@@ -243,11 +280,3 @@ class Outcome:
     def left_out(self) -> tuple[str, ...]:
         """What every verdict must mention."""
         return self.report.left_out
-
-
-class Difference(NamedTuple):
-    """One way in which a wheel differs from its forerunner."""
-
-    effect: Effect
-    topic: str
-    text: str

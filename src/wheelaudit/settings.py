@@ -14,9 +14,10 @@ from wheelaudit.words import VersionTuple
 
 
 class Expectation(NamedTuple):
-    """An `expect` block: what the wheels that match `wheel` must hold."""
+    """An `expect` block: what the files that match `wheel` or `sdist` must hold."""
 
     wheel: tuple[str, ...] = ("*",)
+    sdist: tuple[str, ...] = ()
     member: tuple[str, ...] = ()
     variants: tuple[str, ...] | None = None
     gpus: tuple[Gpu, ...] = ()
@@ -24,6 +25,10 @@ class Expectation(NamedTuple):
     max_size: int | None = None
     min_size: int | None = None
     max_unpacked_size: int | None = None
+
+    def is_about(self, kind: str, file_name: str) -> bool:
+        patterns = {"wheel": self.wheel, "sdist": self.sdist}.get(kind, ())
+        return any(matches(file_name, pattern) for pattern in patterns)
 
     @property
     def limits_size(self) -> bool:

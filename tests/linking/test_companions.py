@@ -28,7 +28,8 @@ def test_renamed_copy_does_not_stand_in_for_a_declared_provider(check, project, 
         "demo/core.so": binary("elf/needs-cudart12.so"),
         "demo.libs/libcudart.1a2b3c4d.so.12": binary("elf/soname-libcudart12.so"),
     }
-    assert check(make_wheel(project, members, platform=LINUX, requires=requires)).rules == rules
+    wheel = make_wheel(project, members, platform=LINUX, requires=requires)
+    assert check(wheel, "--ignore", "bundled-license").rules == rules
 
 
 @pytest.mark.parametrize(

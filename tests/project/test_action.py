@@ -135,6 +135,12 @@ def test_a_failure_is_annotated_and_approves_nothing(action, project):
     assert (project / "report.sarif").exists()
 
 
+def test_the_tag_must_name_the_version(action):
+    assert action(paths=str(GOOD), **{"expect-version": "v1.0.0"}).status == 0
+    run = action(paths=str(GOOD), **{"expect-version": "v1.0.1"})
+    assert (run.status, "version-unexpected" in run.log) == (1, True)
+
+
 def test_paths_and_options_are_never_read_by_a_shell(action, project):
     first, second = "my wheels é", "-$(touch ran); `touch ran`"
     make_wheel(project / first, WARNED_OF, platform=WINDOWS)
@@ -161,6 +167,7 @@ def test_paths_and_options_are_never_read_by_a_shell(action, project):
         ({"command": "verify", "baseline": "previous"}, "`baseline` does not go with verify"),
         ({"command": "fetch", "checksums": "0 a.whl"}, "`checksums` does not go with fetch"),
         ({"dependencies": "absent"}, "absent"),
+        ({"expect-version": "main"}, "'main' is no version"),
         ({"command": "verify"}, "nothing to verify against"),
         ({"args": "--ignore 'pypi-*"}, "never closed"),
         ({"args": "--write-manifest sums"}, "input `manifest`"),

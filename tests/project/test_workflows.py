@@ -83,7 +83,7 @@ def test_every_command_in_the_recipes_has_real_options():
 
 
 def test_the_page_lists_every_input_and_output():
-    listed = re.findall(r"(?m)^\| `(\w+)` \|", PAGE.read_text(encoding="utf-8"))
+    listed = re.findall(r"(?m)^\| `([\w-]+)` \|", PAGE.read_text(encoding="utf-8"))
     assert listed[: len(ACTION["inputs"]) + len(ACTION["outputs"])] == [*ACTION["inputs"], *ACTION["outputs"]]
 
 

@@ -51,8 +51,8 @@ def test_a_loss(compare, before, after, text):
     ((effect, told),), run = compare(before, after)
     assert (effect, text in told) == ("loss", True), told
     finding = run.only("files-dropped")
-    assert (finding["severity"], told in finding["message"]) == ("warning", True)
-    assert not any(told in finding["message"] for finding in run.findings("release-regression"))
+    assert (finding["severity"], finding["details"]) == ("warning", [told])
+    assert not any(told in finding["details"] for finding in run.findings("release-regression"))
 
 
 def moved(members, old, new):

@@ -27,9 +27,9 @@ def host(fixture, **options):
 @pytest.fixture
 def changes(wheelaudit):
     def compare(old, new):
-        for folder, wheels in (("old", old), ("new", new)):
+        for folder, version, wheels in (("old", "1.0", old), ("new", "2.0", new)):
             for options in wheels:
-                make_wheel(folder, **options)
+                make_wheel(folder, **{"version": version} | options)
         run = wheelaudit("diff", "old", "new", "--format", "json")
         assert run.status == 0, run.err
         return [(each["effect"], each["topic"], each["text"]) for each in run.json["changes"]]
@@ -133,7 +133,7 @@ def test_a_loss_is_told_once_and_warned_of(changes, check, case):
     ((found, text),) = [change[1:] for change in changes(old, new) if change[0] == "loss"]
     assert (found, words in text) == (topic, True), text
     finding = check("new", "--baseline", "old").only("release-regression")
-    assert (finding["severity"], words in finding["message"]) == ("warning", True)
+    assert (finding["severity"], words in f"{finding['message']} {finding['details']}") == ("warning", True)
 
 
 @pytest.mark.parametrize("case", HARMLESS)

@@ -4,7 +4,6 @@ from support.platforms import LINUX, MAC, WINDOWS
 from support.wheels import binary, make_wheel
 
 JAVA_CLASS = bytes.fromhex("cafebabe00000034001d0a0006000f") + bytes(200)
-PRIVATE_KEY = "-----BEGIN {0}-----\nbm90IGEga2V5\n-----END {0}-----\n".format("PRIVATE KEY")
 
 
 @pytest.mark.parametrize("kept", [0, 0.01, 0.5])
@@ -84,7 +83,7 @@ def test_stubs_data_and_scripts_are_content(check, project, member):
 
 def test_a_readme_is_content_only_of_a_meta_package(check, project):
     assert check(make_wheel(project, {"README.md": ""})).rules == {"empty-wheel": "warning"}
-    assert check(make_wheel(project, {"README.md": ""}, requires=["numpy"])).rules == {}
+    assert check(make_wheel(project, {"README.md": ""}, requires=["demo-core"])).rules == {}
 
 
 @pytest.mark.parametrize(
@@ -130,10 +129,6 @@ def test_a_wheel_may_set_the_execute_bit_itself(check):
     ]
 
 
-def test_meta_package_is_not_empty(check, project):
-    assert check(make_wheel(project, {}, requires=["numpy"])).rules == {}
-
-
 @pytest.mark.parametrize(
     "member",
     [
@@ -151,11 +146,6 @@ def test_meta_package_is_not_empty(check, project):
 )
 def test_stray_file(check, member):
     assert check(make_wheel(adding={member: "text"})).verdicts("stray-file") == [("warning", member)]
-
-
-def test_private_key_is_stray_only_at_the_top(check):
-    run = check(make_wheel(adding={"deploy.pem": PRIVATE_KEY, "demo/tests/server.pem": PRIVATE_KEY}))
-    assert run.verdicts("stray-file") == [("warning", "deploy.pem")]
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_requires_python_that_pip_ignores(check):
 def test_a_name_is_either_exclusive_or_shared(check, namespace, messages):
     wheel = make_wheel(
         "dist",
-        CODE,
+        CODE | {"demo/plugins/a.py": ""},
         metadata=f"Import-Name: demo\nImport-Namespace: {namespace}",
         metadata_text=lambda text: text.replace("2.4", "2.5"),
     )

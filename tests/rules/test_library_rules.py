@@ -248,7 +248,7 @@ def test_libraries_named_like_the_driver(check):
         "demo/libcudart.so.12": binary("elf/soname-libcudart12.so"),
         "demo/libuct_cuda.so": binary("elf/needs-libcuda.so"),
     }
-    assert check(make_wheel(adding=members, platform=LINUX)).rules == {}
+    assert check(make_wheel(adding=members, platform=LINUX)).rules == {"bundled-license": "warning"}
 
 
 def test_plain_linux_tag_does_not_excuse_the_manylinux_one(check):

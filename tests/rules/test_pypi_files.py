@@ -41,7 +41,7 @@ def test_a_name_that_pypi_refuses(check, name, filename, wanted):
 
 
 def test_a_zip_sdist(check):
-    sdist = write_zip(Path("demo-1.0.zip"), [("demo-1.0/PKG-INFO", PKG_INFO)])
+    sdist = write_zip(Path("demo-1.0.zip"), [("demo-1.0/PKG-INFO", PKG_INFO), ("demo-1.0/setup.py", "")])
     assert check(sdist).rules == {"pypi-filename": "error"}
 
 

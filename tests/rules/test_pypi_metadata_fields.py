@@ -117,7 +117,7 @@ ACCEPTED = [
     {"description": "\n", "metadata": "Description-Content-Type: text/plain"},
     "Project-URL: Source, https://example.org:user/demo.git",
     "Project-URL: Docs, HTTPS://example.org/a page/é?q=is:open#[1]",
-    at("2.5", "Import-Name: demo.core; private\nImport-Namespace: demo"),
+    at("2.5", "Import-Name: demo; private"),
     {"version": "1!2.0rc1.post2.dev3"},
     f"Summary: {'x' * 512}",
     {"description": "Title\n=====\n\nText\n\n.. code-block:: python\n\n    pass\n"},

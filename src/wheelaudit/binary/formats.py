@@ -28,7 +28,6 @@ _AIX_MAGICS = (b"\x01\xdf", b"\x01\xf7", b"<bigaf>")
 _EXTENSION_NAME = re.compile(r"\.(pyd|(abi3|cpython-|pypy\d)[\w-]*\.so)$", re.IGNORECASE)
 _LINK_TARGET = re.compile(rb"[\w./+@-]+\.(so[\d.]*|dylib)")
 _LONGEST_LINK = 511
-_PEM_HEADER_SIZE = 64
 # Where an ELF header has e_shoff and e_shnum.
 _SECTION_TABLE_FIELDS_32 = (slice(32, 36), slice(48, 50))
 _SECTION_TABLE_FIELDS_64 = (slice(40, 48), slice(60, 62))
@@ -126,8 +125,6 @@ def classify_other(name: str, head: bytes) -> MemberKind:
     """The kind of a member that is no binary. Raises `Malformed` if its name says that it should be one."""
     if head.startswith(sniff.ARCHIVE_MAGIC):
         return "static-library"
-    if head.startswith(b"-----BEGIN ") and b"PRIVATE KEY" in head[:_PEM_HEADER_SIZE]:
-        return "private-key"
     claim = claim_of(name)
     if not claim or head.startswith(_AIX_MAGICS):
         return ""

@@ -13,7 +13,7 @@ MAIN_PROGRAM = "<main program>"  # The `library` of a Mach-O import that only th
 
 _ORDINAL = re.compile(r"#([0-9]{1,10})")
 
-MemberKind = Literal["", "static-library", "debug-file", "private-key", "link-text", "special"]
+MemberKind = Literal["", "static-library", "debug-file", "possible-secret", "link-text", "special"]
 Libc = Literal["", "glibc", "musl"]
 Stack = Literal["plain", "executable", "unstated"]
 

@@ -32,7 +32,7 @@ from wheelaudit.cli.output import (
 from wheelaudit.cli.reading import Context, Request, listed_rows, open_index, read_files
 from wheelaudit.errors import AuditError, reason_of
 from wheelaudit.files import read_text, write_atomically
-from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES
+from wheelaudit.metadata.filenames import DISTRIBUTION_SUFFIXES, version_in_tag
 from wheelaudit.sources.inputs import find_inputs
 
 if TYPE_CHECKING:
@@ -101,6 +101,9 @@ def _is_manifest(path: Path) -> bool:
 @dependencies_option
 @click.option("--baseline", multiple=True, type=click.Path(), help="An earlier release to compare with.")
 @click.option(
+    "--expect-version", metavar="VERSION", help="Fail on any other version. It may be a tag, such as v1.2."
+)
+@click.option(
     "--artifacts", type=FILE, metavar="DIR", help="Trace wheels and libraries to these build artifacts."
 )
 @click.option("--index", is_flag=True, help="Ask the index whether it would take the files.")
@@ -120,6 +123,7 @@ def check(
     repository: str | None,
     dependencies: tuple[str, ...],
     baseline: tuple[str, ...],
+    expect_version: str | None,
     artifacts: Path | None,
     index: bool,
     manifest: Path | None,
@@ -130,7 +134,7 @@ def check(
     Examples:
       wheelaudit check dist/*
       wheelaudit check dist --baseline previous --with deps
-      wheelaudit check dist --index --write-manifest SHA256SUMS
+      wheelaudit check dist --expect-version v1.2 --index --write-manifest SHA256SUMS
       wheelaudit check wheelhouse --partial --ignore 'pypi-*'
       wheelaudit check dist --format html=report.html --format sarif=report.sarif
     """
@@ -149,6 +153,7 @@ def check(
         digests=digests,
         baseline=baseline,
         dependencies=dependencies,
+        expected_version=expect_version,
         artifacts=artifacts,
         asks_index=index or index_url is not None,
         index_url=index_url,
@@ -166,6 +171,10 @@ def check(
 
 def check_release(request: Request, context: Context) -> "Outcome":
     """Read the files and whatever they are to be compared with, and run the rules."""
+    if request.expected_version is not None and not version_in_tag(request.expected_version):
+        raise AuditError(
+            f"the expected version {request.expected_version!r} is no version or tag such as v1.2"
+        )
     inputs = find_inputs(request.paths, excluded=request.own_files)
     context.left_out.extend(inputs.left_out())
     rows, index = listed_rows(request), open_index(request)

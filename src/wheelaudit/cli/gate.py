@@ -17,12 +17,12 @@ from wheelaudit.cli.reading import (
 )
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.given import plan_environments
-from wheelaudit.metadata.filenames import project_of, split_file_name, version_of
+from wheelaudit.metadata.filenames import project_of, split_file_name, version_in_tag, version_of
 from wheelaudit.provenance.model import Artifact, ListingRow
 from wheelaudit.release.changes import compare
 from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.release.model import Release
-from wheelaudit.report import Change, MatrixRow, Outcome, TrailStep
+from wheelaudit.report import MatrixRow, Outcome, TrailStep
 from wheelaudit.rules.verdict import outcome_of
 from wheelaudit.sources.inputs import Inputs, PathArgument, find_inputs
 
@@ -44,6 +44,7 @@ def judge_release(
     audits = [Audit(wheel, environments[wheel]) for wheel in wheels]
     files = [wheel.contents.file for wheel in wheels]
     artifacts, trail = _trace(request, wheels, context)
+    baseline = _baseline(request, context)
     release = Release(
         settings=context.settings,
         partial=request.partial,
@@ -54,7 +55,9 @@ def judge_release(
         artifacts=artifacts,
         trail=trail,
         matrix=_target_rows(request, audits, context),
-        changes=_changes(request, audits, context),
+        changes=compare([Audit(file) for file in baseline], audits, request.partial) if baseline else None,
+        baseline=baseline,
+        expected_version=version_in_tag(request.expected_version or ""),
         attestations=read_attestations(inputs, context),
         index=index.projects(files) if index else {},
     )
@@ -84,13 +87,13 @@ def _target_rows(request: Request, audits: Sequence[Audit], context: Context) ->
     return [row for target in context.settings.target for row in matrix_rows(audits, target)]
 
 
-def _changes(request: Request, audits: Sequence[Audit], context: Context) -> list[Change] | None:
+def _baseline(request: Request, context: Context) -> list[Distribution]:
     if not request.baseline:
-        return None
+        return []
     files = [file for path in request.baseline for file in _baseline_files(path, context)]
     baseline = read_files(list(dict.fromkeys(files)), context)
     require_readable(baseline, "as the baseline")
-    return compare([Audit(wheel) for wheel in baseline], audits, request.partial)
+    return baseline
 
 
 def _baseline_files(path: PathArgument, context: Context) -> list[Path]:

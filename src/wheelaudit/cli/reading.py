@@ -36,6 +36,7 @@ class Request(NamedTuple):
     artifacts: Path | None = None
     asks_index: bool = False
     index_url: str | None = None
+    expected_version: str | None = None  # Or a tag.
     outputs: Sequence[Path] = ()  # This run's own, which a glob may have picked up from the last run.
 
     @property

@@ -120,7 +120,7 @@ def _resembles_tool(key_path: str) -> bool:
 
 def _futile_blocks(settings: Settings) -> Iterator[str]:
     for number, expectation in enumerate(settings.expect, start=1):
-        if not expectation.wheel:
+        if not expectation.wheel and not expectation.sdist:
             yield f"expect block {number} has wheel = [], and applies to no wheel"
     for number, waiver in enumerate(settings.waive, start=1):
         for key, globs in (("wheel", waiver.wheel), ("member", waiver.member)):

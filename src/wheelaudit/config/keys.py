@@ -145,6 +145,13 @@ def _blocks_of(
     return read
 
 
+def _expectation(**fields: Any) -> Expectation:
+    """A block about the sdist is about no wheel, unless it says so."""
+    if "sdist" in fields:
+        fields.setdefault("wheel", ())
+    return Expectation(**fields)
+
+
 TARGET_AXES: dict[str, Callable[[str], Any]] = {
     "python": find_python,
     "platform": find_machine,
@@ -156,6 +163,7 @@ TARGET_AXES: dict[str, Callable[[str], Any]] = {
 _TARGET_KEYS: dict[str, Reader] = {axis: _list_of(find) for axis, find in TARGET_AXES.items()}
 _EXPECT_KEYS: dict[str, Reader] = {
     "wheel": _list_of(str),
+    "sdist": _list_of(str),
     "member": _list_of(str),
     "variants": _list_of(str.lower),
     "gpus": _list_of(find_gpu),
@@ -178,7 +186,7 @@ SETTINGS_KEYS: dict[str, Reader] = {
     "external-libraries": _list_of(str),
     "pypi-size-limit": _size,
     "pypi-project-limit": _size,
-    "expect": _blocks_of(Expectation, _EXPECT_KEYS),
+    "expect": _blocks_of(_expectation, _EXPECT_KEYS),
     "target": _blocks_of(Target, _TARGET_KEYS),
     "waive": _blocks_of(Waiver, _WAIVE_KEYS, required=("rule", "reason")),
 }

@@ -23,7 +23,7 @@ from wheelaudit.words import join_words
 
 _MARK = "# from init"
 _TOOL_TABLE = ("tool", "wheelaudit")
-_DRAFTED_KEYS = {"wheel", "member", "variants", "max-size", "architectures"}
+_DRAFTED_KEYS = {"wheel", "sdist", "member", "variants", "max-size", "architectures"}
 _SIZE_COMMENT = re.compile(r"# [\d.]+ (B|[KMG]iB) now")
 
 
@@ -169,9 +169,9 @@ def _is_block(section: Section, keys: tuple[str, ...]) -> bool:
 
 
 def _subject(section: Section, keys: tuple[str, ...]) -> str:
-    """The wheels and members that a block is about."""
+    """The files and members that a block is about."""
     (block,) = section.value_at(*keys)
-    return repr([block.get("wheel"), block.get("member")])
+    return repr([block.get("wheel"), block.get("sdist"), block.get("member")])
 
 
 def _update_block(section: Section, new: dict[str, Section], keys: tuple[str, ...]) -> None:

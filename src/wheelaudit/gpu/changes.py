@@ -1,10 +1,11 @@
 """Which GPUs one wheel serves better or worse than another."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution
+from wheelaudit.failures import NAMES
 from wheelaudit.gpu.coverage import (
     architecture_order,
     coverage,
@@ -24,7 +25,7 @@ from wheelaudit.policy.gpus import (
     known_architectures,
     model_of,
 )
-from wheelaudit.report import Answer, Difference, Effect
+from wheelaudit.report import Answer, Difference, Effect, Subject
 from wheelaudit.words import join_words
 
 _Support = dict[str, dict[str, Answer]]  # By variant, or for the whole wheel, then by architecture.
@@ -32,6 +33,7 @@ _Support = dict[str, dict[str, Answer]]  # By variant, or for the whole wheel, t
 _WHOLE_WHEEL = "the wheel"
 _MACHINE_CODE = re.compile(r"sm_\d+[af]?|gfx[0-9a-f]+")
 _MOST_NAMED = 14
+VARIANTS_DROPPED = f"variants dropped: {NAMES}"
 _NEW_STATE = {
     "yes": "now has machine code for",
     "jit": "now runs by JIT only on",
@@ -52,9 +54,24 @@ def gpu_differences(old: Distribution, new: Distribution, cpu: str) -> Iterator[
         if label not in before:
             continue
         changed = [arch for arch in arches if before[label][arch] != after[label][arch]]
-        yield from _describe(label, changed, before[label], after[label])
         if label == _WHOLE_WHEEL:
             arches = [arch for arch in arches if arch not in changed]
+            dropped = before.keys() - after.keys()
+            with_variants = [arch for arch in changed if _goes_with(dropped, arch, before, after)]
+            for difference in _describe(label, with_variants, before[label], after[label]):
+                subjects = tuple(Subject(variant, detail=difference.text) for variant in sorted(dropped))
+                yield difference._replace(subjects=subjects, wording=VARIANTS_DROPPED)
+            changed = [arch for arch in changed if arch not in with_variants]
+        yield from _describe(label, changed, before[label], after[label])
+
+
+def _goes_with(dropped: Set[str], arch: str, before: _Support, after: _Support) -> bool:
+    """Whether only the dropped variants served this GPU better than the new wheel does."""
+    now = BEST_FIRST.index(after[_WHOLE_WHEEL][arch])
+    better = {
+        label for label in before if label != _WHOLE_WHEEL and BEST_FIRST.index(before[label][arch]) < now
+    }
+    return bool(better) and better <= dropped
 
 
 def _architectures_to_compare(wheels: Sequence[Distribution], cpu: str) -> list[str]:
@@ -82,8 +99,9 @@ def _describe(
         effect: Effect = "loss" if is_worse else "gain"
         groups.setdefault((effect, after[arch]), []).append(arch)
     for (effect, answer), arches in groups.items():
-        text = f"{label} {_NEW_STATE[answer]} {_name_gpus(arches)}"
-        yield Difference(effect=effect, topic="gpu", text=text)
+        subjects = tuple(Subject(arch, _with_model(arch)) for arch in arches)
+        start = f"{label} {_NEW_STATE[answer]}"
+        yield Difference(effect, "gpu", f"{start} {_name_gpus(arches)}", subjects, wording=f"{start} {NAMES}")
 
 
 def _name_gpus(arches: Sequence[str]) -> str:
@@ -91,8 +109,11 @@ def _name_gpus(arches: Sequence[str]) -> str:
     if len(arches) > _MOST_NAMED:
         common = {find_gpu(model).arch for models in DEFAULT_GPUS.values() for model in models}
         arches = sorted(arches, key=lambda arch: arch not in common)
-    names = [f"{arch} ({model_of(arch)})" if model_of(arch) else arch for arch in arches]
-    return join_words(names, at_most=_MOST_NAMED)
+    return join_words(map(_with_model, arches), at_most=_MOST_NAMED)
+
+
+def _with_model(arch: str) -> str:
+    return f"{arch} ({model_of(arch)})" if model_of(arch) else arch
 
 
 def _support(wheel: Distribution, arches: Sequence[str]) -> _Support:

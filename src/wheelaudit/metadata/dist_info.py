@@ -48,6 +48,23 @@ _MOST_MISSHAPEN_LINES = 10
 _MOST_SIZE_DIGITS = 19
 
 _PURE_TAG = ("py3", "none", "any")
+_BACK_ENDS = {
+    "setuptools": "setuptools",
+    "bdist_wheel": "setuptools",
+    "scikit-build-core": "cmake",
+    "skbuild": "cmake",
+    "py-build-cmake": "cmake",
+    "cmeel": "cmake",
+    "meson": "meson",
+    "maturin": "maturin",
+    "hatchling": "hatch",
+    "flit": "flit",
+    "poetry": "poetry",
+    "poetry-core": "poetry",
+    "pdm-backend": "pdm",
+    "pdm-pep517": "pdm",
+    "uv": "uv",
+}
 
 
 class RecordRow(NamedTuple):
@@ -83,6 +100,14 @@ class DistInfo(NamedTuple):
     all_folders: tuple[str, ...] = ()  # Every .dist-info folder at the top of a wheel, which should have one.
     shadowing_metadata: str | None = None  # Another member, which twine would read in place of METADATA.
 
+    @property
+    def back_end(self) -> str:
+        """The kind of build that WHEEL's Generator names, as in `_BACK_ENDS`. Empty for any other."""
+        for generator in (self.wheel_fields or {}).get("generator", ()):  # delocate adds a line of its own.
+            if back_end := _BACK_ENDS.get(generator.lower().partition(" ")[0]):
+                return back_end
+        return ""
+
 
 def decode_utf8(data: bytes) -> str:
     """Installers read metadata as UTF-8 and nothing else, so no other form is accepted here."""
@@ -106,6 +131,11 @@ def parse_metadata(member: str, data: bytes) -> Metadata:
             how_many = "more than one" if key in unparsed else "no"
             raise Malformed(f"it has {how_many} {key.title()} field")
     return Metadata(member, fields, unparsed)
+
+
+def import_names(values: Iterable[str]) -> set[str]:
+    """Those of Import-Name or Import-Namespace, without `; private`. An empty field names none."""
+    return {value.partition(";")[0].strip() for value in values} - {""}
 
 
 def parse_wheel_fields(data: bytes) -> dict[str, list[str]]:

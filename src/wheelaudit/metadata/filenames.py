@@ -71,6 +71,12 @@ def version_of(text: str) -> Version | None:
         return None
 
 
+def version_in_tag(tag: str) -> Version | None:
+    """1.2 for `1.2`, `v1.2`, `refs/tags/v1.2`, `demo-1.2` and `demo@1.2`."""
+    starts = [0, *(separator.end() for separator in re.finditer(r"[-_/@=]", tag))]
+    return next((version for start in starts if (version := version_of(tag[start:]))), None)
+
+
 def _split_wheel_stem(stem: str) -> FileName | None:
     match = _WHEEL_STEM.fullmatch(stem)
     if not match:

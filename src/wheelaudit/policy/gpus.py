@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from wheelaudit.errors import AuditError
 from wheelaudit.policy import load_table
-from wheelaudit.words import suggestion
+from wheelaudit.words import parse_version, suggestion
 
 GpuBackend = Literal["cuda", "rocm"]
 GPU_BACKENDS: tuple[GpuBackend, ...] = ("cuda", "rocm")
@@ -109,6 +109,13 @@ def first_toolkit(gpu: Gpu) -> str | None:
     """The first CUDA toolkit that could build for it, if the table knows."""
     row = _architectures().get(gpu.arch, {})
     return row.get("first-toolkit")
+
+
+def builds_for(toolkit: str, gpu: Gpu) -> bool:
+    """Whether this CUDA toolkit can make machine code for it."""
+    row, version = _architectures()[gpu.arch], parse_version(toolkit) or ()
+    first, last = (parse_version(row.get(key, "")) for key in ("first-toolkit", "last-toolkit"))
+    return bool(first and first <= version) and (last is None or version[:2] <= last)
 
 
 def needs_jit(target: str) -> bool:

@@ -112,6 +112,8 @@ def suggest_settings(distributions: Sequence[Distribution]) -> str:
     if wheel_blocks:
         lines += ["", f"# Every release has these wheels. Sizes have about {_HEADROOM:.0%} of headroom."]
         lines.append("\n\n".join(wheel_blocks))
+    if sdist_blocks := list(_sdist_blocks(distributions)):
+        lines += ["", "# Every release has an sdist.", "\n\n".join(sdist_blocks)]
     if library_blocks:
         lines += ["", "# Each GPU library keeps the architectures that it has now."]
         lines.append("\n\n".join(library_blocks))
@@ -136,9 +138,24 @@ def _wheel_block(pattern: str, wheels: Sequence[Distribution]) -> str:
     variants = wheels[0].variant_labels
     if variants and all(wheel.variant_labels == variants for wheel in wheels):
         lines.append(_array("variants", variants))
-    size = max(wheel.contents.file.size for wheel in wheels)
-    lines.append(f"max-size = {_budget(size)}  # {format_size(size)} now")
+    lines.append(_size_line(max(wheel.contents.file.size for wheel in wheels)))
     return "\n".join(lines)
+
+
+def _sdist_blocks(distributions: Sequence[Distribution]) -> Iterator[str]:
+    sdists = [file for file in distributions if file.contents.kind == "sdist" and file.contents.parts]
+    has_several_projects = len({sdist.project for sdist in sdists}) > 1
+    sizes: dict[str, int] = {}
+    for sdist in sdists:
+        prefix = f"{_literal(sdist.parts.project)}-[0-9]" if has_several_projects else ""
+        pattern = f"{prefix}*{'.zip' if sdist.name.lower().endswith('.zip') else '.tar.gz'}"
+        sizes[pattern] = max(sizes.get(pattern, 0), sdist.contents.file.size)
+    for pattern, size in sizes.items():
+        yield "\n".join([f"{_HEADER}  {header_comment()}", f"sdist = {_quoted(pattern)}", _size_line(size)])
+
+
+def _size_line(size: int) -> str:
+    return f"max-size = {_budget(size)}  # {format_size(size)} now"
 
 
 def _library_blocks(groups: Mapping[str, Sequence[Distribution]]) -> Iterator[str]:

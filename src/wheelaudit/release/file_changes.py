@@ -1,25 +1,27 @@
-"""The modules and data files that a wheel lacks, against its forerunner or the sdist beside it."""
+"""The modules and data files that a wheel lacks, against its forerunner."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
-from wheelaudit.imports.layout import (
-    DEVELOPMENT_SCRIPTS,
-    is_auxiliary,
-    is_development_only,
-    is_private,
-    is_vendored,
-)
-from wheelaudit.metadata.filenames import version_of
+from wheelaudit.failures import NAMES
+from wheelaudit.imports.layout import is_development_only, is_private, is_vendored
 from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
-from wheelaudit.python.tree import EXTENSION_SUFFIXES, folders_above, module_name, parent_of
-from wheelaudit.report import Difference
+from wheelaudit.python.tree import EXTENSION_SUFFIXES, folders_above, module_name
+from wheelaudit.release.packages import (
+    dependencies_at_hand,
+    installed_files,
+    is_never_imported,
+    module_counts,
+    only_marks_package,
+    own_packages,
+    script_names,
+    successor,
+)
+from wheelaudit.report import Difference, Subject
 from wheelaudit.sources.model import Member
 from wheelaudit.words import counted, join_words, natural_key, sorted_unique
-
-FILE_TOPICS = ("module", "data")
 
 # What a build leaves behind, or a reader may like. Nothing fails at run time without them.
 _DISPENSABLE_KINDS = frozenset(
@@ -44,19 +46,65 @@ class _Group(NamedTuple):
     paths: list[str]
 
 
-def file_differences(old: Distribution, new: Distribution) -> Iterator[Difference]:
+def file_differences(old: Distribution, audit: Audit) -> Iterator[Difference]:
     """A loss is something that users are likely to miss. A file that only moved is a mere change."""
-    before, after = _files_of(old), _files_of(new)
+    new = audit.distribution
+    old_files = installed_files(old)
+    gone = old_files.keys() - set(new.paths)
+    settled: set[str] = set()  # The old members that are accounted for.
+    for dependency in dependencies_at_hand(audit):
+        taken_over = [old_files[path] for path in sorted(gone.intersection(dependency.paths))]
+        settled.update(member.name for member in taken_over)
+        yield from _deleted_by_upgrade(old, new, dependency, taken_over)
+
+    lost = own_packages(old) - module_counts(new).keys() if old.project == new.project else set()
+    for package in sorted(lost):
+        yield from _lost_package(package, audit)
+        files = old.modules.tree.files
+        settled.update(
+            files[path].member for path in files if path.partition("/")[0] in (package, f"{package}.py")
+        )
+
+    before, after = _files_of(old, leave_out=settled), _files_of(new)
     yield from _module_differences(before, after)
     yield from _data_differences(before, after)
 
 
-def _files_of(wheel: Distribution) -> _Files:
+def _deleted_by_upgrade(
+    old: Distribution, new: Distribution, dependency: Distribution, taken_over: list[Member]
+) -> Iterator[Difference]:
+    names = [
+        member.name
+        for member in taken_over
+        if not is_never_imported(member.name) and not only_marks_package(old, member)
+    ]
+    if scripts := {entry.name for entry in old.contents.info.entry_points.entries if entry.is_script}:
+        names += sorted((scripts - script_names(new)) & script_names(dependency))
+    if names:
+        consequence = f"now come from {dependency.project}, and an upgrade with pip deletes them"
+        text = f"files {consequence}: {join_words(names)}"
+        yield Difference("loss", "upgrade", text, tuple(map(Subject, names)), wording=f"files {consequence}")
+
+
+def _lost_package(package: str, audit: Audit) -> Iterator[Difference]:
+    subjects = (Subject(package),)
+    home = successor(audit, {package})
+    if not home:
+        wording = f"the project's own package is gone: {NAMES}"
+        yield Difference("loss", "package", wording.replace(NAMES, package), subjects, wording)
+    elif home not in {dependency.project for dependency in dependencies_at_hand(audit)}:
+        text = f"{package} seems to have moved to {home}, and an upgrade with pip would then delete it"
+        yield Difference("loss", "successor", text, subjects)
+
+
+def _files_of(wheel: Distribution, leave_out: Set[str] = frozenset()) -> _Files:
     import_paths = {file.member: path for path, file in wheel.modules.tree.files.items()}
     modules, data = {}, {}
     for member in wheel.contents.members:
         top, _, rest = member.name.partition("/")
-        if top.endswith(".dist-info"):
+        is_script = top.endswith(".data") and rest.startswith("scripts/")
+        is_startup_file = not rest and top.endswith((".pth", ".start"))
+        if top.endswith(".dist-info") or is_script or is_startup_file or member.name in leave_out:
             continue
         path = import_paths.get(member.name, f".data/{rest}")
         is_library = _is_library(member)
@@ -103,9 +151,15 @@ def _module_differences(before: _Files, after: _Files) -> Iterator[Difference]:
         else:
             is_loss = any(_is_missed_alone(path, before.modules[path], after.modules) for path in missed)
         text = _describe(group, "module", "dropped" if gone else "moved")
-        yield Difference("loss" if is_loss else "change", "module", text)
+        yield _loss("module", text, group) if is_loss else Difference("change", "module", text)
     for group in _groups(after.modules, before.modules, before.folders):
         yield Difference("gain", "module", _describe(group, "module", "added"))
+
+
+def _loss(topic: str, text: str, group: _Group) -> Difference:
+    """All such losses make one finding, which lists each folder, or each file of the top level."""
+    subjects = tuple(Subject(name, detail=text) for name in ([group.folder] if group.folder else group.paths))
+    return Difference("loss", topic, text, subjects, wording=f"files are gone from {NAMES}")
 
 
 def _is_missed_alone(path: str, member: Member, after: Mapping[str, Member]) -> bool:
@@ -130,7 +184,7 @@ def _data_differences(before: _Files, after: _Files) -> Iterator[Difference]:
         if lost_kinds := sorted_unique({_kind(path) for path in missed} - kinds_kept):
             is_loss = True
             text += f"; no {join_words(lost_kinds, last='or')} file is left"
-        yield Difference("loss" if is_loss else "change", "data", text)
+        yield _loss("data", text, group) if is_loss else Difference("change", "data", text)
     for group in _groups(after.data, before.data, before.folders):
         yield Difference("gain", "data", _describe(group, "data file", "added"))
 
@@ -187,75 +241,3 @@ def _describe(group: _Group, noun: str, verb: str) -> str:
         return f"package {verb}: {group.folder} ({count})"
     names = join_words(path.removeprefix(f"{group.folder}/") for path in group.paths)
     return f"{count} {verb} in {group.folder or 'the top level'}: {names}"
-
-
-class LeftOut(NamedTuple):
-    wheel: Distribution
-    sdist: Distribution
-    paths: list[str]  # As they would be in the wheel.
-
-
-def modules_left_out(files: Sequence[Distribution]) -> Iterator[LeftOut]:
-    """A module that any wheel of the release has may be for one platform only, and does not count."""
-    wheels: dict[object, list[Distribution]] = {}
-    for wheel in files:
-        if wheel.contents.is_wheel and wheel.contents.opened:
-            wheels.setdefault(_public_version(wheel), []).append(wheel)
-    sdists = [sdist for sdist in files if sdist.contents.kind == "sdist"]
-    for sdist in sdists:
-        siblings = wheels.get(_public_version(sdist), [])
-        packed = {name for wheel in siblings for name in wheel.modules.tree.names}
-        sources = [member.name for member in sdist.contents.members if member.name.endswith(".py")]
-        for wheel in siblings:
-            unpacked = {path for path in _in_own_packages(sources, wheel) if module_name(path) not in packed}
-            if paths := [
-                path for path in sorted(unpacked) if _is_missed(path, wheel, sources_left_out=unpacked)
-            ]:
-                yield LeftOut(wheel, sdist, paths)
-
-
-def _public_version(file: Distribution) -> tuple[str, object]:
-    version = version_of(file.parts.version)
-    return file.project, version_of(version.public) if version else None
-
-
-def _in_own_packages(sources: list[str], wheel: Distribution) -> Iterator[str]:
-    """The sdist's modules in the wheel's top-level packages, by the paths that they would have in the wheel."""
-    tree = wheel.modules.tree
-    # Each package's sources lie under the folder, such as `src`, where most of its files are found.
-    votes: dict[str, Counter[str]] = {}
-    for source in sources:
-        for root, path in _splits(source):
-            if "/" in path and path in tree.files:
-                votes.setdefault(path.partition("/")[0], Counter())[root] += 1
-    for top, roots in votes.items():
-        root = max(roots, key=lambda root: (roots[root], -len(root)))
-        for source in sources:
-            path = source.removeprefix(root)
-            name = module_name(path) if source.startswith(f"{root}{top}/") else None
-            # In a namespace, the other packages may be other projects'.
-            if name and (not tree.is_shared_namespace(parent_of(name)) or folder_of(path) in tree.folders):
-                yield path
-
-
-def _splits(source: str) -> Iterator[tuple[str, str]]:
-    end = 0
-    while end := source.find("/", end) + 1:
-        yield source[:end], source[end:]
-
-
-def _is_missed(path: str, wheel: Distribution, sources_left_out: set[str]) -> bool:
-    stem = base_name(path).removesuffix(".py")
-    if is_development_only(path) or stem in DEVELOPMENT_SCRIPTS:
-        return False
-    folder = folder_of(path)
-    is_single = folder in wheel.modules.tree.folders
-    if is_single and (is_private(stem) or stem == "__init__"):
-        return False
-    is_in_package = is_single or f"{folder}/__init__.py" in sources_left_out
-    if not wheel.loadables:
-        return is_in_package or not is_auxiliary(path)
-    # The packages of a compiled project also hold the scripts that build it, and other projects' sources.
-    if is_in_package and not is_single and not is_private(path) and not is_vendored(path):
-        return True
-    return any(wheel.modules.importers_of(module_name(path) or ""))

@@ -8,6 +8,7 @@ from wheelaudit.render.phrases import KindSize, bytes_by_kind
 from wheelaudit.report import (
     AttestationStatus,
     BinaryInfo,
+    BundledLibrary,
     Change,
     EnvironmentInfo,
     FileDigest,
@@ -174,6 +175,7 @@ def _inspection(inspection: Inspection) -> Json:
         "problems": inspection.problems,
         "binaries": [_binary(binary) for binary in inspection.binaries],
         "outside_libraries": [_outside_libraries(group) for group in inspection.outside_libraries],
+        "bundled_libraries": [_bundled_library(library) for library in inspection.bundled_libraries],
         "bytes": [_kind_size(size) for size in bytes_by_kind(inspection)],
     }
 
@@ -205,6 +207,17 @@ def _gpu_code(code: GpuCode) -> Json:
 
 def _outside_libraries(group: OutsideLibraries) -> Json:
     return {"kind": group.kind, "provider": group.provider, "libraries": group.libraries}
+
+
+def _bundled_library(library: BundledLibrary) -> Json:
+    return {
+        "name": library.name,
+        "members": library.members,
+        "version": library.version,
+        "version_source": library.version_source,
+        "license": library.license,
+        "license_source": library.license_source,
+    }
 
 
 def _kind_size(size: KindSize) -> Json:

@@ -21,7 +21,7 @@ from wheelaudit.render.terminal import (
     wrapped,
 )
 from wheelaudit.render.views import MARKS, MEANINGS, Grid, mark_of, states_in, variant_grids
-from wheelaudit.report import GpuCell, Inspection, MemberSize, OutsideLibraries
+from wheelaudit.report import BundledLibrary, GpuCell, Inspection, MemberSize, OutsideLibraries
 from wheelaudit.words import counted, format_size, join_words
 
 _LONGEST_LABEL = 34
@@ -176,8 +176,13 @@ def _inspection(inspection: Inspection, grids: Sequence[Grid], in_full: bool) ->
     yield from _labelled("no device code", ", ".join(_variants_without_code(inspection)))
     for group in inspection.outside_libraries:
         yield from _labelled(f"from {phrases.provider_name(group)}", _libraries(group, in_full))
+    yield from _labelled("bundles", ", ".join(map(_bundled, inspection.bundled_libraries)))
     if inspection.kind != "binary":
         yield from _bytes(inspection, in_full)
+
+
+def _bundled(library: BundledLibrary) -> str:
+    return " ".join(filter(None, [library.name, library.version, library.license and f"({library.license})"]))
 
 
 def _summary(inspection: Inspection) -> str:

@@ -133,8 +133,8 @@ def _merged(changes: Sequence[Change]) -> dict[Change, list[str]]:
     merged: dict[Change, list[str]] = {}
     for change in changes:
         text = change.text.removeprefix(f"{change.platform} ")
-        platforms = merged.setdefault(change._replace(platform=None, file=None, text=text), [])
-        platform = change.platform or ""
+        platforms = merged.setdefault(change._replace(platform=None, file=None, text=text, subjects=()), [])
+        platform = change.platform or "the release"
         if platform not in platforms:
             platforms.append(platform)
     return merged

@@ -1,24 +1,37 @@
 """Whether the members are the ones that a wheel should have."""
 
+import keyword
+import re
+from collections import Counter
 from collections.abc import Iterator
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
-from wheelaudit.imports.layout import STRAY_TOP_FOLDERS, is_development_only
-from wheelaudit.names import LIBRARY_NAME, base_name
+from wheelaudit.failures import NAMES
+from wheelaudit.imports.layout import STRAY_TOP_FOLDERS, is_development_only, is_test
+from wheelaudit.metadata.dist_info import import_names
+from wheelaudit.metadata.filenames import project_of
+from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
 from wheelaudit.placement import Loadable
-from wheelaudit.rules.faults import Fault, unreadable_binaries
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.python.tree import folders_above, module_name
+from wheelaudit.release.model import Release
+from wheelaudit.release.packages import (
+    installed_files,
+    is_empty,
+    own_packages,
+    says_it_has_no_code,
+    startup_files,
+    successor,
+)
+from wheelaudit.rules.faults import Fault, advice, unreadable_binaries
+from wheelaudit.rules.registry import file_rule, release_rule, wheel_rule
+from wheelaudit.rules.secrets import secret_in
 from wheelaudit.sources.model import Member
-from wheelaudit.words import join_words
+from wheelaudit.words import counted, join_words
 
 _BYTECODE = (".pyc", ".pyo")
 _VERSION_CONTROL_FOLDERS = frozenset({".git", ".hg", ".svn"})
-# What a build back end may pack although it found no package.
-_PROJECT_FILES = frozenset(
-    {"py.typed", "pyproject.toml", "setup.cfg", "setup.py", "manifest.in", ".gitignore"}
-)
-_DOCUMENTS = ("readme", "license", "licence", "copying", "notice", "authors", "changelog")
-_DOCUMENT_SUFFIXES = (".md", ".rst", ".txt")
+_BUILT_WHEEL = re.compile(r"(?:dist/|wheelhouse/|target/wheels/)?[^/]+\.whl|dist/[^/]+\.tar\.gz")
 # A `src` folder is what a build back end packs when it is not told of that layout.
 _SHARED_TOP_FOLDERS = STRAY_TOP_FOLDERS | {"src"}
 
@@ -45,37 +58,143 @@ def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
         )
 
 
-@wheel_rule("empty-wheel", "warning")
-def empty_wheel(wheel: Distribution) -> Iterator[Fault]:
+@release_rule("empty-wheel", "warning", serves="baseline")
+def empty_wheel(release: Release) -> Iterator[Fault]:
     """The wheel installs nothing.
 
     It has no module, binary, stub or data: nothing outside `.dist-info` but files such as `py.typed`,
-    `pyproject.toml` and a README. A meta-package, which has requirements and no trace of a package, is fine.
+    `pyproject.toml` and a README. That is an error where the sdist or the baseline has code, or Import-Name
+    promises some. A meta-package is fine: its code moved to a requirement, its sdist or baseline has none either,
+    or its summary or an empty Import-Name says what it is.
     """
-    info = wheel.contents.info
-    if not info.metadata:
-        return
-    names = []
-    for member in wheel.contents.members:
-        if not member.name.startswith(f"{info.folder}/"):
-            if not _is_about_the_project(member):
-                return
-            names.append(member.name)
+    for audit in release.audits:
+        if is_empty(audit.distribution) and (fault := _empty_wheel_fault(audit, release)):
+            yield fault
 
+
+def _empty_wheel_fault(audit: Audit, release: Release) -> Fault | None:
+    wheel = audit.distribution
+    sdists = [sdist for sdist in release.sdists if wheel in sdist.wheels]
+    forerunners = release.forerunners(wheel)
+    with_code = [each for each in forerunners if not is_empty(each)]
+    promised = import_names(wheel.fields.get("import_names", ()))
+    in_sdist = {package for sdist in sdists for package in sdist.packages}
+    in_baseline = {package for each in with_code for package in own_packages(each)}
+
+    contradiction = ""
+    if promised:
+        contradiction = f", although Import-Name promises {join_words(sorted(promised))}"
+    elif with_code:
+        contradiction = f", although {with_code[0].release_name} had code"
+    elif in_sdist and not forerunners:
+        contradiction = f", although the sdist has {join_words(sorted(in_sdist))}"
+
+    names = [member.name for member in installed_files(wheel).values()]
     has_trace_of_package = any(base_name(name) == "py.typed" for name in names)
-    if wheel.fields.get("requires_dist") and not has_trace_of_package:
-        return
+    never_had_code = bool(sdists or forerunners) and not contradiction and not has_trace_of_package
+    if (
+        (not promised and says_it_has_no_code(wheel, in_description=not contradiction))
+        or (never_had_code and wheel.fields.get("requires_dist"))
+        or successor(audit, promised or in_baseline or in_sdist)
+    ):
+        return None
     message = f"it has no module, only {join_words(names)}" if names else "it has nothing outside .dist-info"
-    yield Fault(message=message, remedy="check which packages the build back end finds")
+    remedy = packing_remedy(wheel)
+    return Fault(
+        message=message + contradiction,
+        remedy=remedy if promised else f"{remedy}; if it is a meta-package, say so in its summary",
+        severity="error" if contradiction else "warning",
+        file=wheel.name,
+    )
 
 
-def _is_about_the_project(member: Member) -> bool:
-    file_name = base_name(member.name).lower()
-    if member.binary or (file_name.endswith(".py") and member.name != "setup.py"):
+def packing_remedy(wheel: Distribution) -> str:
+    return "check what the build back end packs" + advice(
+        wheel,
+        setuptools="packages and package-data",
+        cmake="the install() commands and wheel.packages",
+        meson="py.install_sources and install_subdir",
+        maturin="python-source and include",
+        hatch="packages and include in [tool.hatch.build], and .gitignore",
+        flit="[tool.flit.module]",
+        poetry="packages in [tool.poetry], and .gitignore",
+        pdm="includes and package-dir in [tool.pdm.build]",
+        uv="module-name and module-root in [tool.uv.build-backend]",
+    )
+
+
+@release_rule("import-name-mismatch", "error")
+def import_name_mismatch(release: Release) -> Iterator[Fault]:
+    """Import-Name or Import-Namespace names something that the wheel does not install.
+
+    Tools use these fields to tell which project provides an import. A name that another wheel of the release has
+    may be for one platform only, and does not count.
+    """
+    wheels = [wheel for wheel in release.wheels if wheel.contents.is_wheel and not is_empty(wheel)]
+    for wheel in wheels:
+        fields = {
+            "Import-Name": wheel.fields.get("import_names", ()),
+            "Import-Namespace": wheel.fields.get("import_namespaces", ()),
+        }
+        for field, values in fields.items():
+            for name in filter(_can_be_imported, import_names(values)):
+                if not any(_provides(other, name) for other in wheels if other.project == wheel.project):
+                    yield Fault(
+                        message=f"{field} lists {NAMES}, which the wheel does not install",
+                        remedy=f"correct {field.lower()}s in [project], or {packing_remedy(wheel)}",
+                        member=name,
+                        names=(name,),
+                        file=wheel.name,
+                    )
+
+
+def _can_be_imported(name: str) -> bool:
+    """`pypi-metadata` reports the others."""
+    return all(part.isidentifier() and not keyword.iskeyword(part) for part in name.split("."))
+
+
+def _provides(wheel: Distribution, name: str) -> bool:
+    """An extension module may make submodules, and a .pth file may put any folder on the search path."""
+    tree, path = wheel.modules.tree, name.replace(".", "/")
+    top, slash, rest = path.partition("/")
+    if tree.find(name) or f"{path}.pyi" in tree.files or f"{top}-stubs{slash}{rest}" in tree.folders:
+        return True
+    parents = [tree.find(folder.replace("/", ".")) for folder in folders_above([path]) if folder]
+    if any(parent and parent.kind == "extension" for parent in parents):
+        return True
+    if not any(file.endswith(".pth") and "/" not in file for file in tree.files):
         return False
-    if file_name.startswith(_DOCUMENTS):
-        return "." not in file_name or file_name.endswith(_DOCUMENT_SUFFIXES)
-    return file_name in _PROJECT_FILES
+    return any(f"/{path}/" in file or module_name(base_name(file)) == name for file in tree.files)
+
+
+@release_rule("startup-code", "warning", serves="baseline")
+def startup_code(release: Release) -> Iterator[Fault]:
+    """The wheel runs code whenever Python starts, and the baseline did not.
+
+    A `.pth` file's import lines, a `.start` file and `sitecustomize.py` run in every process of the environment,
+    whether or not it imports the package. Malicious releases use that. It is a note without `--baseline`, and
+    where the code only changed. A `.pth` file that only adds folders does not count.
+    """
+    known = {each: startup_files(each) for each in release.baseline if each.contents.is_wheel}
+    for wheel in release.wheels:
+        for file in startup_files(wheel) if wheel.contents.is_wheel else ():
+            forerunners = release.forerunners(wheel)
+            earlier = [old.code for each in forerunners for old in known[each] if old.hook == file.hook]
+            if file.code in earlier:
+                continue
+            is_new = bool(forerunners) and not earlier
+            change = ", unlike the baseline" if is_new else ", and has changed" if earlier else ""
+            yield Fault(
+                message=f"runs code whenever Python starts{change}",
+                plural=f"run code whenever Python starts{change.replace('has', 'have')}",
+                remedy="check that the project means it to, and read what it runs",
+                member=file.member,
+                line=file.line,
+                noun="file",
+                severity="warning" if is_new else "note",
+                file=wheel.name,
+                of_release=True,
+            )
 
 
 @wheel_rule("not-executable", "warning", installed=True)
@@ -106,25 +225,62 @@ def _needs_execute_bit(loadable: Loadable) -> bool:
     return not is_library and not is_development_only(loadable.name)
 
 
-@wheel_rule("stray-file", "warning")
-def stray_file(wheel: Distribution) -> Iterator[Fault]:
-    """The wheel holds something that was probably packed by accident.
+@file_rule("stray-file", "warning", lambda file: file.contents.opened)
+def stray_file(file: Distribution) -> Iterator[Fault]:
+    """The wheel or sdist holds something that was probably packed by accident.
 
-    Bytecode, version control data, `.env` and `.pypirc` files, a private key, an `__init__.py` or another wheel
-    at the top level, or a top-level folder such as `tests`, `docs`, `examples`, `build` or `src`. Bytecode that
-    is imported in place of its source is fine.
+    In a wheel: bytecode, version control data, `.env` and `.pypirc` files, an `__init__.py` or another wheel at the
+    top level, or a top-level folder such as `tests`, `docs`, `examples`, `build` or `src`. Bytecode that is
+    imported in place of its source is fine. In an sdist: version control data, built wheels or a virtual
+    environment, unless they are among its tests.
     """
-    for member in wheel.contents.members:
+    remedy = "exclude it from the build" + advice(
+        file,
+        setuptools="exclude in [tool.setuptools.packages.find], or MANIFEST.in",
+        hatch="exclude in [tool.hatch.build]",
+        poetry="exclude in [tool.poetry]",
+        maturin="exclude in [tool.maturin]",
+    )
+    for name, leftover in _wheel_leftovers(file) if file.contents.is_wheel else _sdist_leftovers(file):
+        yield Fault(
+            message="looks packed by accident", remedy=remedy, member=name, detail=leftover, noun="member"
+        )
+
+
+def _wheel_leftovers(wheel: Distribution) -> Iterator[tuple[str, str]]:
+    for member in wheel.contents.by_name.values():
         if not _may_be_leftover(member) or _is_sourceless_module(member, wheel):
             continue
         if leftover := _leftover_kind(member, wheel.project):
-            yield Fault(
-                message="looks packed by accident",
-                remedy="exclude it from the build",
-                member=member.name,
-                detail=leftover,
-                noun="member",
+            is_reported_as_secret = wheel.settings.enables("secret-file") and secret_in(
+                wheel.contents, member
             )
+            if not is_reported_as_secret:
+                yield member.name, leftover
+
+
+def _sdist_leftovers(sdist: Distribution) -> Iterator[tuple[str, str]]:
+    """A folder stands for all that is in it."""
+    names = [member.name for member in sdist.contents.members]
+    folders = {folder_of(name): "a virtual environment" for name in names if name.endswith("/pyvenv.cfg")}
+    folders |= {
+        folder: "version control data"
+        for folder in sdist.folders
+        if base_name(folder) in _VERSION_CONTROL_FOLDERS
+    }
+    counts = (
+        Counter(folder for name in names for folder in folders_above([name]) & folders.keys())
+        if folders
+        else {}
+    )
+    leftovers = {folder: f"{folders[folder]}, {counted(count, 'file')}" for folder, count in counts.items()}
+    for name in filter(lambda name: name.endswith((".whl", ".tar.gz")), names):
+        is_own = name.endswith(".whl") and project_of(base_name(name)) == sdist.project
+        if is_own or _BUILT_WHEEL.fullmatch(name.partition("/")[2]):
+            leftovers[name] = "a built wheel" if name.endswith(".whl") else "another sdist"
+    for name, leftover in leftovers.items():
+        if not any(map(is_test, name.split("/")[1:-1])):
+            yield name, leftover
 
 
 def _may_be_leftover(member: Member) -> bool:
@@ -154,8 +310,6 @@ def _leftover_kind(member: Member, project: str) -> str | None:
     top_folder = folders[0] if folders else None
     if top_folder == project and project in _SHARED_TOP_FOLDERS:
         return None
-    if member.kind == "private-key" and not folders:
-        return "a private key"
     if file_name.endswith(_BYTECODE):
         return "bytecode"
     if file_name == ".git" or not _VERSION_CONTROL_FOLDERS.isdisjoint(folders):

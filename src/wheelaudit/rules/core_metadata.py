@@ -1,6 +1,6 @@
 """Metadata that is wrong whatever the index."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
@@ -8,7 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
-from wheelaudit.metadata.dist_info import Metadata
+from wheelaudit.metadata.dist_info import Metadata, import_names
 from wheelaudit.metadata.requirements import marker_environments, parse_requirement
 from wheelaudit.policy.platforms import parse_platform
 from wheelaudit.policy.pythons import NEWEST_KNOWN, Python
@@ -74,8 +74,8 @@ def _can_evaluate_marker(requirement: Requirement) -> bool:
 
 
 def _ambiguous_import_names(metadata: Metadata) -> Iterator[Fault]:
-    exclusive = _without_options(metadata.fields.get("import_names", []))
-    shared = _without_options(metadata.fields.get("import_namespaces", []))
+    exclusive = import_names(metadata.fields.get("import_names", []))
+    shared = import_names(metadata.fields.get("import_namespaces", []))
     if both := exclusive & shared:
         yield Fault(
             message=f"both Import-Name and Import-Namespace list {NAMES}",
@@ -83,10 +83,6 @@ def _ambiguous_import_names(metadata: Metadata) -> Iterator[Fault]:
             member=metadata.member,
             names=tuple(both),
         )
-
-
-def _without_options(import_names: Sequence[str]) -> set[str]:
-    return {name.partition(";")[0].strip() for name in import_names}
 
 
 def _ignored_requires_python(metadata: Metadata) -> Iterator[Fault]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from wheelaudit.errors import AuditError
 from wheelaudit.failures import filled_in
 from wheelaudit.findings import SEVERITIES, Evidence, Finding, Severity, any_fails, is_milder
+from wheelaudit.metadata.secrets import redacted
 from wheelaudit.names import GlobSet, matches
 from wheelaudit.release.model import Release
 from wheelaudit.report import FileDigest, Report, RuleInfo
@@ -81,7 +82,7 @@ def merge_faults(cause: Cause, faults: Sequence[Fault]) -> Finding:
         severity=cause.severity,
         file=cause.file,
         members=tuple(members),
-        message=_message(cause, faults, member_count=len(members)),
+        message=redacted(_message(cause, faults, member_count=len(members))),
         remedy=cause.remedy,
         details=tuple(each.text for each in evidence),
         reason=cause.reason,
@@ -107,7 +108,7 @@ def _evidence(member: str, faults: Sequence[Fault]) -> Evidence:
     by_detail: dict[str, list[Fault]] = {}
     for fault in faults:
         if not fault.symbols:
-            by_detail.setdefault(fault.detail, []).append(fault)
+            by_detail.setdefault(redacted(fault.detail), []).append(fault)
     details = [_with_slices(detail, _some_slices(alike)) for detail, alike in by_detail.items()]
     first = min(faults, key=lambda fault: (fault.line is None, fault.line))
     return Evidence(
@@ -218,7 +219,7 @@ def _run(rule: Rule, release: Release) -> RuleRun:
         cause = Cause(
             rule=rule.info.id,
             severity=severity,
-            file=fault.file,
+            file=None if fault.of_release else fault.file,
             message=fault.message,
             plural=fault.plural,
             remedy=fault.remedy,

@@ -38,6 +38,7 @@ class Fault:
     names: tuple[str, ...] = ()
     severity: Severity | None = None  # Where it differs from the rule's.
     file: str | None = None
+    of_release: bool = False  # It is stated once for all files. `file` then only serves waivers.
     slice: Slice | None = None
     plural: str = ""  # The message for several members, where more than its first word changes.
     symbols: tuple[Symbol, ...] = ()
@@ -82,6 +83,17 @@ def load_fault(failure: LoadFailure, remedy: str) -> Fault:
         severity=failure.severity,
     )
     return dataclasses.replace(fault, symbols=failure.symbols)
+
+
+def advice(wheel: Distribution, **by_back_end: str) -> str:
+    """Such as ' (CMake: INSTALL_RPATH)' to end a remedy, or nothing if the wheel's back end is not among these.
+
+    The keywords are setuptools, cmake, meson, maturin, hatch, flit, poetry, pdm and uv.
+    """
+    back_end = wheel.contents.info.back_end
+    if back_end not in by_back_end:
+        return ""
+    return f" ({'CMake' if back_end == 'cmake' else back_end}: {by_back_end[back_end]})"
 
 
 def error_if_native(loadable: Loadable) -> Severity:

@@ -7,21 +7,36 @@ from wheelaudit.binary.device_code.model import DeviceCode
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
-from wheelaudit.gpu.coverage import Coverage, coverage, device_code, targets_of, variants_without_code
+from wheelaudit.gpu.coverage import (
+    Coverage,
+    coverage,
+    device_code,
+    targets_of,
+    toolkits,
+    variants_without_code,
+    without_repeats,
+)
 from wheelaudit.gpu.verdict import STACK_NAMES
 from wheelaudit.names import members_by_glob
-from wheelaudit.policy.gpus import GPU_BACKENDS, Gpu, GpuBackend, backend_of, needs_jit
+from wheelaudit.policy.gpus import (
+    DEFAULT_GPUS,
+    GPU_BACKENDS,
+    Gpu,
+    GpuBackend,
+    backend_of,
+    builds_for,
+    find_gpu,
+    needs_jit,
+)
 from wheelaudit.release.model import Release
 from wheelaudit.report import Answer, MatrixRow, stack_words
-from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.faults import Fault, advice
 from wheelaudit.rules.registry import release_rule
+from wheelaudit.rules.variants import is_third_party
 from wheelaudit.settings import Expectation
 from wheelaudit.sources.model import Member
 from wheelaudit.words import join_words
 
-_ADD_ARCHITECTURE = (
-    "add the architecture to the build (CMAKE_CUDA_ARCHITECTURES, TORCH_CUDA_ARCH_LIST, GPU_TARGETS)"
-)
 _HOW_IT_RUNS: dict[Answer, str] = {
     "no": f"it does not run with {NAMES}",
     "partial": f"it may run only in part with {NAMES}",
@@ -79,7 +94,12 @@ def gpu_not_covered(release: Release) -> Iterator[Fault]:
         yield from _without_architectures(scope)
 
 
-@release_rule("gpu-partly-covered", "warning", installed=True, has_work=_names_gpus)
+def _names_gpus_or_has_cuda_code(release: Release) -> bool:
+    members = (loadable.member for wheel in release.wheels for loadable in wheel.native)
+    return _names_gpus(release) or any(device_code(member, "cuda") for member in members)
+
+
+@release_rule("gpu-partly-covered", "warning", installed=True, has_work=_names_gpus_or_has_cuda_code)
 def gpu_partly_covered(release: Release) -> Iterator[Fault]:
     """Only part of a library has code for an expected GPU, or it runs only after the driver compiles it.
 
@@ -87,6 +107,9 @@ def gpu_partly_covered(release: Release) -> Iterator[Fault]:
     library that is seen to choose among kernels for single architectures, as cuBLAS does, is not reported.
     Compiling PTX makes the first start slow, and needs a driver as new as the toolkit. In `env`, the GPU is
     that of `--gpu`, and compiling is only noted.
+
+    Where the settings name no GPU, it notes the common NVIDIA GPUs that a library's own toolkit could build for,
+    and that get only PTX or nothing. It also notes a toolkit that is too old for most of them.
     """
     for row in _installed_rows(release):
         if row.answer in ("partial", "unknown"):
@@ -98,6 +121,60 @@ def gpu_partly_covered(release: Release) -> Iterator[Fault]:
         for trial in _trials(scope):
             if trial.coverage.answer not in ("yes", "no"):
                 yield _doubt(scope, trial)
+
+    if not any(target.gpu for target in release.settings.target):
+        for wheel in release.wheels:
+            if not wheel.is_installed and not any(block.gpus for block in wheel.expectations):
+                yield from _common_gpus_left_out(wheel)
+
+
+def _common_gpus_left_out(wheel: Distribution) -> Iterator[Fault]:
+    common = [find_gpu(model) for model in DEFAULT_GPUS["cuda"]]
+    for loadable in wheel.native:
+        code = device_code(loadable.member, "cuda")
+        built_by = toolkits(code) if code else ()
+        if not code or not built_by or is_third_party(loadable):
+            continue
+        code = without_repeats(code)
+        answers = {gpu: coverage(code, gpu.arch).answer for gpu in common}
+        # A vendor's static library brings code from other toolkits.
+        possible = [gpu for gpu in common if all(builds_for(toolkit, gpu) for toolkit in built_by)]
+        for gpu in possible:
+            if answers[gpu] in ("jit", "no"):
+                yield Fault(
+                    message=f"has no machine code for {NAMES}, which its toolkit could build",
+                    plural=f"have no machine code for {NAMES}, which their toolkits could build",
+                    remedy=_add_architecture(wheel),
+                    file=wheel.name,
+                    member=loadable.name,
+                    detail=f"{'only PTX' if answers[gpu] == 'jit' else 'nothing'} for {gpu.arch}",
+                    noun="library",
+                    names=(str(gpu),),
+                    severity="note",
+                )
+
+        too_new = [gpu for gpu in common if answers[gpu] != "yes" and not builds_for(built_by[-1], gpu)]
+        # A variant is old on purpose, and has newer ones beside it.
+        if len(too_new) > len(common) / 2 and loadable.name not in wheel.variants:
+            yield Fault(
+                message=f"was built with CUDA {built_by[-1]}, which is too old for {NAMES}",
+                plural=f"were built with CUDA {built_by[-1]}, which is too old for {NAMES}",
+                remedy="build with a newer toolkit",
+                file=wheel.name,
+                member=loadable.name,
+                noun="library",
+                names=tuple(map(str, too_new)),
+                severity="note",
+            )
+
+
+def _add_architecture(wheel: Distribution) -> str:
+    return "add the architecture to the build" + advice(
+        wheel,
+        cmake="CMAKE_CUDA_ARCHITECTURES or GPU_TARGETS",
+        setuptools="TORCH_CUDA_ARCH_LIST or PYTORCH_ROCM_ARCH with torch, or else the compiler's own options",
+        meson="-gencode in cuda_args",
+    )
 
 
 def _installed_rows(release: Release) -> list[MatrixRow]:
@@ -178,7 +255,7 @@ def _trials(scope: _Scope) -> Iterator[_Trial]:
 def _library_fault(scope: _Scope, member: str, wanted: str, *, message: str, detail: str) -> Fault:
     return Fault(
         message=message,
-        remedy=_ADD_ARCHITECTURE,
+        remedy=_add_architecture(scope.wheel),
         file=scope.wheel.name,
         member=member,
         detail=detail,

@@ -1,12 +1,12 @@
 """Whether an installed environment has the files that were installed, and all that they require."""
 
 import dataclasses
-import re
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Environment, Place, PlatformProfile, PythonProfile, surely_holds
 from wheelaudit.environment.records import Claim, Clobbered, broken_claims, has_reliable_record
@@ -19,6 +19,12 @@ from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.release.model import Release
+from wheelaudit.release.packages import (
+    clobbered_files,
+    dependencies_at_hand,
+    is_never_imported,
+    only_marks_package,
+)
 from wheelaudit.rules.dist_info import difference_from_row
 from wheelaudit.rules.faults import Fault, binary_fault, read_error_faults, read_errors_in
 from wheelaudit.rules.registry import release_rule
@@ -26,13 +32,6 @@ from wheelaudit.sources.model import Member
 from wheelaudit.words import KIB, join_words
 
 _SEEDED_PROJECTS = ("pip", "setuptools")  # `venv` installs the wheels that come with the Python.
-_NOT_IMPORTED = re.compile(
-    r"(tests?|docs?|examples?|benchmarks?)/.*|(README|LICEN[CS]E|COPYING|NOTICE|CHANGE|AUTHORS)[^/]*",
-    re.IGNORECASE,
-)
-_COMMENT_OR_DOCSTRING = re.compile(rb'#[^\n]*|""".*?"""', re.DOTALL)
-_NAMESPACE_CALLS = (b"extend_path", b"declare_namespace")
-_LONGEST_NAMESPACE_INIT = KIB  # Room for a licence's header.
 
 _JUDGED_SYSTEMS = ("linux", "macos", "windows")
 
@@ -121,21 +120,41 @@ def _not_compared(distribution: Distribution) -> Fault | None:
     return Fault(message=message, remedy=remedy, severity="note", file=distribution.name)
 
 
-@release_rule("file-clobbered", "error", installed="only")
+@release_rule("file-clobbered", "error", installed=True)
 def file_clobbered(release: Release) -> Iterator[Fault]:
-    """Two installed distributions claim one file, with different bytes.
+    """Two distributions claim one file, with different bytes.
 
     The later install overwrote the earlier, as nvidia-nccl-cu12 and nvidia-nccl-cu13 or two OpenCV flavours do.
     The finding is on the distribution that lost, and says whose bytes are there. Top-level tests, documents and
     examples, which no code imports, are a warning. So is the metadata of two versions of one project, where no file
     shows which is stale. A namespace package's `__init__.py` is not reported.
+
+    In `check`, it compares each wheel with the dependencies that `--with` gives or that are checked beside it.
     """
+    for audit in release.audits:
+        if audit.distribution.contents.is_wheel:
+            yield from _shared_with_dependencies(audit)
     for environment in release.environments:
         claims = broken_claims(environment)
         for clobbered in claims.clobbered:
             if clobbered.is_superseded or not _is_namespace_marker(clobbered.lost):
                 yield _clobbered_fault(clobbered)
         yield from _installed_twice(environment, claims.superseded)
+
+
+def _shared_with_dependencies(audit: Audit) -> Iterator[Fault]:
+    wheel = audit.distribution
+    for dependency in dependencies_at_hand(audit):
+        for member in clobbered_files(wheel, dependency):
+            yield Fault(
+                message=f"is also installed by {dependency.project}, with other bytes",
+                remedy="leave it to one of the two: the later install overwrites it, and either uninstall deletes it",
+                member=member.name,
+                detail=dependency.release_name,
+                noun="file",
+                severity="warning" if is_never_imported(member.name) else "error",
+                file=wheel.name,
+            )
 
 
 def _installed_twice(environment: Environment, superseded: set[Distribution]) -> Iterator[Fault]:
@@ -173,7 +192,7 @@ def _clobbered_fault(clobbered: Clobbered) -> Fault:
     remedy = "uninstall both, since removing one deletes the shared files, and install the one that you need"
     if clobbered.is_superseded:
         remedy = _install_once(lost.distribution)
-    severity: Severity = "warning" if _NOT_IMPORTED.fullmatch(lost.row.name) else "error"
+    severity: Severity = "warning" if is_never_imported(lost.row.name) else "error"
     return Fault(
         message=message,
         remedy=remedy,
@@ -191,14 +210,7 @@ def _is_namespace_marker(lost: Claim) -> bool:
         return False
     if lost.row.size <= len("\r\n"):
         return True
-    source = lost.member.python
-    return (
-        lost.row.size <= _LONGEST_NAMESPACE_INIT and source is not None and source.fact(_only_marks_package)
-    )
-
-
-def _only_marks_package(code: bytes) -> bool:
-    return any(call in code for call in _NAMESPACE_CALLS) or not _COMMENT_OR_DOCSTRING.sub(b"", code).strip()
+    return lost.row.size <= KIB and only_marks_package(lost.distribution, lost.member)
 
 
 @release_rule("file-unreadable", "error", installed="only", reports_unread=True)

@@ -15,7 +15,7 @@ from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
 from wheelaudit.rules.dependencies import dependency_remedy
-from wheelaudit.rules.faults import Fault, binary_fault, error_if_native, load_fault
+from wheelaudit.rules.faults import Fault, advice, binary_fault, error_if_native, load_fault
 from wheelaudit.rules.registry import audit_rule, wheel_rule
 
 _REACH = {
@@ -163,10 +163,10 @@ def build_path_leak(wheel: Distribution) -> Iterator[Fault]:
     for loadable in wheel.loadables:
         for entry in loadable.image.rpath:
             if not entry.startswith(_RELOCATABLE) and not _SYSTEM_FOLDER.fullmatch(entry):
-                yield from _search_path_faults(loadable, entry)
+                yield from _search_path_faults(wheel, loadable, entry)
 
 
-def _search_path_faults(loadable: Loadable, entry: str) -> Iterator[Fault]:
+def _search_path_faults(wheel: Distribution, loadable: Loadable, entry: str) -> Iterator[Fault]:
     image = loadable.image
     tool = "patchelf" if image.format == "elf" else "install_name_tool"
     # dyld consults its search path only for @rpath names.
@@ -180,10 +180,13 @@ def _search_path_faults(loadable: Loadable, entry: str) -> Iterator[Fault]:
         where = "relative to the working folder"
     else:
         return
+    how = advice(
+        wheel, cmake="INSTALL_RPATH", meson="install_rpath", setuptools="runtime_library_dirs, and LDFLAGS"
+    )
     yield binary_fault(
         loadable,
         message=f"searches {where}",
-        remedy=f"set the search path at install time (CMake: INSTALL_RPATH), or remove it with {tool}",
+        remedy=f"make the search path relative to the library{how}, or remove it with {tool}",
         detail=entry or "an empty entry",
         severity=severity,
     )

@@ -18,7 +18,7 @@ from wheelaudit.linking.extensions import (
 from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python, admitted_by, has_dll, is_stable_abi, stable_since
-from wheelaudit.rules.faults import Fault, binary_fault, load_fault
+from wheelaudit.rules.faults import Fault, advice, binary_fault, load_fault
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import VersionTuple, format_version, join_words
 
@@ -178,7 +178,14 @@ def links_libpython(audit: Audit) -> Iterator[Fault]:
     """
     for shared in audit.failures(NeedsSharedPython):
         if shared.loadable.fit == "native":
-            yield load_fault(shared, "do not link libpython; with CMake, use Python::Module")
+            how = advice(
+                audit.distribution,
+                cmake="link Python::Module, not Python::Python",
+                meson="py.dependency() without embed",
+                maturin="PyO3's extension-module feature",
+                setuptools="take it out of libraries and LDFLAGS",
+            )
+            yield load_fault(shared, f"do not link libpython{how}")
     failures = [
         failure
         for failure in audit.failures(NeedsPythonLibrary)

@@ -17,6 +17,7 @@ from wheelaudit.rules.faults import Fault
 # The modules that declare rules. Findings and the documentation follow this order.
 _SECTIONS: dict[str, tuple[str, ...]] = {
     "Archive and contents": ("archive", "dist_info", "contents", "core_metadata"),
+    "Secrets and licences": ("secrets", "bundled"),
     "Tags and Python ABI": ("tags", "python_abi"),
     "Python modules": ("imports", "entry_points", "syntax", "dropped"),
     "Libraries": ("libraries", "symbols", "dependencies", "debug_builds"),
@@ -25,7 +26,7 @@ _SECTIONS: dict[str, tuple[str, ...]] = {
     "Windows": ("windows",),
     "GPU variants": ("variants", "gpu"),
     "Sizes": ("sizes",),
-    "The release as a whole": ("release",),
+    "The release as a whole": ("release", "sdist"),
     "Digests and provenance": ("digests",),
     "The index": ("index",),
     "What PyPI refuses": ("pypi", "pypi_metadata"),

@@ -6,18 +6,21 @@ from collections.abc import Iterator, Sequence
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
+from wheelaudit.gpu.changes import VARIANTS_DROPPED
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import GlobSet
-from wheelaudit.release.changes import declarations
-from wheelaudit.release.file_changes import FILE_TOPICS
+from wheelaudit.release.changes import declarations, machines_in
 from wheelaudit.release.model import Release
-from wheelaudit.report import stack_words
+from wheelaudit.report import Change, stack_words
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
+from wheelaudit.rules.variants import absent_variants
 from wheelaudit.words import join_words, sorted_unique
 
 _EMPTY_THE_FOLDER = "empty the folder before building"
 _COMPARED_FIELDS = ("requires_dist", "provides_extra", "requires_python")
+# Other rules report these losses.
+_OTHER_TOPICS = ("package", "module", "data", "upgrade", "successor", "startup")
 _TARGET_SEVERITIES: dict[str, Severity] = {
     "no": "error",
     "partial": "warning",
@@ -36,24 +39,56 @@ def _has_targets(release: Release) -> bool:
 
 @release_rule("release-incomplete", "error", has_work=_expects_wheels)
 def release_incomplete(release: Release) -> Iterator[Fault]:
-    """No wheel matches an `expect` block.
+    """No wheel, or no sdist, matches an `expect` block.
 
     A build job failed, or its artifact was not downloaded. `--partial` skips this, for a job that sees only
     some of the wheels.
     """
     if not _expects_wheels(release):
         return
-    expected = dict.fromkeys(glob for block in release.settings.expect for glob in block.wheel)
-    globs = GlobSet(expected)
-    matched: set[str] = set()
-    for wheel in release.wheels:
-        if wheel.contents.is_wheel:
-            matched.update(globs.matching(wheel.name))
-    for glob in expected:
-        if glob not in matched:
+    blocks = release.settings.expect
+    for kind, expected in (
+        ("wheel", dict.fromkeys(glob for block in blocks for glob in block.wheel)),
+        ("sdist", dict.fromkeys(glob for block in blocks for glob in block.sdist)),
+    ):
+        globs = GlobSet(expected)
+        files = [file for file in release.wheels if file.contents.kind == kind]
+        matched = {glob for file in files for glob in globs.matching(file.name)}
+        for glob in expected:
+            if glob not in matched:
+                yield Fault(
+                    message=f"no {kind} matches {glob}",
+                    remedy=f"add the missing {kind}, pass --partial if this job sees only some of the files, "
+                    "or run `wheelaudit init` again if it was dropped on purpose",
+                )
+
+
+@release_rule("version-unexpected", "error", serves="version")
+def version_unexpected(release: Release) -> Iterator[Fault]:
+    """A file has another version than `--expect-version`, or the version 0.0.0.
+
+    The option takes a version or a tag, such as `v1.2` or `demo-1.2`, and admits local versions such as
+    `1.2+cu126`. The version 0.0.0 is a warning: it is what a build gives when it finds no version.
+    """
+    expected = release.expected_version
+    for file in release.wheels:
+        version = None if file.is_installed else version_of(file.parts.version)
+        if version is None:
+            continue
+        if expected is not None and expected not in (version, version_of(version.public)):
             yield Fault(
-                message=f"no wheel matches {glob}",
-                remedy="add the missing wheel, or pass --partial if this job sees only some of them",
+                message=f"{file.project} has the version {version}, not {expected}",
+                remedy="build the tagged commit in an empty folder, and check where the version is set",
+                file=file.name,
+                of_release=True,
+            )
+        elif expected is None and not any(version.release) and not version.pre and not version.dev:
+            yield Fault(
+                message=f"{file.project} has the version {version}, which a build gives when it finds none",
+                remedy="set the version; if it comes from a tag, check out the tags too (fetch-depth: 0)",
+                severity="warning",
+                file=file.name,
+                of_release=True,
             )
 
 
@@ -165,17 +200,51 @@ def target_not_covered(release: Release) -> Iterator[Fault]:
 def release_regression(release: Release) -> Iterator[Fault]:
     """Users lose something that the baseline gave them.
 
-    A platform, Python, variant or GPU is dropped, the oldest supported system rises, a new outside library is
-    needed, or the size moves by more than 25%. It needs `--baseline`.
+    A platform, Python, variant, GPU, script, entry point, extra, licence file or the sdist is dropped, the oldest
+    supported system rises, a new outside library is needed, a requirement loses its marker, the size moves by more
+    than 25%, or the version is not above the baseline's. It needs `--baseline`.
+
+    Each change is stated once for the release, and lists what it is about, such as `cuda117`. A waiver with that
+    as its `member` waives it alone.
     """
-    for change in release.changes or ():
-        if change.effect != "loss" or change.topic in FILE_TOPICS:
-            continue
-        where = f" on {change.platform}" if change.topic == "python" else ""
+    changes = [change for change in release.changes or () if change.topic not in _OTHER_TOPICS]
+    remedy = "if that is meant, say so in the release notes, and waive it with the name above as `member`"
+    missing = {
+        (wheel.name, label)
+        for wheel in release.wheels
+        if release.settings.enables("variant-missing")
+        for label in absent_variants(wheel)
+    }
+    for fault in loss_faults(release, changes, remedy):
+        if not fault.message.endswith(VARIANTS_DROPPED) or (fault.file, fault.member) not in missing:
+            yield fault
+
+
+def loss_faults(
+    release: Release, changes: Sequence[Change], remedy: str, severity: Severity | None = None
+) -> Iterator[Fault]:
+    """One for each subject of each loss. It names the platforms that it concerns, unless that is all of them."""
+    losses = [
+        (change, subject) for change in changes if change.effect == "loss" for subject in change.subjects
+    ]
+    concerned: dict[object, set[str]] = {}
+    for change, subject in losses:
+        if change.platform and change.topic != "platform":
+            concerned.setdefault((change.wording or change.text, subject), set()).add(change.platform)
+    everywhere = machines_in(release.wheels) if losses else set()
+    for change, subject in losses:
+        wording = change.wording or change.text
+        platforms = concerned.get((wording, subject), everywhere)
+        where = "" if platforms >= everywhere else f"on {join_words(sorted_unique(platforms))}"
         yield Fault(
-            message=f"against the baseline{where}, {change.text}",
-            remedy="if that is meant, say so in the release notes",
+            message=f"against the baseline, {wording}",
+            remedy=remedy,
+            member=subject.name,
+            detail=f"{subject.detail} {where}".strip(),
+            names=(subject.label or subject.name,),
+            severity=severity,
             file=change.file,
+            of_release=True,
         )
 
 

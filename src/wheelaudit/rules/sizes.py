@@ -29,9 +29,9 @@ def _limits_sizes(release: Release) -> bool:
     return any(block.limits_size for block in release.settings.expect)
 
 
-@wheel_rule("size-limit", "error", has_work=_limits_sizes)
+@file_rule("size-limit", "error", lambda file: file.contents.opened, has_work=_limits_sizes)
 def size_limit(wheel: Distribution) -> Iterator[Fault]:
-    """The wheel, or a member, is outside the sizes that the settings allow.
+    """The wheel or sdist, or a member, is outside the sizes that the settings allow.
 
     A wheel that is too large names its largest members. One that is too small has usually lost a library. In a
     block with `member`, each matching member is measured on its own, unpacked.

@@ -13,7 +13,7 @@ from wheelaudit.linking.linux import NewerSymbolVersions
 from wheelaudit.linking.symbols import is_python_name
 from wheelaudit.policy.pythons import is_stable_abi
 from wheelaudit.rules.dependencies import dependency_remedy
-from wheelaudit.rules.faults import Fault, binary_fault, load_fault
+from wheelaudit.rules.faults import Fault, advice, binary_fault, load_fault
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import natural_key
 
@@ -89,7 +89,10 @@ def _remedy(audit: Audit, cause: Diagnosis, names: Sequence[str]) -> str:
                 "it was compiled with another Python's headers: build in a clean folder with the tag's Python"
             )
         case "device-link":
-            return "add the device link step (nvcc -dlink; CMake: CUDA_RESOLVE_DEVICE_SYMBOLS), or drop -rdc"
+            how = advice(
+                audit.distribution, cmake="CUDA_RESOLVE_DEVICE_SYMBOLS", setuptools="dlink=True with torch"
+            )
+            return f"add the device link step, nvcc -dlink{how}, or drop -rdc"
         case "nowhere" if cause.dependency:
             return f"{dependency_remedy(audit, cause.dependency)}; if they are your own, a source file was left out"
         case "nowhere":

@@ -18,7 +18,7 @@ from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
 from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault, binary_fault
-from wheelaudit.rules.registry import wheel_rule
+from wheelaudit.rules.registry import file_rule, wheel_rule
 from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, sorted_unique
 
 _RELABEL = "check which toolkit the build job used, and which file was copied to this name"
@@ -36,20 +36,31 @@ def _lists_contents(release: Release) -> bool:
     return any(block.variants is not None or block.member for block in release.settings.expect)
 
 
-@wheel_rule("variant-missing", "error", has_work=_lists_contents)
+@file_rule("variant-missing", "error", lambda file: file.contents.opened, has_work=_lists_contents)
 def variant_missing(wheel: Distribution) -> Iterator[Fault]:
     """A variant or member that the settings expect is not in the wheel.
 
     A variant is a library named for its back end, such as `libfoo_cuda126.so`. The usual cause is a build job
     that failed, or whose artifact was not downloaded.
     """
-    remedy = "check that its build job ran, and that its artifact was copied into the wheel"
-    if absent := _absent_variants(wheel):
-        noun = "variants" if len(absent) > 1 else "variant"
-        yield Fault(message=f"it lacks the {noun} {join_words(absent, at_most=100)}", remedy=remedy)
+    remedy = (
+        "check that its build job ran and its artifact was copied into the wheel; "
+        "if it was dropped on purpose, run `wheelaudit init` again"
+    )
+    absent = absent_variants(wheel)
+    for label in absent:
+        yield Fault(
+            message=f"it lacks the variant {NAMES}",
+            plural=f"it lacks the variants {NAMES}",
+            remedy=remedy,
+            member=label,
+            names=(label,),
+        )
 
     globs = [glob for block in wheel.expectations for glob in block.member]
-    names = (member.name for member in wheel.contents.members)
+    names = [member.name for member in wheel.contents.members]
+    # A glob for an absent variant is part of that finding.
+    names += [f"_{label}.so" for label in absent]
     for glob, matching in members_by_glob(names, globs).items():
         if not matching:
             message = f"no member matches {NAMES}, which the settings expect"
@@ -64,8 +75,10 @@ def _expected_variants(wheel: Distribution) -> set[str] | None:
     return {normalised_label(label) for labels in lists for label in labels}
 
 
-def _absent_variants(wheel: Distribution) -> tuple[str, ...]:
-    expected = _expected_variants(wheel) or set()
+def absent_variants(wheel: Distribution) -> tuple[str, ...]:
+    expected = _expected_variants(wheel)
+    if not expected:
+        return ()
     stems = [library_stem(member.name) for member in wheel.own_binaries]
     absent = []
     for label in expected.difference(wheel.variant_labels):
@@ -88,7 +101,7 @@ def variant_unexpected(wheel: Distribution) -> Iterator[Fault]:
         if variant.label not in expected:
             yield Fault(
                 message=f"is for {NAMES}, which the settings do not list",
-                remedy="remove it, or add it to `variants`",
+                remedy="remove it, or if it is meant, run `wheelaudit init` again",
                 member=member,
                 noun="library",
                 names=(variant.label,),
@@ -133,10 +146,10 @@ def _against_the_wheels_label(wheel: Distribution, label: Variant) -> Iterator[F
     loadables = [loadable for loadable in wheel.loadables if loadable.name in unlabelled]
     for loadable in loadables:
         yield from _wrong_runtime(loadable, claim)
-    yield from _wrong_toolkit([loadable for loadable in loadables if not _is_third_party(loadable)], claim)
+    yield from _wrong_toolkit([loadable for loadable in loadables if not is_third_party(loadable)], claim)
 
 
-def _is_third_party(loadable: Loadable) -> bool:
+def is_third_party(loadable: Loadable) -> bool:
     """What a repair tool bundled, and NVIDIA's own libraries, may hold code of any toolkit."""
     was_bundled = without_repair_hash(loadable.name) != loadable.name
     return was_bundled or bool(providers.known_providers(loadable.file_name))

@@ -1,9 +1,11 @@
 """What was read from the inputs. Facts carry no judgement."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from wheelaudit import limits
 from wheelaudit.binary.model import Binary, MemberKind
 from wheelaudit.errors import Malformed, ReadError
 from wheelaudit.metadata.dist_info import DistInfo
@@ -57,7 +59,7 @@ class Member(NamedTuple):
     name: str
     size: int
     stored_size: int
-    sha256: bytes = b""  # Empty where the bytes were not or could not be read, and in a tar file.
+    sha256: bytes = b""  # Empty where the bytes were not or could not be read.
     record_digest: bytes = b""  # By the algorithm that RECORD names.
     kind: MemberKind = ""
     binary: Binary | None = None
@@ -110,6 +112,7 @@ class Contents(NamedTuple):
     site_packages: str = ""
     install: InstallFacts = InstallFacts()
     # A member's bytes, from the disk again. Mind its size first. Raises `Malformed` if they cannot be had.
+    # Of a tar file, only the modules (.py and .pyx), the build files and the files with a secret can.
     read: Callable[[str], bytes] = _not_kept
 
     @property
@@ -124,6 +127,25 @@ class Contents(NamedTuple):
     @property
     def unpacked_size(self) -> int:
         return sum(member.size for member in self.members)
+
+    @property
+    def by_name(self) -> dict[str, Member]:
+        """Of two members with one name, the last is what gets installed, and what `read` gives."""
+        return {member.name: member for member in self.members}
+
+    def read_small(self, member: Member) -> bytes | None:
+        """None if it is too large, was not kept, or is damaged, which is then among `errors`."""
+        if member.size > limits.TEXT_MEMBER_SIZE.maximum:
+            return None
+        try:
+            return self.read(member.name)
+        except Malformed:
+            return None
+
+    def read_text(self, member: Member) -> str:
+        """Empty where `read_small` gives nothing."""
+        data = self.read_small(member) or b""
+        return data.decode(json.detect_encoding(data), "replace")
 
     def members_with(self, kind: IrregularityKind) -> list[str]:
         """The names of those that are irregular in this way."""

@@ -18,6 +18,7 @@ from wheelaudit.binary.formats import (
 from wheelaudit.binary.model import Binary, MemberKind
 from wheelaudit.binary.view import BytesView, View, read_up_to, require_inside
 from wheelaudit.errors import Malformed, OverLimit, ReadError
+from wheelaudit.metadata.secrets import has_secret_marker
 from wheelaudit.names import may_be_library
 from wheelaudit.policy.platforms import BinaryFormat
 from wheelaudit.python.source import Source as PythonSource
@@ -137,7 +138,11 @@ class FullPass:
                 first_pass.feed(data)
             return self._parse_once(sha256, plan, form, view, first_pass)
 
-        return sha256, record_digest, identify(entry.name, view, parse, errors)
+        identity = identify(entry.name, view, parse, errors)
+        is_installed = entry.is_plain_file  # It has been published already.
+        if not identity.kind and not identity.binary and not is_installed and has_secret_marker(data):
+            identity = Identity("possible-secret")
+        return sha256, record_digest, identity
 
     def _read_large(
         self, reader: Reader[EntryT], entry: EntryT, plan: Plan, errors: list[ReadError]

@@ -1,8 +1,10 @@
 """An sdist as a source. A gzip tar file can only be read forwards, so it is read in one streaming pass."""
 
+import hashlib
 import posixpath
 import tarfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple, NoReturn
 
@@ -11,8 +13,10 @@ from zlib_ng import gzip_ng
 from wheelaudit import limits
 from wheelaudit.binary import sniff
 from wheelaudit.errors import Malformed, OverLimit, ReadError
+from wheelaudit.metadata.build_files import is_build_file
 from wheelaudit.metadata.dist_info import DistInfo
 from wheelaudit.metadata.filenames import split_file_name
+from wheelaudit.metadata.secrets import find_secret
 from wheelaudit.names import folder_of
 from wheelaudit.sources.inflate import InflateError
 from wheelaudit.sources.input_file import InputFile
@@ -33,6 +37,8 @@ class TarEntry(Entry):
     is_folder: bool
     is_device: bool
     link: str  # Where a link leads, from the archive's root.
+    sha256: bytes = b""  # Only of those that are worth keeping.
+    has_secret: bool = False
 
 
 class _Listing(NamedTuple):
@@ -40,6 +46,7 @@ class _Listing(NamedTuple):
     irregularities: Sequence[Irregularity] = ()
     pkg_info: TarEntry | None = None
     pkg_info_bytes: bytes = b""
+    kept: Mapping[str, bytes] = {}
     failure: ReadError | None = None
 
 
@@ -56,6 +63,12 @@ class TarSource(Source[TarEntry]):
 
     def open(self, advance: Advance) -> NoReturn:
         raise Malformed("its members cannot be read in any order")
+
+    def read(self, name: str) -> bytes:
+        kept = self._listed().kept
+        if name not in kept:
+            raise Malformed("its bytes were not kept")
+        return kept[name]
 
     def submit(self, member_pass: MemberPass, scanned: Scanned) -> None:
         pool, cost = member_pass.pool, self.file.size * _COMPRESSION_RATIO
@@ -80,6 +93,7 @@ class TarSource(Source[TarEntry]):
             info=info,
             errors=tuple(errors),
             irregularities=frozenset(listing.irregularities),
+            read=self.read,
         )
 
     def _listed(self, advance: Advance = ignore_progress) -> _Listing:
@@ -109,6 +123,7 @@ def _list(stream: "_PlainStream") -> _Listing:
     entries: list[TarEntry] = []
     irregularities = []
     pkg_info, pkg_info_bytes = None, b""
+    keeper = _Keeper()
     declared_size = 0
     for header, stored_size in TarHeaders(stream.read):
         declared_size += max(header.size, stored_size - tarfile.BLOCKSIZE)
@@ -122,14 +137,39 @@ def _list(stream: "_PlainStream") -> _Listing:
         bytes_read = 0
         if header.type == tarfile.GNUTYPE_SPARSE:
             irregularities.append(Irregularity("sparse", entry.name))
-        elif header.isfile() and is_pkg_info(entry.name):
-            pkg_info = entry
-            pkg_info_bytes = stream.read(entry.size)
-            bytes_read = len(pkg_info_bytes)
+        elif header.isfile() and (is_pkg_info(entry.name) or entry.size <= limits.TEXT_MEMBER_SIZE.maximum):
+            data = stream.read(entry.size)
+            bytes_read = len(data)
+            keeper.look_into(entry, data)
+            if is_pkg_info(entry.name):
+                pkg_info, pkg_info_bytes = entry, data
         stream.skip(stored_size - bytes_read)
     stream.require_end()
     enforce_path_limits(entry.name for entry in entries)
-    return _Listing(entries, irregularities, pkg_info, pkg_info_bytes)
+    return _Listing(entries, irregularities, pkg_info, pkg_info_bytes, keeper.kept)
+
+
+class _Keeper:
+    """Takes from each passing member what will be asked for later."""
+
+    def __init__(self) -> None:
+        self.kept: dict[str, bytes] = {}
+        self._used: Counter[limits.Limit] = Counter()
+
+    def look_into(self, entry: TarEntry, data: bytes) -> None:
+        if find_secret(entry.name.partition("/")[2], data):
+            entry.has_secret = True
+            limit = limits.SDIST_SECRETS_SIZE
+        elif is_build_file(entry.name):
+            limit = limits.SDIST_BUILD_FILES_SIZE
+        elif entry.name.endswith((".py", ".pyx")):
+            limit = limits.SDIST_MODULES_SIZE
+        else:
+            return
+        entry.sha256 = hashlib.sha256(data).digest()
+        if self._used[limit] + len(data) <= limit.maximum:
+            self._used[limit] += len(data)
+            self.kept[entry.name] = data
 
 
 class _PlainStream:
@@ -190,7 +230,8 @@ def _member(entry: TarEntry) -> Member:
         name=entry.name,
         size=entry.size,
         stored_size=entry.stored_size,
-        kind="special" if entry.is_device else "",
+        sha256=entry.sha256,
+        kind="special" if entry.is_device else "possible-secret" if entry.has_secret else "",
         link=entry.link,
         executable=entry.executable,
     )

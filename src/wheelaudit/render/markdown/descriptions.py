@@ -62,6 +62,7 @@ def _inspection(inspection: Inspection) -> str:
         *_problems(inspection.problems),
         gpu_tables(inspection),
         _outside_libraries(inspection),
+        _bundled_libraries(inspection),
         _bytes(inspection) if inspection.kind != "binary" else "",
     )
 
@@ -112,6 +113,13 @@ def _outside_libraries(inspection: Inspection) -> str:
         libraries = join_words(map(code, group.libraries), at_most=_LIBRARIES_NAMED)
         rows.append([prose(phrases.provider_name(group)), libraries])
     return table(("Provider", "Outside libraries"), rows) if rows else ""
+
+
+def _bundled_libraries(inspection: Inspection) -> str:
+    rows = []
+    for library in inspection.bundled_libraries:
+        rows.append([code(library.name), prose(library.version or ""), prose(library.license or "")])
+    return table(("Bundled library", "Version", "Licence"), rows) if rows else ""
 
 
 def _bytes(inspection: Inspection) -> str:
