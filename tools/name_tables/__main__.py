@@ -5,12 +5,12 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from name_tables import apple, cpython, linux, windows
+from name_tables import apple, cpython, linux, stdlib, windows
 from name_tables.packages import Packages
 
 DATA = Path(__file__).parents[2] / "src" / "wheelaudit" / "policy" / "data"
 
-TABLES = {
+SYMBOL_TABLES = {
     "glibc": linux.glibc,
     "gcc": linux.gcc,
     "zlib": linux.zlib,
@@ -21,6 +21,7 @@ TABLES = {
     "cpython-windows": cpython.windows,
     "cpython-stable-dll": cpython.stable_dll,
 }
+TABLES = [*SYMBOL_TABLES, "stdlib"]
 
 
 def table_text(description, rows):
@@ -47,9 +48,12 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         packages = Packages((arguments.work or Path(temporary)).resolve())
         for table in arguments.tables or TABLES:
-            build = TABLES[table]
+            if build := SYMBOL_TABLES.get(table):
+                text = table_text(build.__doc__, build(packages))
+            else:
+                text = stdlib.table(packages)
             path = DATA / f"{table}.names"
-            path.write_text(table_text(build.__doc__, build(packages)), encoding="utf-8", newline="\n")
+            path.write_text(text, encoding="utf-8", newline="\n")
             print(f"wrote {path.name}, {path.stat().st_size:,} bytes")
 
 

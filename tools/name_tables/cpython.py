@@ -15,12 +15,12 @@ def posix(packages):
     names_by_build = defaultdict(set)
     for build in LINUX_BUILDS.split():
         for patch in ("0", "*"):
-            folder = packages.conda(_spec(build, patch))
+            folder = packages.conda(conda_spec(build, patch))
             # A statically linked interpreter leaves out the few files that it does not use itself.
             for path in (folder / "bin" / "python", *folder.glob("lib/libpython3*.so.1.0")):
                 names_by_build[build].update(elf_exports(path.resolve()))
     for build in MACOS_BUILDS.split():
-        folder = packages.conda(_spec(build), "osx-arm64")
+        folder = packages.conda(conda_spec(build), "osx-arm64")
         names_by_build[build].update(macho_exports((folder / "bin" / "python").resolve()))
     return _rows(names_by_build)
 
@@ -30,7 +30,7 @@ def windows(packages):
     [the builds that define the names; t is free-threaded]"""
     names_by_build = {}
     for build in WINDOWS_BUILDS.split():
-        folder = packages.conda(_spec(build), "win-64")
+        folder = packages.conda(conda_spec(build), "win-64")
         names_by_build[build] = pe_exports(folder / f"python{build.replace('.', '')}.dll")
     return _rows(names_by_build)
 
@@ -40,12 +40,12 @@ def stable_dll(packages):
     [the builds that define the names; t is free-threaded]"""
     names_by_build = {}
     for build in WINDOWS_BUILDS.split():
-        folder = packages.conda(_spec(build), "win-64")
+        folder = packages.conda(conda_spec(build), "win-64")
         names_by_build[build] = pe_exports(folder / ("python3t.dll" if "t" in build else "python3.dll"))
     return _rows(names_by_build)
 
 
-def _spec(build, patch="*"):
+def conda_spec(build, patch="*"):
     version = build.removesuffix("t")
     digits = version.replace(".", "")
     if build.endswith("t"):

@@ -23,15 +23,18 @@ class Packages:
         self._work = work
         self._apt_options = functools.cache(self._set_up_apt)
 
-    def conda(self, spec: str, platform: str = "linux-64") -> Path:
-        folder = self._folder("conda", platform, spec)
+    def conda(self, spec: str, platform: str = "linux-64", *, runnable: bool = False) -> Path:
+        """If `runnable`, the package's dependencies are in the folder too."""
+        folder = self._folder("environment" if runnable else "conda", platform, spec)
         if not any(folder.glob("conda-meta/*.json")):
             environment = os.environ | {
                 "MAMBA_ROOT_PREFIX": str(self._work / "mamba"),
                 "MAMBA_REGISTER_ENVS": "false",
                 "CONDA_OVERRIDE_OSX": "15",  # The macOS to solve for, on a host that is no Mac.
             }
-            options = ["--quiet", "--yes", "--no-deps", "--no-pyc", "--channel", "conda-forge"]
+            options = ["--quiet", "--yes", "--no-pyc", "--channel", "conda-forge"]
+            if not runnable:
+                options.append("--no-deps")
             _run(
                 "micromamba", "create", *options, "--platform", platform, "-p", folder, spec, env=environment
             )
