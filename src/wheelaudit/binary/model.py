@@ -137,6 +137,10 @@ class Image(NamedTuple):
     rpath_inherited: bool = True  # False for DT_RUNPATH.
     symbols: Symbols = Symbols()
     signed: bool = False
+    compiler: Literal["cython", "mypyc"] | None = None  # Of an extension module.
+    compiled_imports: tuple[
+        str, ...
+    ] = ()  # Modules that it certainly imports when it starts. Not all of them.
     # ELF
     libc: Libc = ""
     version_needs: tuple[VersionNeed, ...] = ()

@@ -104,6 +104,7 @@ class Section(NamedTuple):
     name: str
     offset: int
     size: int  # Zero if it has no bytes in the file.
+    address: int = 0
 
 
 def debug_bytes(sections: Iterable[Section]) -> int:

@@ -133,7 +133,7 @@ class ElfFile:
         sections = []
         for header in headers:
             stored_size = 0 if header.type == SHT_NOBITS else header.size
-            sections.append(Section(names[header.name_offset], header.offset, stored_size))
+            sections.append(Section(names[header.name_offset], header.offset, stored_size, header.address))
         return sections
 
     def find_section(self, name: str) -> Section | None:

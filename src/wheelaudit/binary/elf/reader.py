@@ -2,6 +2,7 @@
 
 import re
 
+from wheelaudit.binary.compiled import with_compiler
 from wheelaudit.binary.device_code.reader import Collected, read_device_code
 from wheelaudit.binary.elf.code import (
     BASELINE,
@@ -64,7 +65,7 @@ def read_elf(view: View, collected: Collected | None) -> Binary | MemberKind:
         return kind
     dynamic = Dynamic(elf)
     table = SymbolTable(dynamic)
-    image = _read_image(dynamic, table)
+    image = with_compiler(_read_image(dynamic, table), view, lambda: elf.sections)
     if not image.is_program:
         image = image._replace(
             static_tls=static_tls_size(dynamic, table, image.arch),
@@ -85,13 +86,14 @@ def read_elf(view: View, collected: Collected | None) -> Binary | MemberKind:
 
 
 def read_elf_for_linking(view: View) -> Binary | MemberKind:
-    """Only what the loader reads. The section table is at the file's end, and is left alone."""
+    """Only what the loader reads. The section table is at the file's end, and is seldom needed."""
     elf = ElfFile(view, use_sections=False)
     kind = _unloadable_kind(elf)
     if kind is not None:
         return kind
     dynamic = Dynamic(elf)
-    return Binary(images=(_read_image(dynamic, SymbolTable(dynamic)),))
+    image = _read_image(dynamic, SymbolTable(dynamic))
+    return Binary(images=(with_compiler(image, view, lambda: ElfFile(view).sections),))
 
 
 def _unloadable_kind(elf: ElfFile) -> MemberKind | None:

@@ -21,7 +21,7 @@ _FAT_HEADER_SIZE = 8
 _MOST_SLICES = 30  # A Java class shares the fat magic, and has its version, 45 or more, in this place.
 _COMMAND_HEADER_SIZE = 8
 _SEGMENT_LAYOUTS = {32: "16s8x2I4xI4xI", 64: "16s16x2Q4xI4xI"}  # segname, fileoff, filesize, initprot, flags
-_SECTION_LAYOUTS = {32: "16s20x2I24x", 64: "16s24xQI28x"}  # sectname, size, offset
+_SECTION_LAYOUTS = {32: "16s16x3I24x", 64: "16s16x2QI28x"}  # sectname, addr, size, offset
 
 _OPTIONAL_LOADS = (mach_o.LC_LOAD_WEAK_DYLIB, mach_o.LC_LAZY_LOAD_DYLIB)
 _LOADS = (mach_o.LC_LOAD_DYLIB, mach_o.LC_REEXPORT_DYLIB, mach_o.LC_LOAD_UPWARD_DYLIB, *_OPTIONAL_LOADS)
@@ -161,8 +161,8 @@ class Slice:
         for segment in self.segments:
             require_inside(self.view, segment.offset, segment.size, "segments")
             for start in range(0, len(segment.section_table) - row.size + 1, row.size):
-                name, size, offset = row.unpack_from(segment.section_table, start)
-                yield Section(_short_name(name), self.view.start + offset, size)
+                name, address, size, offset = row.unpack_from(segment.section_table, start)
+                yield Section(_short_name(name), self.view.start + offset, size, address)
 
 
 def _short_name(field: bytes) -> str:

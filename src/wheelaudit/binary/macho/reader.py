@@ -7,6 +7,7 @@ from typing import NamedTuple
 from macholib import mach_o
 
 from wheelaudit import limits
+from wheelaudit.binary.compiled import with_compiler
 from wheelaudit.binary.macho.codesign import PageHashes, signature_fault
 from wheelaudit.binary.macho.file import Slice, split_slices
 from wheelaudit.binary.macho.symbols import is_flat_namespace, read_symbols
@@ -56,7 +57,7 @@ def read_macho(view: View, pages: PageHashes) -> Binary | MemberKind:
     for piece in pieces:
         all_sections += piece.sections()
         limits.HEADER_ENTRIES.enforce(len(all_sections))
-        images.append(_read_image(piece)._replace(signature_fault=_signature_fault(piece, pages)))
+        images.append(_read_image(piece, view)._replace(signature_fault=_signature_fault(piece, pages)))
         uuids += [body[:_UUID_SIZE].hex() for body in piece.bodies(mach_o.LC_UUID)]
     numpy = numpy_use(view, all_sections, images)
     return Binary(
@@ -74,7 +75,7 @@ def read_macho_for_linking(view: View) -> Binary | MemberKind:
     pieces, kind = _loadable_slices(view)
     if not pieces:
         return kind
-    return Binary(images=tuple(_read_image(piece) for piece in pieces))
+    return Binary(images=tuple(_read_image(piece, view) for piece in pieces))
 
 
 def _loadable_slices(view: View) -> tuple[list[Slice], MemberKind]:
@@ -100,12 +101,12 @@ def _signature_fault(piece: Slice, pages: PageHashes) -> str | None:
     return signature_fault(piece.view, signature.dataoff, signature.datasize, pages)
 
 
-def _read_image(piece: Slice) -> Image:
+def _read_image(piece: Slice, view: View) -> Image:
     target = _target(piece)
     dylibs = piece.dylibs()
     rpaths = piece.paths(mach_o.LC_RPATH)
     install_names = piece.paths(mach_o.LC_ID_DYLIB)
-    return Image(
+    image = Image(
         format="macho",
         system=target.system,
         arch=_arch(piece),
@@ -120,6 +121,7 @@ def _read_image(piece: Slice) -> Image:
         flat_namespace=is_flat_namespace(piece),
         command_faults=tuple(dict.fromkeys(_command_faults(piece, rpaths, dylibs))),
     )
+    return with_compiler(image, view, lambda: list(piece.sections()))
 
 
 def _arch(piece: Slice) -> str:

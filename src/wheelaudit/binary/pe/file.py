@@ -77,7 +77,7 @@ class PeFile:
             if size:
                 require_inside(self.view, offset, size, "sections")
                 self._mappings.append(_Mapping(address, padded_size, offset))
-            self.sections.append(Section(name.rstrip(b"\0").decode("latin-1"), offset, size))
+            self.sections.append(Section(name.rstrip(b"\0").decode("latin-1"), offset, size, address))
 
     def directory(self, name: str) -> Directory:
         """By the end of its name in winnt.h, such as "EXPORT". Its address is zero if it is absent."""

@@ -2,6 +2,7 @@
 
 import struct
 
+from wheelaudit.binary.compiled import with_compiler
 from wheelaudit.binary.device_code.reader import Collected, read_device_code
 from wheelaudit.binary.model import Binary, Image, MemberKind, Symbols
 from wheelaudit.binary.numpy_abi import numpy_use
@@ -55,7 +56,7 @@ def _read_image(pe: PeFile) -> Image | None:
     has_exports = any(exports.filled_slots) or any(exports.starting_with(""))
     if not (needs or has_exports or optional_header.AddressOfEntryPoint):
         return None
-    return Image(
+    image = Image(
         format="pe",
         system="windows",
         arch=_arch(pe),
@@ -66,6 +67,7 @@ def _read_image(pe: PeFile) -> Image | None:
         signed=bool(pe.directory("SECURITY").size),
         linker_version=(optional_header.MajorLinkerVersion, optional_header.MinorLinkerVersion),
     )
+    return with_compiler(image, pe.view, lambda: pe.sections)
 
 
 def _is_managed(pe: PeFile) -> bool:

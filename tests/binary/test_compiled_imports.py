@@ -1,0 +1,82 @@
+"""What Cython and mypyc modules state of themselves. Each is really built, and really imported."""
+
+import pytest
+
+from support.compiler import HOST_TAG, SUFFIX, module, needs
+from support.extensions import cython_modules, mypyc_modules
+from support.importing import import_error
+from support.wheels import make_wheel
+from wheelaudit.binary.formats import FirstPass, read_binary, read_for_linking
+from wheelaudit.binary.view import BytesView
+
+pytestmark = needs("gcc")
+
+INIT = {"demo/__init__.py": ""}
+CYTHON = {
+    **INIT,
+    "demo/shapes.pxd": "cdef class Shape:\n    cdef int sides\n",
+    "demo/shapes.pyx": "cdef class Shape:\n    pass\n",
+    "demo/sums.pxd": "cdef int add(int a, int b)\n",
+    "demo/sums.pyx": "cdef int add(int a, int b):\n    return a + b\n",
+    "demo/child.pyx": "from demo.shapes cimport Shape\ncdef class Child(Shape):\n    pass\n",
+    "demo/inlined.pxd": "cdef inline int twice(int a):\n    return 2 * a\n",
+    "demo/user.pyx": """
+from cpython.module cimport PyImport_ImportModule
+from demo.shapes cimport Shape
+from demo.sums cimport add
+from demo.inlined cimport twice
+try:
+    import demo.optional
+except ImportError:
+    pass
+cdef class Square(Shape):
+    def size(self):
+        return twice(add(self.sides, 1))
+def later():
+    import demo.lazy
+    return PyImport_ImportModule("demo.by_hand")
+""",
+}
+MYPYC = {**INIT, "demo/a.py": "def f() -> int:\n    return 1\n", "demo/b.py": "from demo.a import f\n"}
+
+
+def stated(data):
+    """The same for a wheel and for its dependency."""
+    (image,) = read_binary("elf", BytesView(data), FirstPass("elf", len(data))).images
+    (for_linking,) = read_for_linking("elf", BytesView(data)).images
+    assert (image.compiler, image.compiled_imports) == (for_linking.compiler, for_linking.compiled_imports)
+    return image.compiler, image.compiled_imports
+
+
+def error_without(name, binaries, imported):
+    kept = {member: data for member, data in binaries.items() if member != name.replace(".", "/") + SUFFIX}
+    return import_error(f"import {imported}", make_wheel(members=INIT | kept, tag=HOST_TAG))
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-Os -fno-plt"])
+def test_a_cython_module_states_what_it_cimports_and_nothing_conditional(flags):
+    binaries = cython_modules(CYTHON, flags)
+    assert stated(binaries[f"demo/user{SUFFIX}"]) == ("cython", ("demo.shapes", "demo.sums"))
+    assert stated(binaries[f"demo/child{SUFFIX}"]) == ("cython", ("demo.shapes",))
+    assert stated(binaries[f"demo/sums{SUFFIX}"]) == ("cython", ())
+    assert error_without("nothing", binaries, "demo.user") is None
+    for name in ("demo.shapes", "demo.sums"):
+        assert f"No module named '{name}'" in error_without(name, binaries, "demo.user")
+
+
+def test_a_mypyc_shim_states_its_library():
+    binaries = mypyc_modules(MYPYC)
+    (library,) = (member.removesuffix(SUFFIX) for member in binaries if "__mypyc" in member)
+    assert stated(binaries[f"demo/a{SUFFIX}"]) == ("mypyc", (library,))
+    assert stated(binaries[library + SUFFIX]) == ("mypyc", ())
+    assert error_without("nothing", binaries, "demo.b") is None
+    assert f"No module named '{library}'" in error_without(library, binaries, "demo.b")
+
+
+def test_a_mypyc_library_inside_the_package():
+    binaries = mypyc_modules({**INIT, "demo/a.py": MYPYC["demo/a.py"]})
+    assert stated(binaries[f"demo/a{SUFFIX}"]) == ("mypyc", ("demo.a__mypyc",))
+
+
+def test_the_same_words_in_another_module_state_nothing():
+    assert stated(module('const char *words[] = {"cython_runtime", "a__mypyc.init_a"};')) == (None, ())
