@@ -19,6 +19,7 @@ from wheelaudit.linking.floors import oldest_tag
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.linux import linux_failures, newer_symbol_versions, thread_storage_failures
 from wheelaudit.linking.missing import MissingLibrary, missing_libraries, weighed
+from wheelaudit.linking.numpy import numpy_failures
 from wheelaudit.linking.symbols import undefined_symbols
 from wheelaudit.linking.unreachable import unreachable_libraries
 from wheelaudit.placement import Loadable
@@ -153,6 +154,7 @@ def _failures_in_environment(linkage: Linkage) -> list[LoadFailure]:
         *(weighed(linkage, each) if isinstance(each, MissingLibrary) else each for each in absences),
         *unreachable_libraries(linkage),
         *missing_init_functions(linkage),
+        *numpy_failures(linkage.distribution, linkage.dependencies.present.get("numpy")),
     ]
     return [failure for failure in failures if linkage.is_loaded_here(failure.loadable)]
 

@@ -71,23 +71,25 @@ def test_the_bytes_of_cpuid_inside_another_instruction_are_no_dispatch():
     ],
 )
 def test_numpy_major(name, major):
-    assert facts_of(binary(name)).numpy_major == major
+    assert facts_of(binary(name)).images[0].numpy.major == major
 
 
 @pytest.mark.parametrize(
     ("name", "is_old"), [("pybind11-2.11", True), ("pybind11-2.12", False), ("numpy1", False)]
 )
 def test_old_pybind11_is_a_fact_of_its_own(name, is_old):
-    assert facts_of(binary(f"elf/ext-{name}.so")).has_old_pybind11_numpy == is_old
+    assert facts_of(binary(f"elf/ext-{name}.so")).images[0].numpy.old_pybind11 == is_old
 
 
 def test_only_extension_modules_have_a_numpy_major():
-    assert facts_of(binary("elf/ext-numpy1.so").replace(b"PyInit_", b"MyInit_")).numpy_major is None
+    assert facts_of(binary("elf/ext-numpy1.so").replace(b"PyInit_", b"MyInit_")).images[0].numpy.major is None
 
 
 def test_a_numpy_sign_may_straddle_two_pieces_of_a_large_section():
     constants = bytes(MIB - 10) + b"numpy._core._multiarray_umath\0"
-    assert facts_of(with_section(binary("elf/ext-numpy1.so"), ".rodata", constants)).numpy_major == 2
+    assert (
+        facts_of(with_section(binary("elf/ext-numpy1.so"), ".rodata", constants)).images[0].numpy.major == 2
+    )
 
 
 @pytest.mark.parametrize(

@@ -67,13 +67,17 @@ def _fixtures(folder):
     return [path.read_bytes() for path in sorted((FIXTURES / folder).iterdir())]
 
 
+def _numpy_modules(system):
+    return [path.read_bytes() for path in sorted((FIXTURES / "bin/numpy").glob(f"{system}-*"))]
+
+
 def _with_device_code(host):
     yield gpu.with_section(host, ".nv_fatbin", gpu.fatbin("sm_80", "compute_90"))
     yield gpu.with_section(host, ".hip_fatbin", gpu.compressed_bundle(gpu.offload_bundle("gfx942")))
 
 
 def _elf(scratch):
-    for data in (*_fixtures("bin/elf"), binary("cuda/sm90-lz4-cubins.so")):
+    for data in (*_fixtures("bin/elf"), *_numpy_modules("linux"), binary("cuda/sm90-lz4-cubins.so")):
         yield data
         if data.startswith(b"\x7fELF\x02"):
             yield data[:40] + bytes(8) + data[48:]  # Without section headers.
@@ -185,8 +189,12 @@ def _attestation(scratch):
 
 SEEDS = {
     "elf": _elf,
-    "macho": lambda scratch: _fixtures("bin/macho"),
-    "pe": lambda scratch: [*_fixtures("bin/pe"), *_with_device_code(binary("pe/x64-plain.dll"))],
+    "macho": lambda scratch: [*_fixtures("bin/macho"), *_numpy_modules("macos")],
+    "pe": lambda scratch: [
+        *_fixtures("bin/pe"),
+        *_numpy_modules("windows"),
+        *_with_device_code(binary("pe/x64-plain.dll")),
+    ],
     "wasm": lambda scratch: _fixtures("bin/wasm"),
     "trie": lambda scratch: _macho_tables(mach_o.LC_DYLD_EXPORTS_TRIE, "export"),
     "binds": lambda scratch: _macho_tables(mach_o.LC_DYLD_CHAINED_FIXUPS, "bind", "lazy_bind"),

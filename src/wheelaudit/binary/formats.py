@@ -80,7 +80,12 @@ class FirstPass:
 
 
 def read_binary(
-    form: BinaryFormat, view: View, first_pass: FirstPass, *, device_code: bool = True
+    form: BinaryFormat,
+    view: View,
+    first_pass: FirstPass,
+    *,
+    device_code: bool = True,
+    instructions: bool = True,
 ) -> Binary | MemberKind | None:
     """The binary's facts, or its kind if no loader takes it, or None if it only began like a binary."""
     collected = first_pass.collector.collected if device_code else None
@@ -88,7 +93,7 @@ def read_binary(
     if form == "elf":
         from wheelaudit.binary.elf.reader import read_elf
 
-        return read_elf(view, collected)
+        return read_elf(view, collected, instructions)
     if form == "macho":
         from wheelaudit.binary.macho.reader import read_macho
 

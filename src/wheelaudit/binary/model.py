@@ -124,6 +124,15 @@ class Segment(NamedTuple):
     alignment: int
 
 
+class NumpyUse(NamedTuple):
+    """What an extension module asks of NumPy when it starts."""
+
+    major: int | None = None  # Of NumPy's headers. A build against 2 also works with 1, but not the reverse.
+    c_api: VersionTuple = ()  # The first release with the C API version that it insists on.
+    array_size: int = 0  # The bytes that it expects an array to have, where old releases have fewer.
+    old_pybind11: bool = False  # That of pybind11 before 2.12, which misreads NumPy 2's dtypes.
+
+
 class Image(NamedTuple):
     """An ELF or PE file, or one slice of a Mach-O file."""
 
@@ -138,9 +147,9 @@ class Image(NamedTuple):
     symbols: Symbols = Symbols()
     signed: bool = False
     compiler: Literal["cython", "mypyc"] | None = None  # Of an extension module.
-    compiled_imports: tuple[
-        str, ...
-    ] = ()  # Modules that it certainly imports when it starts. Not all of them.
+    # Modules that it certainly imports when it starts. Not all of them.
+    compiled_imports: tuple[str, ...] = ()
+    numpy: NumpyUse = NumpyUse()
     # ELF
     libc: Libc = ""
     version_needs: tuple[VersionNeed, ...] = ()
@@ -148,8 +157,13 @@ class Image(NamedTuple):
     stack: Stack = "plain"
     static_tls: int = 0  # Bytes of its own thread storage, if it uses the initial-exec model on them.
     x86_level: int = 1  # The level that its note says is needed.
-    x86_level_used: int = 1  # The level that its note says some of its code uses.
-    dispatches_by_cpu: bool = False  # Looked for only where the used level is 3 or more.
+    x86_level_used: int = (
+        1  # The level that some of its code uses: by its note, or 4 where AVX-512 was found.
+    )
+    may_use_avx512: bool = (
+        False  # Some bytes look like it, and this host has no disassembler to confirm them.
+    )
+    dispatches_by_cpu: bool = False  # Looked for only where it may use level 3 or more.
     fast_math: bool = False
     # Mach-O
     minimum_os: VersionTuple = ()
@@ -188,5 +202,3 @@ class Binary(NamedTuple):
     build_id: str = ""
     debug_bytes: int = 0
     code_ranges: tuple[tuple[int, int], ...] = ()  # Offsets and sizes that repair tools leave alone.
-    numpy_major: int | None = None  # Of the NumPy headers that an extension module was built against.
-    has_old_pybind11_numpy: bool = False  # That of pybind11 before 2.12, which misreads NumPy 2's dtypes.

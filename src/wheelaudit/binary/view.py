@@ -45,11 +45,11 @@ def read_table(view: View, offset: int, length: int) -> bytes:
     return view.read(offset, length)
 
 
-def read_pieces(view: View, offset: int, length: int, overlap: int) -> Iterator[bytes]:
-    """A long range in pieces, to be searched: any `overlap` bytes in a row lie whole in one of them."""
+def read_pieces(view: View, offset: int, length: int, overlap: int) -> Iterator[tuple[int, bytes]]:
+    """A long range in pieces, each after its offset. Any `overlap` bytes in a row lie whole in one of them."""
     end = min(offset + length, view.size)
     for start in range(offset, end, _PIECE_SIZE):
-        yield view.read(start, min(_PIECE_SIZE + overlap, end - start))
+        yield start, view.read(start, min(_PIECE_SIZE + overlap, end - start))
 
 
 def unpack_at(view: View, layout: str, offset: int) -> tuple[Any, ...]:

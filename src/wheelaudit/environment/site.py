@@ -86,6 +86,7 @@ class InstalledSource(FolderSource):
             algorithms=other_algorithms(self.info.record or ()),
             python_files={name: by_name[name] for name in sources_to_keep(candidates)},
             device_code=self._site_folder.wants_device_code(by_name),
+            instructions=False,  # No rule asks that of an installed distribution.
         )
 
     def contents(self, scanned: Scanned) -> Contents:

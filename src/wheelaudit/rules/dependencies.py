@@ -1,5 +1,6 @@
 """Whether the given dependencies could be used, and Requires-Dist keeps out the versions that cannot work."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,17 +12,19 @@ from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
 from wheelaudit.linking.extensions import importable
+from wheelaudit.linking.numpy import UnsuitedNumpy, builds_that_use_numpy, floor_of, is_opt_in
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import Minor, bounds, is_within_one_minor, oldest_minor
 from wheelaudit.names import without_repair_hash
 from wheelaudit.placement import Loadable
 from wheelaudit.policy import providers
+from wheelaudit.policy.numpy import oldest_numpy
 from wheelaudit.policy.providers import Provider
 from wheelaudit.policy.pythons import NEWEST_KNOWN, Python, default_pythons
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import Fault, binary_fault
+from wheelaudit.rules.faults import Fault, binary_fault, load_fault
 from wheelaudit.rules.registry import audit_rule, release_rule
-from wheelaudit.words import format_version, join_words, sorted_unique
+from wheelaudit.words import VersionTuple, format_version, join_words, sorted_unique
 
 # A function, variable or class of torch's C++ interface, as GCC and Clang and as MSVC mangle it.
 _TORCH_CPP_NAME = re.compile(
@@ -29,6 +32,8 @@ _TORCH_CPP_NAME = re.compile(
 )
 _TORCH_IN_VERSION = re.compile(r"\+.*?(?:torch|pt)\.?(?P<major>[12])\.?(?P<minor>\d\d?)")  # 1.0+pt25cu121
 _FIRST_PYTHON_WITH_NUMPY_2 = (3, 9)
+_OLDEST_TRIED_PYTHON = (3, 8)  # An older one counts only for a wheel that admits nothing newer.
+_NUMPY_1_REMEDY = "require numpy<2, or build against NumPy 2, which suits both"
 
 # These name each function for the toolkit whose headers were used: __nvJitLinkCreate_12_9.
 _PACKAGES_WITH_VERSIONED_NAMES = ("nvidia-nvjitlink", "nvidia-nvfatbin")
@@ -110,12 +115,16 @@ def requirement_too_loose(audit: Audit) -> Iterator[Fault]:
 
     torch's C++ interface changes with every minor release, so a library that uses it needs one minor; its stable
     C interface is fine. A module built against NumPy 1 does not import with NumPy 2; one built with pybind11
-    before 2.12 often works, and is a note. A function named for CUDA 12.9 is in no older library. A package that
-    is not named is admitted in any version. This needs only the wheel: `--with` shows which versions really link.
+    before 2.12 often works, and is a note. A module also refuses a NumPy with an older C API, or smaller arrays,
+    than it was built for; releases that have no wheels for its Python do not count, and a module that asks for
+    more than the wheel's others is taken to be optional, and is a note. A function named for CUDA 12.9 is in no
+    older library. A package that is not named is admitted in any version.
+
+    This needs only the wheel. It is an error where a NumPy that was given or resolved is one that a module refuses.
     """
     wheel = audit.distribution
     yield from _torch_faults(audit)
-    yield from _numpy_faults(wheel)
+    yield from _numpy_faults(audit)
     for loadable in wheel.native:
         yield from _nvidia_faults(audit, loadable)
 
@@ -199,40 +208,85 @@ def _torch_remedy(wheel: Distribution, lines: Sequence[Requirement]) -> str:
     return f"{remedy}, as torch==X.Y.*"
 
 
-def _numpy_faults(wheel: Distribution) -> Iterator[Fault]:
+def _numpy_faults(audit: Audit) -> Iterator[Fault]:
+    wheel = audit.distribution
     if wheel.project == "numpy":
         return
     lines = _named(wheel, "numpy")
     required = _what_is_required("numpy", lines)
-    binaries = {loadable: loadable.member.binary for loadable in wheel.native if loadable.member.binary}
-    built_for_2 = {loadable.module for loadable, binary in binaries.items() if binary.numpy_major == 2}
+    failures = audit.failures(UnsuitedNumpy)
+    for failure in failures:
+        remedy = f"require {failure.bound}" if failure.is_too_old else _NUMPY_1_REMEDY
+        fault = load_fault(failure, remedy)
+        yield dataclasses.replace(fault, message=f"{fault.message}, although {required}")
+    said = {(failure.loadable, failure.is_too_old) for failure in failures}
 
-    for loadable, binary in binaries.items():
-        # Of two builds of a module, the package picks the one that suits.
-        is_only_build_for_1 = binary.numpy_major == 1 and loadable.module not in built_for_2
-        if is_only_build_for_1 and _may_meet_numpy_2(wheel, loadable, lines):
+    for builds in builds_that_use_numpy(wheel):
+        oldest = min(builds, key=lambda build: floor_of(build.image.numpy))
+        floor = floor_of(oldest.image.numpy)
+        if (oldest, True) not in said and _may_meet_older_numpy(wheel, oldest, lines, floor.release):
+            release = format_version(floor.release)
             yield binary_fault(
-                loadable,
-                message=f"was built for NumPy 1 and does not import with NumPy 2, but {required}",
-                plural=f"were built for NumPy 1 and do not import with NumPy 2, but {required}",
-                remedy="require numpy<2, or build against NumPy 2, which suits both",
+                oldest,
+                message=f"needs NumPy {release} or later, but {required}",
+                remedy=f"require numpy>={release}, or build for an older one",
+                detail=floor.check,
+                severity="note" if is_opt_in(oldest, wheel) else None,
             )
-        elif binary.has_old_pybind11_numpy and _may_meet_numpy_2(wheel, loadable, lines):
-            yield binary_fault(
-                loadable,
-                message=f"uses a pybind11 that may misread the arrays of NumPy 2, and {required}",
-                remedy="build with pybind11 2.12 or later, or require numpy<2",
-                severity="note",
-            )
+        for loadable in builds:
+            use = loadable.image.numpy
+            is_only_for_1 = use.major == 1 and len(builds) == 1
+            if (loadable, False) in said or not (is_only_for_1 or use.old_pybind11):
+                continue
+            if not _may_meet_numpy_2(wheel, loadable, lines):
+                continue
+            if is_only_for_1:
+                yield binary_fault(
+                    loadable,
+                    message=f"was built for NumPy 1 and does not import with NumPy 2, but {required}",
+                    plural=f"were built for NumPy 1 and do not import with NumPy 2, but {required}",
+                    remedy=_NUMPY_1_REMEDY,
+                )
+            else:
+                yield binary_fault(
+                    loadable,
+                    message=f"uses a pybind11 that may misread the arrays of NumPy 2, and {required}",
+                    remedy="build with pybind11 2.12 or later, or require numpy<2",
+                    severity="note",
+                )
+
+
+def _pythons_that_import(wheel: Distribution, loadable: Loadable) -> list[Python]:
+    pythons = _known_pythons(wheel)
+    if loadable.module:
+        return [python for python in pythons if importable([loadable], python, loadable.platform)]
+    return pythons
 
 
 def _may_meet_numpy_2(wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement]) -> bool:
-    pythons = [python for python in _known_pythons(wheel) if python.version >= _FIRST_PYTHON_WITH_NUMPY_2]
-    if loadable.module:
-        pythons = [python for python in pythons if importable([loadable], python, loadable.platform)]
+    pythons = [
+        python
+        for python in _pythons_that_import(wheel, loadable)
+        if python.version >= _FIRST_PYTHON_WITH_NUMPY_2
+    ]
     if not pythons:
         return False
     return any(not bound.is_disjoint(SpecifierSet(">=2")) for bound in _bounds(wheel, lines, pythons))
+
+
+def _may_meet_older_numpy(
+    wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement], floor: VersionTuple
+) -> bool:
+    """A release that has no wheels for the module's Python and platform does not count."""
+    pythons = _pythons_that_import(wheel, loadable) if floor else []
+    for python in [python for python in pythons if python.version >= _OLDEST_TRIED_PYTHON] or pythons:
+        oldest = oldest_numpy(python, loadable.platform, loadable.image.arch)
+        if oldest >= floor:
+            continue
+        too_old = SpecifierSet(f">={format_version(oldest)},<{format_version(floor)}")
+        if any(not bound.is_disjoint(too_old) for bound in _bounds(wheel, lines, [python])):
+            return True
+    return False
 
 
 def _nvidia_faults(audit: Audit, loadable: Loadable) -> Iterator[Fault]:

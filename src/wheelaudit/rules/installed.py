@@ -12,10 +12,10 @@ from wheelaudit.environment.model import Environment, Place, PlatformProfile, Py
 from wheelaudit.environment.records import Claim, Clobbered, broken_claims, has_reliable_record
 from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
+from wheelaudit.linking.numpy import numpy_failures
 from wheelaudit.linking.python_code import PythonCode
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms
 from wheelaudit.metadata.requirements import admits, parse_requirement
-from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.release.model import Release
@@ -29,7 +29,7 @@ from wheelaudit.rules.dist_info import difference_from_row
 from wheelaudit.rules.faults import Fault, binary_fault, read_error_faults, read_errors_in
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.sources.model import Member
-from wheelaudit.words import KIB, join_words
+from wheelaudit.words import KIB, format_version, join_words
 
 _SEEDED_PROJECTS = ("pip", "setuptools")  # `venv` installs the wheels that come with the Python.
 
@@ -265,15 +265,15 @@ def requirement_unmet(release: Release) -> Iterator[Fault]:
     of their own, for an absent one that may lie in a folder that was not read, and for another Python's tag on
     libraries that are no extension modules.
 
-    It also reports a module that was built for NumPy 1 beside NumPy 2, and a virtual environment whose Python
-    was upgraded or is not in the image.
+    It also reports a module that was built for NumPy 1 beside NumPy 2, or for a newer NumPy than is installed, and a
+    virtual environment whose Python was upgraded or is not in the image.
     """
     for environment in release.environments:
         if fault := _other_python(environment.place):
             yield fault
         for distribution in environment.own_distributions:
             yield from _unmet_requirements(distribution, environment)
-            yield from _built_for_numpy_1(distribution, environment)
+            yield from _unsuited_numpy(distribution, environment)
             if fault := _wrong_python(distribution, environment.place.python):
                 yield fault
             if fault := _wrong_platform(distribution, environment.place.platform):
@@ -330,39 +330,37 @@ def _unmet(requirement: Requirement, distribution: Distribution, environment: En
     )
 
 
-def _built_for_numpy_1(distribution: Distribution, environment: Environment) -> Iterator[Fault]:
-    """Many such wheels set no upper bound, so that pip sees nothing wrong."""
-    versions = [numpy.parts.version for numpy in environment.by_project.get("numpy", ())]
-    if not versions or any(version.startswith("1.") for version in versions):
+def _unsuited_numpy(distribution: Distribution, environment: Environment) -> Iterator[Fault]:
+    """Many such wheels set no bound, so that pip sees nothing wrong."""
+    numpy = environment.find("numpy")
+    failures = list(numpy_failures(distribution, numpy))
+    if not numpy or not failures:
         return
+    version = numpy.parts.version
     for requirement in distribution.requirements:
-        is_excluded = requirement.name == "numpy" and not admits(requirement.specifier, versions[0])
+        is_excluded = requirement.name == "numpy" and not admits(requirement.specifier, version)
         if is_excluded and surely_holds(requirement.marker, environment.place):
             return  # That requirement is reported.
 
     modules = [loadable for loadable in distribution.native if loadable.module]
-    # Of two builds of a module, the package picks the one that suits.
-    built_for_2 = {loadable.module for loadable in modules if _numpy_major(loadable) == 2}
-    broken = [
-        loadable for loadable in modules if _numpy_major(loadable) == 1 and loadable.module not in built_for_2
-    ]
     # A lone module may be an optional speed-up. A package that loses most of several is of no use.
-    is_mostly_broken = len(broken) > max(1, len(modules) // 2)
+    is_mostly_broken = len(failures) > max(1, len(modules) // 2)
     code = PythonCode(distribution)
-    for loadable in broken:
-        is_needed = is_mostly_broken or code.cannot_do_without(loadable)
+    for failure in failures:
+        is_needed = is_mostly_broken or code.cannot_do_without(failure.loadable)
+        if failure.confidence == "possible" and not is_needed:
+            continue
+        build = f"{format_version(failure.floor.release)} or later" if failure.is_too_old else "1"
+        age = "an older" if failure.is_too_old else "a newer"
         fault = binary_fault(
-            loadable,
-            message=f"was built for NumPy 1, and does not import with the installed {versions[0]}",
-            plural=f"were built for NumPy 1, and do not import with the installed {versions[0]}",
-            remedy=f"install a newer {distribution.project}, or numpy<2",
+            failure.loadable,
+            message=f"was built for NumPy {build}, and does not import with the installed {version}",
+            plural=f"were built for NumPy {build}, and do not import with the installed {version}",
+            remedy=f"install {age} {distribution.project}, or {failure.bound}",
+            detail=failure.detail,
             severity="error" if is_needed else "warning",
         )
         yield dataclasses.replace(fault, file=distribution.name)
-
-
-def _numpy_major(loadable: Loadable) -> int | None:
-    return loadable.member.binary.numpy_major if loadable.member.binary else None
 
 
 def _other_python(place: Place) -> Fault | None:

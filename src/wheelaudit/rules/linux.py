@@ -135,14 +135,16 @@ def static_tls(audit: Audit) -> Iterator[Fault]:
 def cpu_level_too_new(wheel: Distribution) -> Iterator[Fault]:
     """A binary is built for newer x86-64 CPUs only, but the tag covers all of them.
 
-    If its ELF note says that it needs x86-64-v2 or higher, the loader refuses it on older CPUs. If the note says
-    that it uses v3 (AVX2) or v4 (AVX-512), and nothing in it asks which CPU it runs on, it dies there with
-    "Illegal instruction". One of several builds that is named for its level, as in `_core_avx2`, is left alone.
+    If its ELF note says that it needs x86-64-v2 or higher, the loader refuses it on older CPUs. If it has AVX-512
+    instructions (v4), or its note says that it uses AVX2 (v3), and nothing in it asks which CPU it runs on, it dies
+    there with "Illegal instruction". That is what `-march=native` leaves. One of several builds that is named for
+    its level, as in `_core_avx2`, is left alone.
     """
     binaries = _linux_binaries(wheel)
     for loadable in binaries:
         image = loadable.image
-        uses_newer_level = image.x86_level_used >= _AVX2_LEVEL and not image.dispatches_by_cpu
+        is_confirmed = image.x86_level_used >= _AVX2_LEVEL
+        uses_newer_level = (is_confirmed or image.may_use_avx512) and not image.dispatches_by_cpu
         if image.x86_level == 1 and not uses_newer_level:
             continue
         if len(binaries) > 1 and _CPU_LEVEL_IN_NAME.search(loadable.name):
@@ -152,6 +154,14 @@ def cpu_level_too_new(wheel: Distribution) -> Iterator[Fault]:
             level = f"x86-64-v{image.x86_level}"
             message = f"needs an {NAMES} CPU"
             remedy = "build with -march=x86-64"
+        elif not is_confirmed:
+            yield binary_fault(
+                loadable,
+                message="may use AVX-512, which was not checked, since capstone is not installed",
+                remedy="check the wheel on another host: capstone has no build for Windows on Arm",
+                severity="note",
+            )
+            continue
         else:
             level = f"x86-64-v{image.x86_level_used}"
             message = f"uses {NAMES} instructions, with no sign of asking whether the CPU has them"

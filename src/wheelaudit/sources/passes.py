@@ -56,7 +56,7 @@ class FullPass:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         # By SHA-256.
-        self._parsed: dict[tuple[bytes, bool], Parsed] = {}
+        self._parsed: dict[tuple[bytes, bool, bool], Parsed] = {}
         self._python_files: dict[bytes, PythonSource] = {}
 
     def wants(self, entry: Entry) -> bool:
@@ -105,6 +105,7 @@ class FullPass:
             claim_of(entry.name),
             plan.algorithms.get(entry.name),
             plan.device_code,
+            plan.instructions,
         )
         if learnt := originals.get(key):
             self.pool.advance(entry.stored_size)
@@ -168,9 +169,11 @@ class FullPass:
     def _parse_once(
         self, sha256: bytes, plan: Plan, form: BinaryFormat, view: View, first_pass: FirstPass
     ) -> Parsed:
-        key = (sha256, plan.device_code)
+        key = (sha256, plan.device_code, plan.instructions)
         if key not in self._parsed:
-            self._parsed[key] = read_binary(form, view, first_pass, device_code=plan.device_code)
+            self._parsed[key] = read_binary(
+                form, view, first_pass, device_code=plan.device_code, instructions=plan.instructions
+            )
         return self._parsed[key]
 
 

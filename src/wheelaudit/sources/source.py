@@ -76,6 +76,7 @@ class Plan(NamedTuple):
     algorithms: Mapping[str, str] = {}  # By name, where RECORD uses another than SHA-256.
     python_files: Mapping[str, Entry] = {}
     device_code: bool = True
+    instructions: bool = True  # Whether all host code is searched for the instructions of newer CPUs.
 
 
 def ignore_progress(amount: int) -> None:

@@ -4,16 +4,8 @@ import re
 
 from wheelaudit.binary.compiled import with_compiler
 from wheelaudit.binary.device_code.reader import Collected, read_device_code
-from wheelaudit.binary.elf.code import (
-    BASELINE,
-    FIRST_AVX_LEVEL,
-    ISA_1_NEEDED,
-    ISA_1_USED,
-    dispatches_by_cpu,
-    has_fast_math,
-    isa_level,
-    static_tls_size,
-)
+from wheelaudit.binary.elf.code import has_fast_math, static_tls_size
+from wheelaudit.binary.elf.cpu import BASELINE, ISA_1_NEEDED, ISA_1_USED, isa_level, with_cpu_facts
 from wheelaudit.binary.elf.file import PF_X, SHT_NOBITS, Dynamic, ElfFile
 from wheelaudit.binary.elf.symbols import SymbolTable
 from wheelaudit.binary.model import Binary, Image, Libc, MemberKind, Need, Segment, Stack, Symbols
@@ -57,7 +49,7 @@ _NT_GNU_BUILD_ID = 3
 _LONGEST_INTERPRETER = 256
 
 
-def read_elf(view: View, collected: Collected | None) -> Binary | MemberKind:
+def read_elf(view: View, collected: Collected | None, instructions: bool = True) -> Binary | MemberKind:
     """The file's facts, or only its kind if no operating system's loader would take it."""
     elf = ElfFile(view)
     kind = _unloadable_kind(elf)
@@ -71,17 +63,14 @@ def read_elf(view: View, collected: Collected | None) -> Binary | MemberKind:
             static_tls=static_tls_size(dynamic, table, image.arch),
             fast_math=has_fast_math(dynamic, image.arch),
         )
-    if image.x86_level_used >= FIRST_AVX_LEVEL:
-        image = image._replace(dispatches_by_cpu=dispatches_by_cpu(dynamic, table, image.symbols.imports))
-    numpy = numpy_use(view, elf.sections, [image])
+    if instructions and image.arch == "x86_64":
+        image = with_cpu_facts(image, dynamic, table)
     return Binary(
-        images=(image,),
+        images=(image._replace(numpy=numpy_use(view, elf.sections, image)),),
         device_code=read_device_code(view, elf.sections, collected),
         build_id=_build_id(elf),
         debug_bytes=debug_bytes(elf.sections),
         code_ranges=code_ranges(elf.sections),
-        numpy_major=numpy.major,
-        has_old_pybind11_numpy=numpy.old_pybind11,
     )
 
 

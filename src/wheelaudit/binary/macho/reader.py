@@ -55,18 +55,18 @@ def read_macho(view: View, pages: PageHashes) -> Binary | MemberKind:
     uuids = []
     all_sections: list[Section] = []
     for piece in pieces:
-        all_sections += piece.sections()
+        sections = list(piece.sections())
+        all_sections += sections
         limits.HEADER_ENTRIES.enforce(len(all_sections))
-        images.append(_read_image(piece, view)._replace(signature_fault=_signature_fault(piece, pages)))
+        image = _read_image(piece, view)
+        numpy = numpy_use(view, sections, image)
+        images.append(image._replace(signature_fault=_signature_fault(piece, pages), numpy=numpy))
         uuids += [body[:_UUID_SIZE].hex() for body in piece.bodies(mach_o.LC_UUID)]
-    numpy = numpy_use(view, all_sections, images)
     return Binary(
         images=tuple(images),
         build_id="+".join(uuids),
         debug_bytes=debug_bytes(all_sections),
         code_ranges=code_ranges(all_sections),
-        numpy_major=numpy.major,
-        has_old_pybind11_numpy=numpy.old_pybind11,
     )
 
 

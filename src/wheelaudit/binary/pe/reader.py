@@ -29,15 +29,13 @@ def read_pe(view: View, collected: Collected | None) -> Binary | MemberKind:
     if image is None:
         return ""
     time_stamp = pe.header.TimeDateStamp  # The nearest thing to a build id.
-    numpy = numpy_use(view, pe.sections, [image])
+    numpy = numpy_use(view, pe.sections, image)
     return Binary(
-        images=(image._replace(file_version=_file_version(pe)),),
+        images=(image._replace(file_version=_file_version(pe), numpy=numpy),),
         device_code=read_device_code(view, pe.sections, collected),
         build_id=f"{time_stamp:08x}" if time_stamp else "",
         debug_bytes=debug_bytes(pe.sections),
         code_ranges=code_ranges(pe.sections),
-        numpy_major=numpy.major,
-        has_old_pybind11_numpy=numpy.old_pybind11,
     )
 
 
