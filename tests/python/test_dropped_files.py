@@ -69,6 +69,7 @@ def moved(members, old, new):
         ({"demo/a.csv": "1"}, {"demo/b.txt": "1"}),
         ({"demo/static/app.1f3a.js": "1"}, {"demo/static/app.9c2e.js": "2"}),
         (TABLES, {"demo/data/a.json": "{}"}),
+        ({"demo/.cache/a.sum": "1"}, {}),
         ({"demo/_private.py": "D = 1\n"}, {}),
         ({"demo/_parts/__init__.py": "D = 1\n"}, {}),
         (moved(PARTS | TABLES, "demo/", "demo/tests/"), {}),

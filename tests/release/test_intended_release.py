@@ -273,6 +273,17 @@ def test_a_loss_on_some_platforms_names_them(against_baseline):
     assert against_baseline().only("release-regression")["details"] == ["on windows x64"]
 
 
+def test_a_new_platform_has_nothing_to_lose(against_baseline):
+    old(platform=LINUX, **LOSSES["tool"][0]), new(platform=LINUX), new(platform=WINDOWS)
+    assert not any(against_baseline().only("release-regression")["details"])
+
+
+def test_several_losses_share_one_fix_line(wheelaudit):
+    old(**LOSSES["tool"][0], **LOSSES["gpu"][0]), new()
+    text = wheelaudit("check", "dist", "--baseline", "old").out
+    assert (text.count("warning[release-regression]"), text.count("fix:")) == (2, 1)
+
+
 def test_losing_the_projects_own_package_is_an_error(against_baseline, check):
     old(BASE | CORE), new(CORE)
     assert against_baseline().verdicts("files-dropped") == [("error", "demo")]

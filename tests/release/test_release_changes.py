@@ -109,6 +109,10 @@ HARMLESS = {
     "new version": ([wheel(version="1.0")], [wheel(version="2.0")]),
     "new platform": ([wheel()], [wheel(), wheel(platform="win_amd64")]),
     "now pure": ([wheel()], [wheel(platform="any")]),
+    "still pure for the other Pythons": (
+        [wheel(platform="any")],
+        [wheel(platform="any"), wheel(python="cp312-cp312")],
+    ),
     "now abi3": ([wheel(python="cp311-cp311"), wheel(python="cp312-cp312")], [wheel(python="cp311-abi3")]),
     "tag alias": ([wheel(platform="manylinux2014_x86_64")], [wheel(platform=LINUX)]),
     "two tags kept": ([wheel(platform=LINUX), wheel()], [wheel(platform=LINUX), wheel()]),

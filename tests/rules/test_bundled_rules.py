@@ -121,8 +121,8 @@ def test_show_lists_each_library_under_its_own_name(wheelaudit):
         ("libuv", None, None, None, None),
         ("libz", "1.3.1", "sbom", "Zlib", "sbom"),
     ]
-    for form in ("text", "markdown"):
-        shown = wheelaudit("show", wheel, "--format", form).out
+    for command, form in (("show", "text"), ("show", "markdown"), ("check", "html")):
+        shown = wheelaudit(command, wheel, "--format", form).out
         assert ("1.3.1" in shown, "GPL-3.0-or-later" in shown) == (True, True), form
 
 

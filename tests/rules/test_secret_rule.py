@@ -24,6 +24,7 @@ LEAKS = {
     "demo/upload.py": f"import os\n\nTOKEN = '{TOKEN}'\n",
     "demo/docs/upload.md": f"Run this:\n\ntwine upload -p {TOKEN}\n",
     "demo/deploy.pem": "Bag Attributes\n\n" + private_key("RSA PRIVATE KEY"),
+    "demo/latest/contest.key": "\n\n" + private_key(),
     "demo/id_ed25519": "\n\n" + private_key("OPENSSH PRIVATE KEY"),
     "demo/locked.key": "\n\n" + private_key("RSA PRIVATE KEY", headers="Proc-Type: 4,ENCRYPTED\n\n"),
     "demo/account.json": '{\n"a": 1,\n"private_key": "' + private_key().replace("\n", "\\n") + '"}',
@@ -37,7 +38,8 @@ HARMLESS = [
     (".git/config", '[remote "origin"]\n\turl = ssh://git@git.test/me/demo\n'),
     ("demo/pip.conf", "[global]\nindex-url = https://${USER}:${TOKEN}@index.test/simple\n"),
     ("demo/tests/server.pem", private_key()),
-    ("demo/test_upload.py", f"TOKEN = '{TOKEN}'\n"),
+    ("mockserver/certs/server.key", private_key()),
+    ("third_party/tls/tool/server.key", private_key()),
     ("demo/examples/server.key", private_key()),
     ("demo/parser.py", f'"""\n{private_key()}"""\n'),
     ("demo/ca.pem", private_key("CERTIFICATE")),
@@ -77,6 +79,11 @@ def test_examples_placeholders_and_test_keys(check, packed, path, content):
 def test_as_windows_writes_it(check, packed, path, encoding):
     file, member = packed(path, LEAKS[path].replace("\n", "\r\n").encode(encoding))
     assert check(file).verdicts("secret-file") == [("error", member)]
+
+
+def test_a_token_among_tests_may_be_made_up(check, packed):
+    file, member = packed("demo/tests/conftest.py", f"TOKEN = '{TOKEN}'\n")
+    assert check(file).verdicts("secret-file") == [("warning", member)]
 
 
 def test_a_token_deep_in_a_large_wheel(check):

@@ -42,9 +42,13 @@ _SECRET_NAME = re.compile(
 _NETRC_PASSWORD = re.compile(r"(?:^|\s)password\s+(?P<value>\S+)")
 _GIT_HEADER = re.compile(r"extraheader ?= ?\"?authorization: \w+ (?P<value>\S+)", re.IGNORECASE)
 
-_TESTS = re.compile(r"(?:^|[/_.-])(?:tests?|testing|testdata|testsuite|unittests?|fixtures?)(?=[/_.-]|$)")
+_TESTS = re.compile(r"(?:^|[/_.-])(?:(?:unit)?test|mock|dummy|fake|fuzz|fixture|e2e)")  # As in dummyserver.
+# Another project has published what these hold.
+_VENDORED = re.compile(
+    r"(?:^|/)_?(?:vendor(?:ed)?|third[_-]?party|3rdparty|deps|node_modules|site-packages)/"
+)
 _EXAMPLES = re.compile(
-    r"(?:^|[/_.-])(?:examples?|samples?|demos|docs?|tutorials?|templates?|dummy|fake|snakeoil)(?=[/_.-]|$)"
+    r"(?:^|[/_.-])(?:examples?|samples?|demos|docs?|tutorials?|templates?|benchmarks?|snakeoil)(?=[/_.-]|$)"
     r"|\.env\.(?:dist|defaults?|tpl|tmpl|j2|jinja2?|in)$|\{\{"
 )
 # One of the first kind makes a value a placeholder. Those of the second do if it has no other word.
@@ -61,6 +65,7 @@ _PLAIN_WORD = re.compile(
 class Secret(NamedTuple):
     line: int
     kind: str  # Such as "a private key".
+    is_certain: bool = True
 
 
 def has_secret_marker(data: bytes) -> bool:
@@ -91,13 +96,14 @@ def find_secret(path: str, data: bytes) -> Secret | None:
 
 
 def _secrets(path: str, text: str) -> Iterator[Secret]:
-    # A clone's own settings are no test, wherever it lies.
-    if _TESTS.search(path.lower()) and ".git/" not in path:
-        return
-    for token in _INDEX_TOKEN.finditer(text):  # A whole token is nobody's example.
+    is_clone = ".git/" in path  # Its own settings are no test or example, wherever it lies.
+    is_test = bool(_TESTS.search(path.lower()) or _VENDORED.search(path.lower())) and not is_clone
+    for token in _INDEX_TOKEN.finditer(
+        text
+    ):  # A whole token is nobody's example, but a test may make one up.
         if not _MASKED_TOKEN.search(token[0]):
-            yield Secret(text.count("\n", 0, token.start()) + 1, "an index token")
-    if _EXAMPLES.search(path.lower()) and ".git/" not in path:
+            yield Secret(text.count("\n", 0, token.start()) + 1, "an index token", is_certain=not is_test)
+    if is_test or (_EXAMPLES.search(path.lower()) and not is_clone):
         return
     if not _CODE_OR_PROSE.search(path):
         for key in _PRIVATE_KEY.finditer(text):

@@ -279,7 +279,8 @@ def _compare_project(old: Sequence[Audit], new: Sequence[Audit], partial: bool) 
 
         earlier_builds = before.get(machine) or before.get(_ANY_PLATFORM)
         if earlier_builds:
-            yield from _compare_coverage(machine, earlier_builds, after[machine], partial)
+            fallbacks = after.get(_ANY_PLATFORM, [])
+            yield from _compare_coverage(machine, earlier_builds, after[machine], fallbacks, partial)
             yield from _compare_builds(machine, earlier_builds, after[machine], partial)
         else:
             file = after[machine][0].wheel.name
@@ -342,15 +343,16 @@ def _machines(platform: Platform) -> list[str]:
 
 
 def _compare_coverage(
-    machine: str, before: list[_Build], after: list[_Build], partial: bool
+    machine: str, before: list[_Build], after: list[_Build], fallbacks: list[_Build], partial: bool
 ) -> Iterator[Change]:
-    """The Pythons and the labelled builds that a kind of machine has a wheel for."""
+    """The Pythons and the labelled builds that a kind of machine has a wheel for, if only a pure one."""
 
     def compare_names(
         topic: str, noun: str, names_of: Callable[[Distribution], set[str]]
     ) -> Iterator[Change]:
         had = {name for build in before for name in names_of(build.wheel)}
         has = {name for build in after for name in names_of(build.wheel)}
+        has |= had & {name for build in fallbacks for name in names_of(build.wheel)}
         if partial:
             had &= has
         for difference in _set_differences(topic=topic, noun=noun, before=had, after=has):

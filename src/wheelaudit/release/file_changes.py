@@ -203,7 +203,8 @@ def _is_for_users(path: str) -> bool:
 def _is_needed_data(path: str) -> bool:
     if _kind(path) in _DISPENSABLE_KINDS or base_name(path).lower().startswith(_DISPENSABLE_NAMES):
         return False
-    return "/" in path and _is_for_users(path)
+    is_hidden = "/." in path
+    return "/" in path and not is_hidden and _is_for_users(path)
 
 
 def _moved(before: Mapping[str, Member], after: Mapping[str, Member]) -> set[str]:

@@ -41,16 +41,21 @@ def heading(name: str, failed: bool, description: str = "") -> str:
     return f"{status}  {paint(name, 'bold')}  {paint(description, 'dim')}"
 
 
-def finding_lines(findings: Iterable[Finding], in_full: bool) -> Iterator[str]:
-    for finding in findings:
+def finding_lines(findings: Sequence[Finding], in_full: bool) -> Iterator[str]:
+    """A run of one rule's findings with the same remedy gets it once, at the end."""
+    for finding, following in itertools.zip_longest(findings, findings[1:]):
         level = phrases.level_of(finding)
         yield f"  {paint(f'{level}[{finding.rule}]', level)} {paint(finding.message)}"
         if finding.reason is None or in_full:
             yield from _members(finding.evidence, in_full)
-        if finding.reason is None:
-            yield f"    {paint('fix:', 'label')} {paint(finding.remedy)}"
-        else:
+        if finding.reason is not None:
             yield f"    {paint('reason:', 'label')} {paint(finding.reason)}"
+        elif not following or (following.rule, following.remedy, following.reason) != (
+            finding.rule,
+            finding.remedy,
+            None,
+        ):
+            yield f"    {paint('fix:', 'label')} {paint(finding.remedy)}"
 
 
 def _members(members: Sequence[Evidence], in_full: bool) -> Iterator[str]:

@@ -208,7 +208,7 @@ def release_regression(release: Release) -> Iterator[Fault]:
     as its `member` waives it alone.
     """
     changes = [change for change in release.changes or () if change.topic not in _OTHER_TOPICS]
-    remedy = "if that is meant, say so in the release notes, and waive it with the name above as `member`"
+    remedy = "if a change is meant, say so in the release notes, and waive it with its name as `member`"
     missing = {
         (wheel.name, label)
         for wheel in release.wheels
@@ -231,7 +231,8 @@ def loss_faults(
     for change, subject in losses:
         if change.platform and change.topic != "platform":
             concerned.setdefault((change.wording or change.text, subject), set()).add(change.platform)
-    everywhere = machines_in(release.wheels) if losses else set()
+    machines = machines_in(release.wheels)
+    everywhere = machines & machines_in(release.baseline) or machines  # A new platform has nothing to lose.
     for change, subject in losses:
         wording = change.wording or change.text
         platforms = concerned.get((wording, subject), everywhere)

@@ -15,7 +15,8 @@ def secret_file(file: Distribution) -> Iterator[Fault]:
 
     That is an index token, a private key, or a password or token in a file such as `.pypirc`, `.netrc`, `.env`,
     `.git/config` or `pip.conf`, or in the address of a requirement. Placeholders, examples such as `.env.example`,
-    and files among tests do not count. The finding gives the line, and never the value.
+    and files among tests or vendored code do not count, but a whole index token there is a warning. The finding gives
+    the line, and never the value. Tokens and keys are looked for in text files of up to 2 MiB, or 8 MiB in an sdist.
     """
     for member in file.contents.by_name.values():
         if secret := secret_in(file.contents, member):
@@ -27,6 +28,7 @@ def secret_file(file: Distribution) -> Iterator[Fault]:
                 line=secret.line,
                 detail=secret.kind,
                 noun="file",
+                severity="error" if secret.is_certain else "warning",
             )
 
 
