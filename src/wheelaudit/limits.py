@@ -53,6 +53,7 @@ PARSED_SOURCES_SIZE = Limit("the size of the reached modules to parse in full", 
 
 # Python's own parser needs these. A file that is past one is unread, or has a part cut out.
 CODE_TOKENS = Limit("the number of operators, brackets and lines in a Python file", 300_000)
+NAMESAKES = Limit("the number of functions of one name in a Python file", 5_000)
 CODE_DEPTH = Limit("the depth of a Python file's statements and expressions", 100)
 BRACKET_DEPTH = Limit("the number of brackets within one another", 50)
 STRING_NESTING = Limit("the number of f-string fields within one another", 12)

@@ -104,6 +104,7 @@ def _python(scratch):
         "match x:\n    case [1, *y] if (z := y): pass\ntype A[T = int] = T\nwith (a as b, c as d): x[*y]\n",
         "@a[0].b\nasync def main[T](a, /, *b: *T): return *a, b\nclass C[T]: pass\n__all__ = ['main']\n",
         "__path__.append(a)\nsys.modules['demo.a'] = b\ndef __getattr__(name): ...\nglobals().update(c)\n",
+        "lazy import a\ntry: b = [*c for c in d]\nexcept E, F: pass\nfinally: del b\ncdef int g\n",
         "print 'a'\nexec 'b'\n<<<<<<< ours\n=======\n>>>>>>> theirs\n",
     )
     return [*(text.encode() for text in texts), texts[0].replace("\n", "\r\n").encode("utf-8-sig")]

@@ -3,10 +3,12 @@
 Files are written to the current folder.
 """
 
+import ast
 import contextlib
 import functools
 import gzip
 import itertools
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -23,11 +25,11 @@ from wheelaudit.binary.view import BytesView, Section
 from wheelaudit.config import load_settings
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError, Malformed, OverLimit
+from wheelaudit.imports.parsing import Parsed, Source, parse_cython
 from wheelaudit.inspection import inspect_wheel
 from wheelaudit.provenance.attestations import read_attestation
 from wheelaudit.provenance.listings import read_listings
 from wheelaudit.provenance.matching import match_listing
-from wheelaudit.python import hooks, imports, namespace, survey
 from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.release.model import Release
 from wheelaudit.rules import engine
@@ -131,19 +133,26 @@ def _binds(data):
             list(binds)
 
 
+def _host_compiles(data):
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return bool(compile(data, "fuzzed", "exec", dont_inherit=True))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+
+
 def _python(data):
-    """Each of these takes any bytes. The rules see a file once its imports or faults are new."""
-    found = survey.survey(data, _OLDEST_PYTHON)
-    survey.new_syntax(data, _OLDEST_PYTHON)
-    survey.invalid_syntax(data)
-    imports.all_imports(data)
-    imports.apparent_imports(data)
-    namespace.apparent_names(data)
-    namespace.namespace(data)
-    hooks.hooks(data)
-    hooks.names_used_on_import(data)
-    hooks.first_own_hook(data)
-    if _is_new(repr(found)):
+    """Each of these takes any bytes. The rules see a file once its kinds of node or its faults are new."""
+    source = Source(data)
+    parsed, error, too_new = source.parse(), source.compile_error(), source.newest_syntax(_OLDEST_PYTHON)
+    parse_cython(data)
+    statements = parsed.body if isinstance(parsed, Parsed) else []
+    for statement in statements:
+        if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+            parsed.source_of(statement).parse()
+    assert not (error and _host_compiles(data)), "valid code was refused"
+    kinds = sorted({type(node).__name__ for statement in statements for node in ast.walk(statement)})
+    if _is_new(repr((kinds, error and error.reason, too_new and too_new.description))):
         members = {
             "demo/__init__.py": data,
             "demo/cli.py": "from demo import main",

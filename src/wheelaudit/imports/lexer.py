@@ -33,7 +33,8 @@ _COMMENT_OR_QUOTE = re.compile(
 _PREFIX = re.compile(r"(?<!\w)(?:[bft]r?|r[bft]?|u)\Z", re.IGNORECASE)
 _FORMATTED_TOKEN = re.compile(r"""\\N\{|\\[^{}]|\{\{?|["'\n]""")
 _EXPRESSION_TOKEN = re.compile(r"""#[^\n]*|"{3}|'{3}|[!=<>]=|["'!=:()\[\]{}]""")
-_AFTER_EXPRESSION = re.compile(r"(?P<equals>=(?:\s|#.*\n)*)?(?:![rsa](?P<space>(?:\s|#.*\n)*))?(?=[:}])")
+_BLANK = r"(?:\s|#.*+\n|\\\n)*"
+_AFTER_EXPRESSION = re.compile(rf"(?P<equals>={_BLANK})?(?:![rsa](?P<space>{_BLANK}))?(?=[:}}])")
 _SPECIFICATION_TOKEN = re.compile(r"\\N\{[\w -]+\}|[{}]")
 
 
@@ -99,8 +100,8 @@ def _without_stray_bytes(line: bytes) -> bytes:
 def plain_fields(quote: str, excluded: str) -> str:
     """A pattern for the rest of a one-line f-string that Python 3.6 takes, after its opening quote."""
     other = "'" if quote == '"' else '"'
-    common = rf"""[^{{}}"'\\#\n{excluded}]"""
-    replacement = rf"\{{(?:{common}|{other}{common}*+{other})*(?<!![rsa]\s)(?<!\s\s)\}}"
+    common = rf"""[^{{}}"'\\#\n!{excluded}]"""
+    replacement = rf"\{{(?:{common}|!(?![rsa]\s)|{other}{common}*+{other})*\}}"
     return rf"(?!{quote * 2})(?>(?:[^{{{quote}\\\n]++|\\[^{{]|\{{\{{|{replacement}){{0,99}}){quote}"
 
 
@@ -291,7 +292,7 @@ class _Scanner:
         end = self._skip_expression(string, start)
         expression = self._text[start:end]
         after = _AFTER_EXPRESSION.match(self._text, end)
-        if not after or not expression.strip() or nesting > 2:
+        if not after or re.fullmatch(_BLANK, expression) or nesting > 2:
             raise self._error("a field of an f-string is invalid", start)
         string.expressions.append((start, end))
         if after["equals"]:
@@ -304,7 +305,8 @@ class _Scanner:
             position = self._skip_field(string, token.end(), nesting + 1) if token[0] == "{" else token.end()
         if not token:
             raise self._error("a field of an f-string is invalid", start)
-        if "#" in after[0] or (len(string.quote) == 1 and "\n" in self._text[start : token.end()]):
+        has_line_break = "\n" in self._text[start : token.end()].replace("\\\n", "")
+        if "#" in after[0] or "\\" in after[0] or (len(string.quote) == 1 and has_line_break):
             string.features.add("unrestricted")
         self._depth -= 1
         return token.end()

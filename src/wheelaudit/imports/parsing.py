@@ -9,6 +9,7 @@ import re
 import threading
 import unicodedata
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -37,6 +38,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _FILENAME = "<wheelaudit>"
 _COMPILING = threading.Lock()
+_FUNCTION_NAME = re.compile(r"(?:def|class)[ \t]++\w++|lambda\b|for\b")
 _ALL_BUT_TOKENS = bytes(byte for byte in range(128) if byte not in b'\n"%&()*+,-./:;<=>@[]^{|}~')
 
 
@@ -134,9 +136,14 @@ class Source:
         code = self._code
         if code.bracket_depth > limits.BRACKET_DEPTH.maximum:
             code = rewriting.flattened(code)
-        if _tokens(code) > limits.CODE_TOKENS.maximum:
+        tokens = _tokens(code)
+        if tokens > limits.CODE_TOKENS.maximum:
             code = rewriting.without_tables(code)
             limits.CODE_TOKENS.enforce(_tokens(code))
+        if tokens > 2 * limits.NAMESAKES.maximum:
+            # The compiler compares each function with all that look like it. A comprehension is one too.
+            names = Counter(_FUNCTION_NAME.findall(code.masked))
+            limits.NAMESAKES.enforce(max(names.values(), default=0))
         return code
 
     @cached_property

@@ -227,7 +227,7 @@ class _Rewriter:
             line += code.text.count("\n", counted, match.start("use"))
             counted, opening = match.start("use"), match.start("parameters")
             self.type_parameters[line] = self._parameter_names(opening)
-            yield _replace(code, opening, code.closing[opening] + 1, "")
+            yield _replace(code, opening, code.closing[opening] + 1, " ")
 
     def _alias(self, match: re.Match[str]) -> Iterator[Edit]:
         code = self._code
@@ -238,7 +238,7 @@ class _Rewriter:
         if value:
             # A dictionary's value is one expression, as an alias's is.
             yield _replace(code, match.start("use"), match.end(), f"{name} = {UNKNOWN}({{0:")
-            yield _insert(value.end(), "})")
+            yield _insert(value.end(), ", 0: 0})")
 
     def _parameter_names(self, opening: int) -> tuple[str, ...]:
         """Without their stars, type parameters follow the rules of a function's."""
@@ -253,7 +253,8 @@ class _Rewriter:
                 edits.append(Edit(*match.span("unpacked"), ""))
         parameters = edited(code.text[opening : code.closing[opening]], edits)[1:]
         is_misspelt = not names or re.search(r",\s*+(?:/|\*\s*+(?:,|\w++\s*+:)|\*\*\s*+\w++\s*+:)", inside)
-        if is_misspelt or not self._compiles(f"def _{self._expression(parameters)}: pass"):
+        is_closed = code.masked[code.closing[opening]] == "]"
+        if is_misspelt or not is_closed or not self._compiles(f"def _{self._expression(parameters)}: pass"):
             raise code.error("a type parameter list is invalid", opening)
         return tuple(names)
 
@@ -264,7 +265,9 @@ class _Rewriter:
         if not item or (item["stars"] == "**" and bracket != "{"):
             return
         stars = (opening + 1 + item.start("stars"), opening + 1 + item.end("stars"))
-        before, after = (f"{UNKNOWN}(", ")") if bracket == "(" else (f"{item['stars']}{UNKNOWN}([", "])")
+        before, after = (f"{UNKNOWN}(", ")") if bracket == "(" else (f"{UNKNOWN}([", f"]) for _ in {UNKNOWN}")
+        if item["stars"] == "**":
+            before = f"{UNKNOWN}: {before}"
         yield Edit(*stars, before + ("[*" if item["stars"] == "*" else "[0 if 0 else "))
         yield _insert(opening + 1 + item.start("loop"), "]")
         yield _insert(code.closing[opening], after)

@@ -213,8 +213,8 @@ _FEATURES = (
     Feature(
         (3, 11),
         "unpacking in an annotation",
-        (r"\* ?\w++ ?:\s*+\*(?!\*)",),
-        _in_code(r"(?<=[(,\s])\* ?\w++ ?:\s*+\*(?![^\n()]{0,200}=)"),
+        (r"\*\s*+\w++\s*+:\s*+\*(?!\*)",),
+        _in_code(r"(?<=[(,\s])\*\s*+\w++\s*+:\s*+\*(?![^\n()]{0,200}=)"),
     ),
     TYPE_ALIAS,
     TYPE_PARAMETERS,
