@@ -40,6 +40,7 @@ TEXT_INPUT_SIZE = Limit("the size of a listing, attestation or settings file", 3
 TEXT_MEMBER_SIZE = Limit("the size of a text file to look into", 8 * MIB, in_bytes=True)
 SDIST_MODULES_SIZE = Limit("the size of an sdist's modules to keep", 48 * MIB, in_bytes=True)
 SDIST_BUILD_FILES_SIZE = Limit("the size of an sdist's build files to keep", 16 * MIB, in_bytes=True)
+BUILD_FILE_SIZE = Limit("the size of a build file to parse", 256 * KIB, in_bytes=True)
 SDIST_SECRETS_SIZE = Limit("the size of an sdist's files with secrets to keep", 16 * MIB, in_bytes=True)
 
 # These refuse nothing. They bound how much of a distribution's Python code is looked at.

@@ -156,6 +156,8 @@ def test_a_file_that_the_build_names(release, case):
         {"setup.py": "setup(ext_modules=[Extension('demo.x', ['x.c'])], cmdclass=commands)"},
         {"setup.py": "print 'not Python 3'"},
         {"pyproject.toml": "not = [TOML"},
+        {"pyproject.toml": "project.readme = 'absent'\n" + "a." * 1000 + "a = 1"},
+        {"setup.py": "open('absent')\n" * 20_000},
         {"pyproject.toml": "project = 1\nbuild-system = [1]\n"},
         {
             "pyproject.toml": backend("scikit_build_core.build"),

@@ -17,6 +17,22 @@ from wheelaudit.binary.view import BytesView
 
 _WHEEL = "demo-1.0-cp311-abi3-manylinux_2_17_x86_64.whl"
 _DIGEST = "0123456789abcdef" * 4
+_COMPONENT = {
+    "name": "libgsl.so",
+    "hashes": [{"alg": "MD5", "content": "0"}],
+    "licenses": [{"license": {"id": "a"}}],
+}
+CONTENTS = {  # The files whose text the release rules read.
+    "demo-1.0.dist-info/sboms/a.json": json.dumps({"bomFormat": "CycloneDX", "components": [_COMPONENT]}),
+    "setup.py": "a = ['a.c']\nExtension('a', sources=a)\ncythonize('b.pyx')\nopen('c', 'r')\nPath('d').read_text()",
+    "pyproject.toml": '[project]\nreadme.file = "a"\n[build-system]\nbuild-backend = "maturin"\n',
+    "CMakeLists.txt": 'if(A) # a\nendif()\nadd_subdirectory(a)\nadd_library(b "b.c")\n',
+    "meson.build": "if a\nendif\nsubdir('a')\npy.extension_module('b', 'b.c')\n",
+    ".env": "export A_TOKEN='a' # b\nURL=https://a:$B@c\n",
+    ".netrc": "machine a password changeme\n",
+    "demo/core.py": "# start delvewheel patch\n# end delvewheel patch\nA: int = (1)\n",
+    "demo.pth": "a\nimport demo\n",
+}
 _METADATA = """\
 Summary: A demo
 Author-email: A B <a@example.org>
@@ -204,6 +220,9 @@ SEEDS = {
     "zip": _zip,
     "sdist": _sdist,
     "distinfo": _distinfo,
+    "contents": lambda scratch: [
+        bytes([number]) + text.encode() for number, text in enumerate(CONTENTS.values())
+    ],
     "python": _python,
     "listings": _listings,
     "settings": lambda scratch: [

@@ -13,9 +13,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from seeds import attestation_of
+from seeds import CONTENTS, attestation_of
 
-from support.wheels import binary, make_wheel
+from support.wheels import binary, make_sdist, make_wheel
 from wheelaudit.audit import Audit
 from wheelaudit.binary.device_code.reader import Collected, Collector, read_device_code
 from wheelaudit.binary.formats import FirstPass, read_binary, read_for_linking
@@ -201,6 +201,27 @@ def _distinfo(data):
     _audit(make_wheel(".", members, compression=zipfile.ZIP_STORED, **replaced))
 
 
+def _contents(data):
+    """The first byte says which file of a release the rest is."""
+    path = list(CONTENTS)[int.from_bytes(data[:1]) % len(CONTENTS)]
+    files = {
+        "demo/__init__.py": "",
+        "demo/core.py": "A = 1\n",
+        "demo.libs/libgsl.so": binary("elf/x86_64-plain.so"),
+    }
+    back_end = "mesonpy" if path == "meson.build" else "scikit_build_core.build"
+    sources = {"pyproject.toml": f'build-system.build-backend = "{back_end}"'} | files
+    if path.startswith("demo"):
+        files[path] = data[1:]
+    else:
+        sources[path] = data[1:]
+    paths = [make_wheel("release", files, tag=_LINUX), make_sdist("release", sources)]
+    audits = [Audit(Distribution(_scan(each), Settings())) for each in paths]
+    archives = [audit.distribution.contents.file for audit in audits]
+    engine.judge(Release(Settings(), files=archives, audits=audits))
+    inspect_wheel(audits[0])
+
+
 def _listings(data):
     with contextlib.suppress(AuditError):
         rows, files = read_listings([_saved("listing", data)], partial=False), [_home("elf").archive]
@@ -236,6 +257,7 @@ TARGETS = {
     "zip": _zip,
     "sdist": _sdist,
     "distinfo": _distinfo,
+    "contents": _contents,
     "python": _python,
     "listings": _listings,
     "settings": _settings,

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from wheelaudit import limits
 from wheelaudit.names import base_name, folder_of
 
 COMPILED_SUFFIXES = (
@@ -20,6 +21,7 @@ COMPILED_SUFFIXES = (
 _BUILD_FILES = frozenset(
     {"pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build", "Makefile", "build.rs"}
 )
+_MOST_DOTS = 200  # In one line. tomllib's memory grows with the square of a dotted key's length.
 _PLAIN_PATH = re.compile(r"[\w.][\w./+-]*")
 
 _CMAKE_COMMENT = re.compile(r"#\[\[.*?(?:\]\]|\Z)|#[^\n]*", re.DOTALL)
@@ -45,7 +47,10 @@ def named_files(read: Callable[[str], str]) -> Iterator[NamedFile]:
     seen = set(waiting)
     while waiting:
         build_file = waiting.pop()
-        for name in _READERS[base_name(build_file)](read(build_file)):
+        text = read(build_file)
+        if len(text) > limits.BUILD_FILE_SIZE.maximum:
+            continue
+        for name in _READERS[base_name(build_file)](text):
             path = posixpath.normpath(posixpath.join(folder_of(build_file), name))
             if not _PLAIN_PATH.fullmatch(name) or path in seen:
                 continue
@@ -56,6 +61,8 @@ def named_files(read: Callable[[str], str]) -> Iterator[NamedFile]:
 
 
 def _in_pyproject(text: str) -> Iterator[str]:
+    if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
+        return
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError):
