@@ -1,6 +1,7 @@
 """Time wheelaudit against the floor and other tools: whole processes, in turns, in one run."""
 
 import argparse
+import compileall
 import platform
 import statistics
 import sys
@@ -80,6 +81,8 @@ if __name__ == "__main__":
     parser.add_argument("--other-rounds", type=int, default=3, help="runs of the other tools")
     parser.add_argument("--only", default="", help="only inputs with this text in their title")
     parser.add_argument("--environment", type=Path, help="an installed environment on which to time `env`")
+    # pip compiles what it installs, but an edited checkout is compiled in each run under PYTHONDONTWRITEBYTECODE.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     print(f"Python {platform.python_version()} on {platform.platform()}; medians\n")
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "pyproject.toml").touch()

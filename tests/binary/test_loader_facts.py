@@ -8,7 +8,10 @@ from support.damage import patched, without_section_headers
 from support.sections import with_section
 from support.symbol_tools import facts_of
 from support.wheels import binary, make_wheel
+from wheelaudit.binary.elf.cpu import EvexScreen
+from wheelaudit.binary.elf.file import ElfFile
 from wheelaudit.binary.formats import format_of, needs_first_pass
+from wheelaudit.binary.view import BytesView
 from wheelaudit.errors import Malformed
 from wheelaudit.words import MIB
 
@@ -40,6 +43,7 @@ def test_static_tls_is_the_librarys_own_initial_exec_block(name, size):
     [
         ("x86_64-plain.so", 1, False),
         ("x86_64-used-v3.so", 3, False),
+        ("x86_64-avx512.so", 4, False),
         ("x86_64-used-v3-cpuid.so", 3, True),
         ("x86_64-used-v3-cpuinfo.so", 3, True),
         ("x86_64-used-v3-ifunc.so", 3, True),
@@ -48,6 +52,20 @@ def test_static_tls_is_the_librarys_own_initial_exec_block(name, size):
 def test_used_level_and_dispatch(name, level, dispatches, strip):
     (image,) = facts_of(strip(binary(f"elf/{name}"))).images
     assert (image.x86_level, image.x86_level_used, image.dispatches_by_cpu) == (1, level, dispatches)
+
+
+def test_avx512_is_found_however_the_streamed_pieces_fall():
+    data = binary("elf/x86_64-avx512.so")
+    elf = ElfFile(BytesView(data))
+    expected = EvexScreen().candidates(elf)
+    assert len(expected) == 3  # A load, an addition and a store.
+    for size in (1, 2, 3, 5, 7):
+        screen = EvexScreen()
+        screen.feed(data[:1024])
+        for start in range(1024, len(data), size):
+            screen.feed(data[start : start + size])
+        elf.view = BytesView(b"")  # So that nothing can be read again.
+        assert screen.candidates(elf) == expected
 
 
 def test_the_bytes_of_cpuid_inside_another_instruction_are_no_dispatch():

@@ -1,7 +1,7 @@
 """Tell by its first bytes what a member is, and hand it to that format's reader."""
 
 import re
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from wheelaudit.binary import sniff, wasm
 from wheelaudit.binary.device_code.reader import Collector
@@ -11,6 +11,9 @@ from wheelaudit.binary.view import View
 from wheelaudit.errors import Malformed
 from wheelaudit.names import LIBRARY_NAME
 from wheelaudit.policy.platforms import BinaryFormat
+
+if TYPE_CHECKING:
+    from wheelaudit.binary.elf.cpu import EvexScreen
 
 _MAGIC_SIZE = 4
 _ELF_MAGIC = b"\x7fELF"
@@ -76,7 +79,17 @@ class FirstPass:
     def __init__(self, form: BinaryFormat, size: int) -> None:
         self.pages = PageHashes()
         self.collector = Collector(size)
-        self.feed = self.pages.feed if form == "macho" else self.collector.feed
+        self._consumers = [self.pages.feed if form == "macho" else self.collector.feed]
+        self.screen: EvexScreen | None = None
+        if form == "elf":
+            from wheelaudit.binary.elf import cpu  # See `read_binary`.
+
+            self.screen = cpu.EvexScreen()
+            self._consumers.append(self.screen.feed)
+
+    def feed(self, piece: bytes) -> None:
+        for consume in self._consumers:
+            consume(piece)
 
 
 def read_binary(
@@ -93,7 +106,7 @@ def read_binary(
     if form == "elf":
         from wheelaudit.binary.elf.reader import read_elf
 
-        return read_elf(view, collected, instructions)
+        return read_elf(view, collected, first_pass.screen if instructions else None)
     if form == "macho":
         from wheelaudit.binary.macho.reader import read_macho
 

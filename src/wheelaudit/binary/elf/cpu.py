@@ -7,13 +7,13 @@ import struct
 import sys
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from wheelaudit.binary.elf.code import symbols_of_relocations
 from wheelaudit.binary.elf.file import PF_X, Dynamic, ElfFile, round_up
 from wheelaudit.binary.elf.symbols import SymbolTable
 from wheelaudit.binary.model import Image, Import
-from wheelaudit.binary.view import Section, read_pieces, read_table, read_up_to
+from wheelaudit.binary.view import BytesView, Section, read_pieces, read_table, read_up_to
 from wheelaudit.errors import Malformed
 from wheelaudit.words import KIB
 
@@ -47,13 +47,14 @@ _CHOOSES_LEAF = re.compile(
 _LEAF_DISTANCE = 16
 _XGETBV = b"\x0f\x01\xd0"  # It asks whether the system saves the wide registers.
 
-# The four bytes that begin an AVX-512 instruction, in the forms that compilers mostly write. Other code has
-# them by chance, about once in a megabyte.
+# The prefix of an AVX-512 instruction, in the forms that compilers mostly write, and its opcode. Other code has these
+# bytes by chance, mostly as the end of a jump and the start of an ordinary instruction, whose opcodes are left out.
 _EVEX_PREFIX = re.compile(
     rb"\x62[\xf1-\xf3\xd1-\xd3\xb1-\xb3\x71-\x73\x51-\x53\xe1-\xe3\x61-\x63]"
     rb"[\x64-\x67\x6c-\x6f\x74-\x77\x7c-\x7f\xe4-\xe7\xec-\xef\xf4-\xf7\xfc-\xff][\x08\x28\x48]"
+    rb"[^\x00-\x07\x0f\x39\x3b\x63\x80-\x8f\xc1\xc7\xf7\xff]"
 )
-_EVEX_PREFIX_SIZE = 4
+_EVEX_PREFIX_SIZE = 5
 _MOST_CANDIDATES = 2048
 _MOST_DISASSEMBLED_FUNCTIONS = 8
 _MOST_DISASSEMBLED_BYTES = 64 * KIB  # Of one function.
@@ -78,10 +79,56 @@ def isa_level(elf: ElfFile, wanted_property: int) -> int:
     return BASELINE
 
 
-def with_cpu_facts(image: Image, dynamic: Dynamic, symbols: SymbolTable) -> Image:
-    """Adds the level that its code uses, and whether it asks first. It may read all of that code, twice."""
+class EvexScreen:
+    """Notes what looks like AVX-512 while a large file streams by, to spare inflating its code again."""
+
+    def __init__(self) -> None:
+        self._screened = range(0)
+        self._found: list[int] = []
+        self._offset = 0
+        self._tail = b""
+
+    def feed(self, piece: bytes) -> None:
+        start = self._offset
+        self._offset += len(piece)
+        if not start:
+            self._screened = _segment_of_code_alone(piece)
+        if start < self._screened.stop and self._offset > self._screened.start:
+            seam = self._tail + piece[: _EVEX_PREFIX_SIZE - 1]
+            self._note(seam, start - len(self._tail))
+            self._note(piece, start)
+            self._tail = (self._tail + piece[1 - _EVEX_PREFIX_SIZE :])[1 - _EVEX_PREFIX_SIZE :]
+
+    def candidates(self, elf: ElfFile) -> list[int]:
+        """The first offsets in the file's code. What did not stream by is read now."""
+        code = _code(elf)
+        end = code.offset + code.size
+        if code.offset not in self._screened or end > min(self._screened.stop, self._offset):
+            self._found.clear()
+            for start, piece in read_pieces(elf.view, code.offset, code.size, overlap=_EVEX_PREFIX_SIZE - 1):
+                self._note(piece, start)
+        return [offset for offset in self._found if code.offset <= offset < end]
+
+    def _note(self, data: bytes, start: int) -> None:
+        prefixes = itertools.islice(_EVEX_PREFIX.finditer(data), _MOST_CANDIDATES - len(self._found))
+        self._found += [start + prefix.start() for prefix in prefixes]
+
+
+def _segment_of_code_alone(head: bytes) -> range:
+    """Empty for other CPUs, and where an older linker has put the headers, constants and device code in with it."""
+    try:
+        elf = ElfFile(BytesView(head))
+        loads = elf.segments("PT_LOAD") if elf.header.e_machine == "EM_X86_64" else []
+    except Malformed:
+        return range(0)
+    code = next((load for load in loads if load.p_flags & PF_X), None)
+    return range(code.p_offset, code.p_offset + code.p_filesz) if code and code.p_offset else range(0)
+
+
+def with_cpu_facts(image: Image, dynamic: Dynamic, symbols: SymbolTable, screen: EvexScreen) -> Image:
+    """Adds the level that its code uses, and whether it asks first. It may read all of that code."""
     elf = dynamic.elf
-    candidates = list(itertools.islice(_evex_candidates(elf), _MOST_CANDIDATES))
+    candidates = screen.candidates(elf)
     if image.x86_level_used < _AVX2_LEVEL and not candidates:
         return image
     if _leaves_the_choice_to_others(dynamic, symbols, image.symbols.imports):
@@ -94,14 +141,6 @@ def with_cpu_facts(image: Image, dynamic: Dynamic, symbols: SymbolTable) -> Imag
     if image.x86_level_used < _AVX2_LEVEL and not image.may_use_avx512:
         return image
     return image._replace(dispatches_by_cpu=_asks_the_cpu(elf))
-
-
-def _evex_candidates(elf: ElfFile) -> Iterator[int]:
-    """The offsets of what looks like AVX-512."""
-    code = _code(elf)
-    for start, piece in read_pieces(elf.view, code.offset, code.size, overlap=_EVEX_PREFIX_SIZE - 1):
-        for prefix in _EVEX_PREFIX.finditer(piece):
-            yield start + prefix.start()
 
 
 def _any_is_an_instruction(elf: ElfFile, candidates: Sequence[int]) -> bool:

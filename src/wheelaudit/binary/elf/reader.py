@@ -5,7 +5,14 @@ import re
 from wheelaudit.binary.compiled import with_compiler
 from wheelaudit.binary.device_code.reader import Collected, read_device_code
 from wheelaudit.binary.elf.code import has_fast_math, static_tls_size
-from wheelaudit.binary.elf.cpu import BASELINE, ISA_1_NEEDED, ISA_1_USED, isa_level, with_cpu_facts
+from wheelaudit.binary.elf.cpu import (
+    BASELINE,
+    ISA_1_NEEDED,
+    ISA_1_USED,
+    EvexScreen,
+    isa_level,
+    with_cpu_facts,
+)
 from wheelaudit.binary.elf.file import PF_X, SHT_NOBITS, Dynamic, ElfFile
 from wheelaudit.binary.elf.symbols import SymbolTable
 from wheelaudit.binary.model import Binary, Image, Libc, MemberKind, Need, Segment, Stack, Symbols
@@ -49,8 +56,8 @@ _NT_GNU_BUILD_ID = 3
 _LONGEST_INTERPRETER = 256
 
 
-def read_elf(view: View, collected: Collected | None, instructions: bool = True) -> Binary | MemberKind:
-    """The file's facts, or only its kind if no operating system's loader would take it."""
+def read_elf(view: View, collected: Collected | None, screen: EvexScreen | None) -> Binary | MemberKind:
+    """The file's facts, or only its kind if no loader would take it. With no `screen`, its code is not searched."""
     elf = ElfFile(view)
     kind = _unloadable_kind(elf)
     if kind is not None:
@@ -63,8 +70,8 @@ def read_elf(view: View, collected: Collected | None, instructions: bool = True)
             static_tls=static_tls_size(dynamic, table, image.arch),
             fast_math=has_fast_math(dynamic, image.arch),
         )
-    if instructions and image.arch == "x86_64":
-        image = with_cpu_facts(image, dynamic, table)
+    if screen and image.arch == "x86_64":
+        image = with_cpu_facts(image, dynamic, table, screen)
     return Binary(
         images=(image._replace(numpy=numpy_use(view, elf.sections, image)),),
         device_code=read_device_code(view, elf.sections, collected),
