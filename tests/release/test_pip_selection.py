@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.matrix import ask
-from support.wheels import make_wheel
+from support.wheels import binary, make_wheel
 
 WHEELS = [
     {"tag": "py3-none-any", "requires_python": ">=3.9"},
@@ -77,3 +77,35 @@ def test_selection_agrees_with_pip(wheelaudit, python, platform):
     assert ask(wheelaudit, "dist", python=python, platform=platform)["file"] == pip_downloads(
         python, platform
     )
+
+
+PORTABLE, LOCAL = "cp312-cp312-manylinux_2_17_x86_64", "cp312-cp312-linux_x86_64"
+
+
+@pytest.mark.parametrize(
+    ("broken", "shown", "answer", "remark"),
+    [
+        (None, PORTABLE, "yes", f"pip from 26.3 on picks demo-1.0-{LOCAL}.whl"),
+        (PORTABLE, PORTABLE, "no", f"pip from 26.3 on picks demo-1.0-{LOCAL}.whl"),
+        (LOCAL, LOCAL, "no", f"uv and older pip pick demo-1.0-{PORTABLE}.whl"),
+    ],
+)
+def test_where_installers_differ_the_worse_wheel_answers(wheelaudit, broken, shown, answer, remark):
+    for tag in (PORTABLE, LOCAL):
+        files = (
+            {"demo/demo.cpython-311-x86_64-linux-gnu.so": binary("elf/ext-abi3-3.8.so")}
+            if tag == broken
+            else {}
+        )
+        make_wheel("dist", {"demo/__init__.py": "", **files}, tag=tag)
+    row = ask(wheelaudit, "dist", python="3.12", platform="manylinux_2_28_x86_64")
+    assert (row["file"], row["answer"]) == (f"demo-1.0-{shown}.whl", answer)
+    assert remark in row["reason"]
+
+
+def test_installers_agree_where_the_python_tag_decides(wheelaudit):
+    for tag in (PORTABLE, "py3-none-linux_x86_64"):
+        make_wheel("dist", {"demo.py": ""}, tag=tag)
+    row = ask(wheelaudit, "dist", python="3.12", platform="manylinux_2_28_x86_64")
+    assert row["file"] == f"demo-1.0-{PORTABLE}.whl"
+    assert "26.3" not in row["reason"]

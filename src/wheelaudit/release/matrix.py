@@ -160,22 +160,35 @@ def matrix_rows(audits: Sequence[Audit], target: Target, explore: bool = False) 
 
 def _project_rows(audits: Mapping[Distribution, Audit], target: Target, explore: bool) -> Iterator[MatrixRow]:
     files = list(audits)
+    project = files[0].project
     platforms = target.platform or _platforms_of(audits.values(), explore)
     pythons = target.python or _pythons_of(files)
     for platform, python in itertools.product(platforms, pythons):
-        wheel, why_none = pick(files, python, platform)
+        wheel, why_none = pick(files, python, platform, "uv")
+        by_pip = pick(files, python, platform, "pip").wheel
         for setup in _setups(target, wheel, explore):
             rows = []
             for gpu in setup.gpus:
                 machine = Machine(python, platform, gpu=gpu, stack=setup.stack, driver=setup.driver)
                 verdict = _judge(audits[wheel], machine) if wheel else Verdict("no", why_none)
-                rows.append(
-                    matrix_row(machine, verdict, file=wheel.name if wheel else None, project=files[0].project)
-                )
+                row = matrix_row(machine, verdict, file=wheel.name if wheel else None, project=project)
+                if by_pip and by_pip is not wheel:
+                    verdict = _judge(audits[by_pip], machine)
+                    row = _worse_of(row, matrix_row(machine, verdict, file=by_pip.name, project=project))
+                rows.append(row)
             if explore or target.gpu:
                 yield from rows
             elif rows:
                 yield min(rows, key=lambda row: BEST_FIRST.index(row.answer))
+
+
+def _worse_of(by_uv: MatrixRow, by_pip: MatrixRow) -> MatrixRow:
+    """Where the installers pick different wheels, the users of both must be served."""
+    if BEST_FIRST.index(by_pip.answer) > BEST_FIRST.index(by_uv.answer):
+        row, remark = by_pip, f"pip picks this wheel from 26.3 on, but uv and older pip pick {by_uv.file}"
+    else:
+        row, remark = by_uv, f"uv and older pip pick this wheel, but pip from 26.3 on picks {by_pip.file}"
+    return row._replace(reason=f"{row.reason}; {remark}")
 
 
 def _pythons_of(wheels: Sequence[Distribution]) -> list[Python]:

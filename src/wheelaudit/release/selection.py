@@ -1,9 +1,9 @@
-"""Which wheel pip would pick."""
+"""Which wheel an installer would pick."""
 
 import functools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from packaging import tags
 from packaging.version import Version
@@ -16,6 +16,9 @@ from wheelaudit.policy.pythons import Python
 _BUILD_TAG = re.compile(r"(?P<number>\d{1,100})(?P<rest>.*)")
 _NO_BUILD_TAG = (-1, "")
 
+# They differ in one thing. From 26.3, pip likes linux_x86_64 better than any manylinux or musllinux tag.
+Installer = Literal["pip", "uv"]
+
 
 class Selection(NamedTuple):
     wheel: Distribution | None
@@ -23,7 +26,7 @@ class Selection(NamedTuple):
 
 
 class Preference(NamedTuple):
-    """pip takes the greatest."""
+    """An installer takes the greatest."""
 
     is_final: bool
     version: Version
@@ -31,11 +34,13 @@ class Preference(NamedTuple):
     build: tuple[int, str]
 
 
-def pick(wheels: Sequence[Distribution], python: Python, platform: Platform) -> Selection:
+def pick(
+    wheels: Sequence[Distribution], python: Python, platform: Platform, installer: Installer
+) -> Selection:
     """Choose among the files of one project."""
     tagged = {}
     for wheel in wheels:
-        if liking := preference(wheel.parts, python, platform):
+        if liking := preference(wheel.parts, python, platform, installer):
             tagged[wheel] = liking
 
     allowed = [wheel for wheel in tagged if wheel.allows_python(python.version)]
@@ -51,9 +56,13 @@ def pick(wheels: Sequence[Distribution], python: Python, platform: Platform) -> 
 
 
 @functools.lru_cache(maxsize=64)
-def _tag_priorities(python: Python, platform: Platform) -> dict[tuple[str, str, str], int]:
-    """The tags that pip accepts there. The one that it likes best has the highest number."""
+def _tag_priorities(
+    python: Python, platform: Platform, installer: Installer
+) -> dict[tuple[str, str, str], int]:
+    """The tags that it accepts there. The one that it likes best has the highest number."""
     platforms = accepted_tags(platform)
+    if installer == "pip":
+        platforms.sort(key=lambda tag: not tag.startswith("linux_"))
     interpreter = f"cp{python.digits}"
     best_first = [
         *tags.cpython_tags(python.version, [interpreter + python.flags], platforms),
@@ -65,9 +74,11 @@ def _tag_priorities(python: Python, platform: Platform) -> dict[tuple[str, str, 
     }
 
 
-def preference(name: FileName, python: Python, platform: Platform) -> Preference | None:
-    """How well pip likes a file, by its name alone. None for one that it would not consider."""
-    priorities = _tag_priorities(python, platform)
+def preference(
+    name: FileName, python: Python, platform: Platform, installer: Installer = "uv"
+) -> Preference | None:
+    """How well it likes a file, by its name alone. None for one that it would not consider."""
+    priorities = _tag_priorities(python, platform, installer)
     version = version_of(name.version)
     matching = [priorities[tag] for tag in name.tags if tag in priorities]
     if not version or not matching or name.variant_label:
