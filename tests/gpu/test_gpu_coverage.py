@@ -211,6 +211,7 @@ def test_external_code_is_unknown(wheelaudit):
         ("compute_80", {"toolkit": "12.8"}, "A100", "565", "570.26", "jit"),
         ("compute_80", {"toolkit": "12.6"}, "A100", "550", "555", "jit"),
         ("compute_80", {"toolkit": "13.1", "host": PLAIN_PE}, "A100", "581.15", "591.44", "jit"),
+        ("compute_80", {"toolkit": "13.5"}, "A100", "615.71", "620.70", "jit"),
     ],
 )
 def test_driver_floors(wheelaudit, target, options, name, too_old, enough, answer):

@@ -137,3 +137,17 @@ def test_standard_modules_of_each_version_and_any_platform():
 def test_project_names_that_pypi_keeps_for_the_standard_library():
     refused = ["JSON", "urllib2", "os_path", "xml.dom", "thread"]
     assert list(filter(stdlib.pypi_refuses, [*refused, "numpy", "os-paths"])) == refused
+
+
+@pytest.mark.parametrize(
+    ("python", "system"), [("3.15", "windows"), ("3.15t", "windows"), ("3.15t", "linux")]
+)
+def test_the_inferred_builds(python, system):
+    def defines(name, **options):
+        return python_symbols.python_defines(name, find_python(python), system, **options)
+
+    assert defines("PyBytesWriter_Create")
+    assert defines("PyABIInfo_Check", stable_dll=True)
+    assert defines("PyEval_ReInitThreads") is False
+    assert defines("PyErr_SetFromWindowsErr") is (system == "windows")
+    assert defines("_Py_DecRefShared") is python.endswith("t")

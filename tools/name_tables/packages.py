@@ -1,12 +1,15 @@
 """Packages, fetched by each registry's own client and unpacked into a work folder."""
 
 import functools
+import json
 import os
 import re
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+
+from packaging.version import Version
 
 DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 DEBIAN_ARCHITECTURES = ("amd64", "arm64")
@@ -27,18 +30,15 @@ class Packages:
         """If `runnable`, the package's dependencies are in the folder too."""
         folder = self._folder("environment" if runnable else "conda", platform, spec)
         if not any(folder.glob("conda-meta/*.json")):
-            environment = os.environ | {
-                "MAMBA_ROOT_PREFIX": str(self._work / "mamba"),
-                "MAMBA_REGISTER_ENVS": "false",
-                "CONDA_OVERRIDE_OSX": "15",  # The macOS to solve for, on a host that is no Mac.
-            }
-            options = ["--quiet", "--yes", "--no-pyc", "--channel", "conda-forge"]
-            if not runnable:
-                options.append("--no-deps")
-            _run(
-                "micromamba", "create", *options, "--platform", platform, "-p", folder, spec, env=environment
-            )
+            options = ["--yes", "--no-pyc", "--prefix", folder, *([] if runnable else ["--no-deps"])]
+            self._micromamba("create", platform, *options, spec)
         return folder
+
+    def conda_versions(self, spec: str, platform: str = "linux-64") -> list[Version]:
+        """The final releases, oldest first."""
+        found = json.loads(self._micromamba("search", platform, "--json", spec))["result"]["pkgs"]
+        versions = {Version(package["version"]) for package in found}
+        return sorted(version for version in versions if not version.is_prerelease)
 
     def debian(self, package: str, suite: str) -> Path:
         folder = self._folder("debian", suite, package)
@@ -59,6 +59,15 @@ class Packages:
             with zipfile.ZipFile(next(downloads.glob("*.whl"))) as wheel:
                 wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith(prefix)])
         return folder
+
+    def _micromamba(self, command: str, platform: str, *arguments) -> str:
+        environment = os.environ | {
+            "MAMBA_ROOT_PREFIX": str(self._work / "mamba"),
+            "MAMBA_REGISTER_ENVS": "false",
+            "CONDA_OVERRIDE_OSX": "15",  # The macOS to solve for, on a host that is no Mac.
+        }
+        options = ["--quiet", "--channel", "conda-forge", "--platform", platform]
+        return _run("micromamba", command, *options, *arguments, env=environment)
 
     def _folder(self, *parts: str) -> Path:
         self._work.mkdir(parents=True, exist_ok=True)

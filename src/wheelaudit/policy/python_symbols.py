@@ -40,6 +40,10 @@ def python_defines(name: str, python: Python, system: str, *, stable_dll: bool =
     return False
 
 
+def is_covered(python: Python, system: str) -> bool:
+    return Python(python.version, python.threading_flag) in _table(_table_name(system, False)).builds
+
+
 def lifetime(name: str, system: str, *, stable_dll: bool = False) -> Lifetime | None:
     """None if no Python in the table has the name."""
     table = _table(_table_name(system, stable_dll))

@@ -23,10 +23,10 @@ ALWAYS_THERE = frozenset(
 # Their names depend on the headers and libraries that a build found, so no table has all their constants.
 BUILD_DEPENDENT = frozenset(
     """
-    _ctypes _curses _hashlib _locale _signal _socket _sqlite3 _ssl _stat _thread _tkinter _uuid crypt ctypes
-    curses errno faulthandler fcntl grp locale mmap nt os ossaudiodev posix pwd pyexpat pyexpat.errors readline
-    resource select signal socket sqlite3 sqlite3.dbapi2 ssl syslog termios time tty xml.parsers.expat
-    xml.parsers.expat.errors zlib
+    _ctypes _curses _hashlib _locale _signal _socket _sqlite3 _ssl _stat _thread _tkinter _uuid compression.zlib
+    crypt ctypes curses errno faulthandler fcntl grp locale mmap nt os ossaudiodev posix pwd pyexpat pyexpat.errors
+    readline resource select signal socket sqlite3 sqlite3.dbapi2 ssl syslog termios time tty
+    xml.parsers.expat xml.parsers.expat.errors zlib
     """.split()  # noqa: SIM905
 )
 # Modules of a packager's or an administrator's choosing, which lie among the standard ones.
@@ -44,7 +44,7 @@ def has_module(name: str, version: VersionTuple, system: str) -> bool | None:
     """Whether the standard library lets `import name` work, for a dotted name."""
     if name.startswith(_LOCAL_MODULES):
         return None
-    if not _is_covered(version):
+    if not is_covered(version):
         is_older = version[0] == 3 and version < NEWEST_KNOWN
         return False if is_older and not is_standard(name.partition(".")[0]) else None
 
@@ -95,7 +95,7 @@ def star_names(module: str, version: VersionTuple, system: str) -> frozenset[str
 
     `star_may_bind` also allows for the constants that only some other build has.
     """
-    minors = [version[1]] if _is_covered(version) else MINORS
+    minors = [version[1]] if is_covered(version) else MINORS
     return frozenset(
         name
         for name, row in _rows(module).items()
@@ -138,11 +138,11 @@ def _differs_in_any_name(module: str, system: str) -> bool:
 def _may_be_unlisted(module: str, name: str) -> bool:
     if module == "builtins":
         return name.startswith("__") and name.endswith("__")
-    # A private name may have come and gone between the patch releases that the table was made from.
+    # Packagers and later patch releases add private names freely.
     return name.startswith("_") or (module in BUILD_DEPENDENT and is_constant(name))
 
 
-def _is_covered(version: VersionTuple) -> bool:
+def is_covered(version: VersionTuple) -> bool:
     return version[0] == 3 and version[1] in MINORS
 
 
@@ -158,7 +158,7 @@ def _is_present(row: str, version: VersionTuple, system: str) -> bool | None:
 
 
 def _facts_of(module: str, name: str, version: VersionTuple) -> frozenset[str]:
-    return _facts(_rows(module).get(name, ""), version[1]) if _is_covered(version) else frozenset()
+    return _facts(_rows(module).get(name, ""), version[1]) if is_covered(version) else frozenset()
 
 
 @functools.cache

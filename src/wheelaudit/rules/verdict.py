@@ -15,6 +15,7 @@ from wheelaudit.report import Command, Outcome
 from wheelaudit.rules import engine
 from wheelaudit.rules.engine import Judgement
 from wheelaudit.rules.registry import Rule
+from wheelaudit.rules.unknown_pythons import unknown_pythons
 from wheelaudit.words import join_words, sorted_unique
 
 _RULES_NAMED = 8
@@ -32,6 +33,7 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         *_rules_left_out(judgement, release),
         *_partial_remark(release),
         *_symbols_left_out(judgement, release),
+        *unknown_pythons([audit.distribution for audit in release.audits], judgement),
         *warnings,
     )
     return Outcome(
