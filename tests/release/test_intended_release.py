@@ -81,6 +81,10 @@ def test_a_meta_package_that_never_had_code(check, against_baseline):
         ("Import-Name: space.part", {"space/other.py": ""}, False),
         ("Import-Namespace: space", {"space/part.py": ""}, True),
         ("Import-Namespace: space", {}, False),
+        ("Import-Name: other", {"other.pyi": ""}, True),
+        ("Import-Name: other", {"other.txt": ""}, False),
+        ("Import-Name: other.part", {"other.py": ""}, False),
+        ("Import-Name: other.part", {"other.abi3.so": binary("elf/x86_64-plain.so")}, True),
         ("Import-Name: other", {"other-stubs/__init__.pyi": ""}, True),
         ("Import-Name: other", {"demo-1.0.data/purelib/other.py": ""}, True),
         ("Import-Name: other", {"demo.pth": "hidden\n", "hidden/other.py": ""}, True),
@@ -336,6 +340,13 @@ def test_init_records_the_sdist(check, wheelaudit, configure):
     assert check("dist").rules == {}
     make_sdist("dist", BASE | {"film.bin": random.Random(2).randbytes(2_000_000)})
     assert check("dist").rules == {"size-limit": "error"}
+
+
+def test_init_refreshes_its_sdist_block(wheelaudit, project):
+    new(), make_sdist("dist", BASE)
+    for _ in range(2):
+        assert wheelaudit("init", "dist", "--output", "pyproject.toml").status == 0
+    assert (project / "pyproject.toml").read_text().count('sdist = "*.tar.gz"') == 1
 
 
 def gpu_notes(check, *targets, toolkit, name="libkernels.so"):

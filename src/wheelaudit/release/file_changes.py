@@ -11,6 +11,7 @@ from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
 from wheelaudit.python.tree import EXTENSION_SUFFIXES, folders_above, module_name
 from wheelaudit.release.packages import (
     dependencies_at_hand,
+    importable_files,
     installed_files,
     is_never_imported,
     module_counts,
@@ -60,9 +61,9 @@ def file_differences(old: Distribution, audit: Audit) -> Iterator[Difference]:
     lost = own_packages(old) - module_counts(new).keys() if old.project == new.project else set()
     for package in sorted(lost):
         yield from _lost_package(package, audit)
-        files = old.modules.tree.files
+        files = importable_files(old)
         settled.update(
-            files[path].member for path in files if path.partition("/")[0] in (package, f"{package}.py")
+            files[path].name for path in files if path.partition("/")[0] in (package, f"{package}.py")
         )
 
     before, after = _files_of(old, leave_out=settled), _files_of(new)
@@ -98,7 +99,7 @@ def _lost_package(package: str, audit: Audit) -> Iterator[Difference]:
 
 
 def _files_of(wheel: Distribution, leave_out: Set[str] = frozenset()) -> _Files:
-    import_paths = {file.member: path for path, file in wheel.modules.tree.files.items()}
+    import_paths = {member.name: path for path, member in importable_files(wheel).items()}
     modules, data = {}, {}
     for member in wheel.contents.members:
         top, _, rest = member.name.partition("/")

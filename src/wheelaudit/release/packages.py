@@ -57,6 +57,13 @@ def installed_files(wheel: Distribution) -> dict[str, Member]:
     return {path: member for path, member in placed if not member.name.startswith(metadata)}
 
 
+def importable_files(wheel: Distribution) -> dict[str, Member]:
+    """Those in site-packages, by their paths from there."""
+    prefix = f"{wheel.site_packages}/"
+    files = installed_files(wheel)
+    return {path.removeprefix(prefix): files[path] for path in files if path.startswith(prefix)}
+
+
 def is_empty(wheel: Distribution) -> bool:
     """Whether it has no module, binary, stub or data."""
     info = wheel.contents.info
@@ -92,7 +99,7 @@ def says_it_has_no_code(wheel: Distribution, in_description: bool) -> bool:
 
 def module_counts(wheel: Distribution) -> Counter[str]:
     """How many modules it has under each top-level name, bytecode included."""
-    names = (module_name(path.removesuffix("c")) for path in wheel.modules.tree.files)
+    names = (module_name(path.removesuffix("c")) for path in importable_files(wheel))
     return Counter(name.partition(".")[0] for name in names if name)
 
 

@@ -19,7 +19,7 @@ from wheelaudit.metadata.build_files import COMPILED_SUFFIXES, NamedFile, is_bui
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import base_name, folder_of, may_be_library
 from wheelaudit.python.tree import folders_above, module_name, parent_of
-from wheelaudit.release.packages import installed_files, is_named_for
+from wheelaudit.release.packages import importable_files, is_named_for
 from wheelaudit.sources.model import Member
 
 _SOURCE_ROOTS = ("", "src", "lib", "python", "python/src", "src/python")
@@ -122,12 +122,7 @@ def _public_version(file: Distribution) -> tuple[str, object]:
 
 
 def _python_files(wheel: Distribution) -> dict[str, Member]:
-    prefix = f"{wheel.site_packages}/"
-    return {
-        path.removeprefix(prefix): member
-        for path, member in installed_files(wheel).items()
-        if path.endswith(".py") and path.startswith(prefix)
-    }
+    return {path: member for path, member in importable_files(wheel).items() if path.endswith(".py")}
 
 
 def _splits(source: str) -> Iterator[tuple[str, str]]:
@@ -152,7 +147,7 @@ def own_package_left_out(sdist: Sdist, wheel: Distribution) -> str | None:
 
 def modules_left_out(sdist: Sdist) -> Iterator[tuple[Distribution, str]]:
     """By the paths that they would have. What any wheel has may be for one platform only, and does not count."""
-    packed = {module_name(path) for wheel in sdist.wheels for path in wheel.modules.tree.files}
+    packed = {module_name(path) for wheel in sdist.wheels for path in importable_files(wheel)}
     unpacked = {path for path in _in_packages(sdist) if module_name(path) not in packed}
     for wheel in sdist.wheels:
         own = {path for path in unpacked if _is_in_own_package(path, wheel)}

@@ -16,6 +16,7 @@ from wheelaudit.placement import Loadable
 from wheelaudit.python.tree import folders_above, module_name
 from wheelaudit.release.model import Release
 from wheelaudit.release.packages import (
+    importable_files,
     installed_files,
     is_empty,
     own_packages,
@@ -155,16 +156,18 @@ def _can_be_imported(name: str) -> bool:
 
 def _provides(wheel: Distribution, name: str) -> bool:
     """An extension module may make submodules, and a .pth file may put any folder on the search path."""
-    tree, path = wheel.modules.tree, name.replace(".", "/")
+    files, path = importable_files(wheel), name.replace(".", "/")
     top, slash, rest = path.partition("/")
-    if tree.find(name) or f"{path}.pyi" in tree.files or f"{top}-stubs{slash}{rest}" in tree.folders:
+    if not folders_above(files).isdisjoint((path, f"{top}-stubs{slash}{rest}")):
         return True
-    parents = [tree.find(folder.replace("/", ".")) for folder in folders_above([path]) if folder]
-    if any(parent and parent.kind == "extension" for parent in parents):
-        return True
-    if not any(file.endswith(".pth") and "/" not in file for file in tree.files):
-        return False
-    return any(f"/{path}/" in file or module_name(base_name(file)) == name for file in tree.files)
+    has_pth_file = any(file.endswith(".pth") and "/" not in file for file in files)
+    for file in files:
+        module = module_name(file[:-1] if file.endswith((".pyc", ".pyi")) else file)
+        if module == name or (files[file].binary and name.startswith(f"{module}.")):
+            return True
+        if has_pth_file and (f"/{path}/" in file or module_name(base_name(file)) == name):
+            return True
+    return False
 
 
 @release_rule("startup-code", "warning", serves="baseline")
