@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from wheelaudit.binary.arguments import CONTEXT_SIZE, constants_passed_with
+from wheelaudit.binary.calls import CONTEXT_SIZE, code_of
 from wheelaudit.binary.model import Image, NumpyUse
 from wheelaudit.binary.view import Section, View, read_pieces
 from wheelaudit.policy.numpy import ARRAY_SIZES, C_API_VERSIONS, NUMPY_1_DTYPE_SIZE
@@ -92,7 +92,7 @@ class _Module:
         """Zero if none was found."""
         strings = {address for text in texts for address, _, _ in self.occurrences(text)}
         for address, code in self._pieces(_CODE_SECTIONS, 2 * CONTEXT_SIZE) if strings else ():
-            for constant in constants_passed_with(code, address, self._arch, strings, plausible):
+            for constant in code_of(self._arch, code, address).constants_passed_with(strings, plausible):
                 return constant
         return 0
 
