@@ -20,6 +20,9 @@ inputs:
   dependencies:
     description: For `check`, wheels or environments to link against (`--with`). One path on each line.
     default: ""
+  resolve:
+    description: For `check`, `true` also tries the oldest and newest requirements from the index (`--resolve`).
+    default: ""
   expect-version:
     description: For `check`, the version that every file must have (`--expect-version`). It may be a tag, such as `v1.2`.
     default: ""
@@ -62,6 +65,7 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_DEPENDENCIES: ${{ inputs.dependencies }}
+        INPUT_RESOLVE: ${{ inputs.resolve }}
         INPUT_EXPECT_VERSION: ${{ inputs.expect-version }}
         INPUT_CHECKSUMS: ${{ inputs.checksums }}
         INPUT_MANIFEST: ${{ inputs.manifest }}

@@ -1,5 +1,6 @@
 """The body of action.yml: turn its inputs into a command line, install the extras for it, run it, set the outputs."""
 
+import itertools
 import os
 import shlex
 import subprocess
@@ -8,14 +9,18 @@ import tempfile
 import uuid
 from pathlib import Path
 
+from wheelaudit.config import load_settings
+from wheelaudit.errors import AuditError
+
 REQUIREMENTS = Path(__file__).resolve().parent.parent / "requirements"
 COMMANDS_BY_INPUT = {
     "baseline": ("check",),
     "dependencies": ("check",),
+    "resolve": ("check",),
     "expect-version": ("check",),
     "checksums": ("check", "verify"),
 }
-INDEX_OPTIONS = {"--index", "--index-url", "--published"}
+INDEX_OPTIONS = {"--index", "--index-url", "--published", "--resolve", "--resolve-index", "--extra"}
 # -P keeps the audited project's own modules from being imported in place of ours.
 RUN_MODULE = [sys.executable, "-P", "-m"]
 
@@ -53,7 +58,24 @@ def given_arguments():
         refuse("The input `args` has a quote that is never closed.")
     if any(argument.startswith("--write-manifest") for argument in arguments):
         refuse("Use the input `manifest` in place of --write-manifest.")
-    return arguments
+    return [*resolve_option(), *arguments]
+
+
+def resolve_option():
+    options = {"": [], "true": ["--resolve"], "false": ["--no-resolve"]}
+    if given("resolve").lower() not in options:
+        refuse("The input `resolve` must be true or false.")
+    return options[given("resolve").lower()]
+
+
+def settings_ask_to_resolve(arguments):
+    """Settings that cannot be read are left to the command, which says why."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    named = [Path(value) for option, value in itertools.pairwise(words) if option == "--config"]
+    try:
+        return "--no-resolve" not in words and load_settings(named[-1] if named else None).resolve
+    except AuditError:
+        return False
 
 
 def pins_for_extras(command, arguments):
@@ -61,7 +83,11 @@ def pins_for_extras(command, arguments):
     options = {argument.partition("=")[0] for argument in arguments}
     if "--repository" in options:
         return "run.txt"
-    if command == "fetch" or options & INDEX_OPTIONS:
+    if (
+        command == "fetch"
+        or options & INDEX_OPTIONS
+        or (command == "check" and settings_ask_to_resolve(arguments))
+    ):
         return "action-index.txt"
     return None
 

@@ -1,4 +1,5 @@
 import json
+import os
 import textwrap
 from dataclasses import dataclass
 
@@ -6,6 +7,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from support.index import fake_index
+from support.resolving import Shelf
 from wheelaudit.cli import cli
 
 settings.register_profile(
@@ -50,7 +53,21 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("GITHUB_STEP_SUMMARY", "NO_COLOR", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    for name in os.environ:
+        if name.startswith("UV_") or name.endswith("_INDEX_URL"):
+            monkeypatch.delenv(name)
+    # A folder of uv's own, beside the project.
+    monkeypatch.setenv("UV_CACHE_DIR", f"{tmp_path}-uv")
+    monkeypatch.setenv("XDG_CONFIG_HOME", f"{tmp_path}-config")
     return tmp_path
+
+
+@pytest.fixture
+def shelf(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    with fake_index() as server:
+        yield Shelf(server)
 
 
 @pytest.fixture
@@ -87,6 +104,12 @@ def check(wheelaudit):
         return result
 
     return run
+
+
+@pytest.fixture
+def resolve(check, shelf):
+    """`check` of dist, with the requirements from the shelf."""
+    return lambda *arguments, path="dist": check(path, "--resolve", "--resolve-index", shelf.url, *arguments)
 
 
 @pytest.fixture

@@ -29,11 +29,15 @@ def check(
     partial: bool = False,
     dependencies: PathArgument | Iterable[PathArgument] = (),
     expect_version: str | None = None,
+    resolve: bool | None = None,
+    extras: Iterable[str] = (),
+    resolve_index: str | None = None,
 ) -> Report:
     """Audit wheels and sdists, as `wheelaudit check` does.
 
     Settings come from `config`, or else from the nearest `wheelaudit.toml` or `pyproject.toml`.
-    `dependencies` are what `--with` takes. The report is true only if it passed.
+    `dependencies` are what `--with` takes, and `resolve`, `extras` and `resolve_index` are as the options of
+    those names. The report is true only if it passed.
     A damaged file is a finding. `AuditError` is raised where the command would exit with 2.
     """
     request = Request(
@@ -42,7 +46,10 @@ def check(
         dependencies=_paths(dependencies),
         expected_version=expect_version,
     )
-    return check_release(request, _context(config, select, ignore, strict)).report
+    settings = _context(config, select, ignore, strict).settings.with_resolving(
+        resolve, _texts(extras), resolve_index
+    )
+    return check_release(request, Context(load_settings=lambda: settings)).report
 
 
 def check_environment(

@@ -9,6 +9,7 @@ from typing import TypeVar
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.choosing import alone
 from wheelaudit.environment.model import Catalog, Environment
+from wheelaudit.environment.resolution import Resolution
 from wheelaudit.failures import Failure
 from wheelaudit.linking.apple import apple_failures
 from wheelaudit.linking.debug_builds import debug_build_failures
@@ -32,10 +33,20 @@ Kind = TypeVar("Kind", bound=Failure)
 
 
 class Audit:
-    def __init__(self, distribution: Distribution, environments: Sequence[Environment] = ()) -> None:
-        """The environment with the newest dependencies comes first. With none, it is tried alone."""
+    def __init__(
+        self,
+        distribution: Distribution,
+        environments: Sequence[Environment] = (),
+        resolution: Resolution | None = None,
+        known_from: Sequence[Environment] = (),
+    ) -> None:
+        """The environment with the newest dependencies comes first. With none, it is tried alone.
+
+        It is not tried in those that it is `known_from`, but they show which dependency a symbol belongs to.
+        """
         self.distribution = distribution
         self.environments = environments or [alone(distribution)]
+        self.resolution, self._known_from = resolution, known_from
 
     @cached_property
     def fullest_environments(self) -> list[Environment]:
@@ -59,9 +70,9 @@ class Audit:
     def linkages(self) -> list[Linkage]:
         environments = self.fullest_environments if self.distribution.loadables else self.environments[:1]
         all_versions: Catalog = environments[0]
-        if len(environments) > 1:
+        if len(known := [*environments, *self._known_from]) > 1:
             all_versions = Catalog(
-                tuple(dict.fromkeys(each for other in environments for each in other.distributions))
+                tuple(dict.fromkeys(each for other in known for each in other.distributions))
             )
         return [Linkage(self.distribution, environment, all_versions) for environment in environments]
 
@@ -73,6 +84,11 @@ class Audit:
     def failures(self, kind: type[Kind]) -> list[Kind]:
         """Those of one kind, in any of its environments, each once."""
         return [failure for failure in self._load_failures if isinstance(failure, kind)]
+
+    @cached_property
+    def blamed_dependencies(self) -> list[tuple[Failure, list[Distribution]]]:
+        """Each failure that another version of a dependency might cure. The one that lacks something comes first."""
+        return [(failure, [blamed]) for failure in self._load_failures if (blamed := _blamed(failure))]
 
     @cached_property
     def oldest_tags(self) -> tuple[str, ...]:

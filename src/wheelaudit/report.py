@@ -224,6 +224,37 @@ class LinkTrial(NamedTuple):
     missing_libraries: int = 0
 
 
+# Why `--resolve` did not read a requirement.
+WHY_UNREAD = {
+    "sdist": "only an sdist, which is never built",
+    "large": "indirect, and above 100 MiB",
+    "skipped": "in resolve-skip",
+    "url": "required by URL",
+    "damaged": "not all of it could be read",
+}
+
+
+class ResolvedEnvironment(NamedTuple):
+    """One end of what a wheel admits, on one platform."""
+
+    file: str
+    end: str  # "oldest" or "newest".
+    python: str
+    platform: str
+    versions: Mapping[str, str]  # Of each project that was read.
+    direct: tuple[str, ...]  # The projects that the wheel itself requires.
+    unread: Mapping[str, str]  # For each of the others, a key of `WHY_UNREAD`.
+
+
+class Bisection(NamedTuple):
+    """The releases of one requirement that were tried in search of a bound."""
+
+    file: str
+    project: str
+    working: tuple[str, ...]
+    failing: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class EnvironmentInfo:
     """One installed environment that `env` read."""
@@ -275,6 +306,8 @@ class Outcome:
     """The sentences of `left_out` on inputs and settings that were passed over."""
     link_trials: tuple[LinkTrial, ...] = ()
     environments: tuple[EnvironmentInfo, ...] = ()
+    resolved: tuple[ResolvedEnvironment, ...] = ()
+    bisections: tuple[Bisection, ...] = ()
 
     @property
     def left_out(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from wheelaudit.errors import AuditError
 from wheelaudit.findings import Severity
 from wheelaudit.names import matches
 from wheelaudit.policy import pypi
@@ -64,6 +65,10 @@ class Settings:
     strict: bool = False
     severity: Mapping[str, Severity] = field(default_factory=dict)
     external_libraries: tuple[str, ...] = ()
+    resolve: bool = False
+    resolve_extras: tuple[str, ...] = ()
+    resolve_index: str | None = None
+    resolve_skip: tuple[str, ...] = ()  # Globs for the projects that are not to be downloaded.
     pypi_size_limit: int = pypi.FILE_LIMIT
     pypi_project_limit: int = pypi.PROJECT_LIMIT
     repository: str | None = None
@@ -91,4 +96,15 @@ class Settings:
             select=select or self.select,
             ignore=ignore if select else self.ignore + ignore,
             strict=self.strict if strict is None else strict,
+        )
+
+    def with_resolving(self, resolve: bool | None, extras: tuple[str, ...], index: str | None) -> "Settings":
+        """An extra or an index asks for resolving too. The extras add to those of the file."""
+        if index is not None and not index.strip():  # An unset variable must not send private names to PyPI.
+            raise AuditError("--resolve-index is empty")
+        return replace(
+            self,
+            resolve=bool(self.resolve or extras or index) if resolve is None else resolve,
+            resolve_extras=self.resolve_extras + extras,
+            resolve_index=index or self.resolve_index,
         )

@@ -1,7 +1,7 @@
 """Lists, counts, versions and sizes, as people read and write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 VersionTuple = tuple[int, ...]
 
@@ -97,6 +97,15 @@ def format_size(size: float) -> str:
             number = f"{size / unit:.1f}".removesuffix(".0")
             return f"{number} {name}"
     return f"{size:.0f} B"
+
+
+def with_total_size(sizes: Sequence[int | None], noun: str) -> str:
+    """'3 wheels (1.2 MiB)', as far as their sizes are known."""
+    known = [size for size in sizes if size is not None]
+    if not known:
+        return counted(len(sizes), noun)
+    more = "" if len(known) == len(sizes) else " or more"
+    return f"{counted(len(sizes), noun)} ({format_size(sum(known))}{more})"
 
 
 def parse_size(text: str) -> int | None:

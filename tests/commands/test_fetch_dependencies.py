@@ -90,7 +90,6 @@ def test_each_wheel_follows_its_own_platform_and_markers(fetch, index):
         "base-2-py3-none-win_amd64.whl",
         "base-3-py3-none-macosx_14_0_universal2.whl",
     }
-    assert [path for path, _ in index.seen].count("/simple/base/") == 1
 
 
 def test_a_wheel_for_many_pythons_gets_the_ends_over_all_of_them(fetch, index):
@@ -129,13 +128,31 @@ def test_among_the_files_of_a_version_it_picks_what_pip_does(fetch, index):
     assert fetched() == names(*Path("pip").iterdir())
 
 
-def test_pure_requirements_and_extras_are_left_alone(fetch, index):
-    publish(index, base("1"))
-    publish(index, base("1", "py3-none-any", name="pure"), project="pure")
-    user("base", "pure", "unknown; extra == 'dev'")
+def test_a_pure_wheel_gets_its_requirements_and_theirs_but_no_extra(fetch, index):
+    publish(index, *(base(version, "py3-none-any", requires=["low>=1"]) for version in "123"))
+    publish(index, *(base(version, "py3-none-any", name="low") for version in "12"), project="low")
+    make_wheel("dist", requires=["base>=2", "unknown; extra == 'dev'"])
     result = fetch()
-    assert (result.status, fetched()) == (0, names(base("1")))
+    assert fetched() == {f"{release}-py3-none-any.whl" for release in ("base-2", "base-3", "low-2")}
+    assert result.out.startswith("Downloading 3 files (")
     assert "note" not in result.out
+
+
+def test_prune_removes_what_an_earlier_range_asked_for(fetch, index):
+    publish(index, *map(base, "123"))
+    user("base>=1")
+    fetch()
+    user("base>=2")
+    assert (fetch("--prune").status, fetched()) == (0, names(base("2"), base("3")))
+
+
+def test_a_folder_of_wheels_that_uv_is_told_of_is_copied_from(wheelaudit, configure, index, monkeypatch):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+    configure('[tool.uv]\nfind-links = ["served"]')
+    wheel = base("1")
+    user("base")
+    assert wheelaudit("fetch", "--requirements-of", "dist", "--dest", "deps").status == 0
+    assert Path("deps", wheel.name).read_bytes() == wheel.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -158,20 +175,13 @@ def test_only_narrows_it_or_names_what_is_not_required(fetch, index, requires, o
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: make_wheel("dist", {"demo/__init__.py": ""}, requires=["base"]),
-        lambda: make_wheel(
-            "dist",
-            {"demo/lib.so": binary("elf/x86_64-glibc2.17.so")},
-            tag=f"py3-none-{LINUX}",
-            requires=["base"],
-        ),
         lambda: make_sdist("dist", requires=["base"]),
-        lambda: user("base @ https://example.org/base.whl"),
+        lambda: user("base @ file:///absent/base.whl"),
         lambda: user("base", python="pp311-pypy311_pp73"),
         lambda: (user("base==1"), base("1").rename(f"dist/base-1-py3-none-{LINUX}.whl")),
         user,
     ],
-    ids=["pure", "self-contained", "sdist", "by URL", "PyPy", "released together", "no requirements"],
+    ids=["sdist", "by URL", "PyPy", "released together", "no requirements"],
 )
 def test_where_there_is_nothing_to_fetch_it_says_so_and_leaves_the_folder(fetch, index, make):
     make()
@@ -192,11 +202,11 @@ def test_a_requirement_with_no_wheel_for_this_machine_is_noted(fetch, index):
     user("base")
     result = fetch()
     assert (result.status, fetched()) == (0, set())
-    assert "base has no platform wheel" in result.out
+    assert "no wheels with a matching platform tag" in result.out
 
 
 @pytest.mark.parametrize(
-    ("line", "words"), [("unknown", "no project named unknown"), ("base>2", "versions: 1 and 2")]
+    ("line", "words"), [("unknown", "unknown was not found"), ("base>2", "only base<=2 is available")]
 )
 def test_a_requirement_that_the_index_cannot_meet_is_exit_2(fetch, index, line, words):
     publish(index, base("1"), base("2"))
@@ -206,17 +216,15 @@ def test_a_requirement_that_the_index_cannot_meet_is_exit_2(fetch, index, line, 
     assert words in result.err
 
 
-def test_a_dependency_with_only_pre_releases_is_said_to_be_so(fetch, index):
+def test_a_dependency_with_only_pre_releases_is_taken(fetch, index):
     publish(index, base("1b1"))
     user("base")
-    result = fetch()
-    assert (result.status, fetched()) == (0, set())
-    assert "base has only pre-releases" in result.out
+    assert (fetch().status, fetched()) == (0, names(base("1b1")))
 
 
-def test_a_misspelt_name_is_not_called_a_requirement(fetch):
+def test_a_misspelt_name_is_exit_2(fetch):
     user("base")
-    assert fetch("--only", "bsae").err.endswith("has no project named bsae\n")
+    assert "bsae was not found" in fetch("--only", "bsae").err
 
 
 def test_a_wheel_that_cannot_be_read_is_exit_2(fetch):

@@ -1,7 +1,10 @@
 """`fetch NAME`: which files it takes, and how it stores them."""
 
+import base64
 import gzip
 import hashlib
+import shutil
+import ssl
 import subprocess
 import threading
 from pathlib import Path
@@ -70,13 +73,13 @@ def test_every_file_of_the_release_and_no_other(fetch, index):
     [
         ("absent", "no project named absent"),
         ("demo==4.5", "no demo==4.5; nearest versions: 2, 3, 4, 5, 6 and 7"),
-        ("demo>8", "only pre-releases or yanked files"),
+        ("demo>8", "only yanked files"),
         ("demo=1", "not a project's name"),
         ("../demo", "not a project's name"),
     ],
 )
 def test_what_the_index_lacks_is_exit_2_and_makes_no_folder(fetch, index, wanted, words):
-    index.serve(*(index.offer(release(version)) for version in (*"12345678", "9a1")))
+    index.serve(*(index.offer(release(version), yanked=version == "9") for version in "123456789"))
     result = fetch(wanted)
     assert (result.status, Path("out").exists()) == (2, False)
     assert words in result.err
@@ -154,8 +157,9 @@ def test_a_file_with_no_digest_is_said_to_be_unchecked(fetch, index):
 def test_a_download_that_drips_or_breaks_off_leaves_nothing(fetch, index, monkeypatch):
     index.serve(index.offer(release()))
     start = b"HTTP/1.0 200 OK\r\nContent-Length: 9999\r\n\r\n"
-    index.answer(lambda handler: handler.wfile.write(start), index.dripping(start), path=f"/files/{WHEEL}")
+    index.answer(lambda handler: handler.wfile.write(start), path=f"/files/{WHEEL}")
     assert "the connection failed" in fetch("demo").err
+    index.answer(index.dripping(start), path=f"/files/{WHEEL}")
     monkeypatch.setattr(transfer, "_DEADLINE", 1)
     assert "timed out" in fetch("demo").err
     assert fetched() == []
@@ -223,3 +227,100 @@ def test_a_file_is_no_destination(fetch, index):
 @pytest.mark.parametrize("words", [(), ("demo", "--requirements-of", "dist"), ("demo", "--only", "other")])
 def test_usage_errors_ask_the_index_nothing(fetch, index, words):
     assert (fetch(*words).status, index.seen) == (2, [])
+
+
+def test_a_pre_release_is_taken_where_there_is_nothing_else(fetch, index):
+    index.serve(index.offer(release("0.9")), index.offer(release("2.0.dev1")))
+    assert (fetch("demo>=1").status, fetched()) == (0, ["demo-2.0.dev1-py3-none-any.whl"])
+
+
+def test_it_waits_as_long_as_the_index_asks_but_not_for_ever(fetch, index, monkeypatch):
+    waits = []
+    monkeypatch.setattr("urllib3.util.retry.time.sleep", waits.append)
+    index.serve(index.offer(release()))
+
+    def busy(seconds):
+        return lambda handler: handler.wfile.write(b"HTTP/1.0 429 Busy\r\nRetry-After: %d\r\n\r\n" % seconds)
+
+    index.answer(busy(3), busy(3600), *index.answers["/simple/demo/"])
+    assert (fetch("demo").status, waits) == (0, [3, 20])
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+def test_a_download_that_is_cut_goes_on(fetch, index, takes_ranges):
+    wheel = make_wheel("served", {"demo/noise": hashlib.shake_128().digest(300_000)})
+    index.serve(index.offer(wheel))
+    data, starts = wheel.read_bytes(), []
+
+    def cut(handler):
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % len(data) + data[:200_000])
+
+    def rest(handler):
+        starts.append(int(handler.headers["Range"].removeprefix("bytes=").rstrip("-")))
+        status, body = (206, data[starts[0] :]) if takes_ranges else (200, data)
+        handler.wfile.write(b"HTTP/1.0 %d OK\r\n\r\n" % status + body)
+
+    index.answer(cut, rest, path=f"/files/{WHEEL}")
+    assert fetch("demo").status == 0
+    assert Path("out", WHEEL).read_bytes() == data
+    assert starts[0] > 100_000
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="It makes the certificate")
+def test_the_certificates_in_ssl_cert_file_are_trusted(wheelaudit, index, monkeypatch):
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=index -addext"
+    subprocess.run([*request.split(), "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert", "key")
+    with fake_index(tls) as server:
+        server.serve(server.offer(release()))
+        words = ("fetch", "demo", "--dest", "out", "--index-url", server.url)
+        assert "not trusted" in wheelaudit(*words).err
+        monkeypatch.setenv("SSL_CERT_FILE", str(Path("cert").absolute()))
+        assert wheelaudit(*words).status == 0
+
+
+@pytest.mark.parametrize(("user", "sent"), [("me", b"me:s3cret"), ("other", b"other:")])
+def test_netrc_has_the_password_of_the_user_in_the_address(wheelaudit, index, monkeypatch, user, sent):
+    Path("netrc").write_text("machine 127.0.0.1 login me password s3cret\n")
+    monkeypatch.setenv("NETRC", "netrc")
+    index.serve(index.offer(release()))
+    wheelaudit("fetch", "demo", "--dest", "out", "--index-url", index.url.replace("//", f"//{user}@"))
+    assert {login for _, login in index.seen} == {f"Basic {base64.b64encode(sent).decode()}"}
+
+
+@pytest.mark.parametrize("form", ["json", "html"])
+def test_a_status_or_a_field_that_is_not_understood_is_passed_over(fetch, index, form):
+    odd = {"provenance": "/integrity/demo", "core-metadata": "yes", "gpg-sig": 0, "size": None}
+    index.serve(index.offer(release(), **odd), status="frozen", form=form)
+    assert (fetch("demo").status, fetched()) == (0, [WHEEL])
+
+
+@pytest.mark.parametrize("variable", ["PIP_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX"])
+def test_the_index_is_that_of_the_installers(wheelaudit, index, monkeypatch, variable):
+    index.serve(index.offer(release()))
+    monkeypatch.setenv(variable, index.url)
+    assert (wheelaudit("fetch", "demo", "--dest", "out").status, fetched()) == (0, [WHEEL])
+    monkeypatch.setenv(variable, "me:s3cret@nowhere")
+    error = wheelaudit("fetch", "demo", "--dest", "out").err
+    assert f"{variable} must be" in error
+    assert "s3cret" not in error
+
+
+def test_a_name_that_the_first_index_has_reaches_no_other(wheelaudit, index, configure, monkeypatch):
+    with fake_index() as public:
+        configure(f"""
+            [[tool.uv.index]]
+            url = "{public.url}"
+            default = true
+
+            [[tool.uv.index]]
+            name = "our-own"
+            url = "{index.url}"
+        """)
+        monkeypatch.setenv("UV_INDEX_OUR_OWN_USERNAME", "me")
+        index.serve(index.offer(release()))
+        public.serve(public.offer(release(name="other")), project="other")
+        assert wheelaudit("fetch", "demo", "other", "--dest", "out").status == 0
+    assert public.seen == [("/simple/other/", None), ("/files/other-1.0-py3-none-any.whl", None)]
+    assert all(login for _, login in index.seen)

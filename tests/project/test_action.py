@@ -222,7 +222,7 @@ def test_the_recipe_that_fetches_compares_and_links(action, project):
     members = {"mypackage/demo.so": binary("elf/ext-api.so")}
     make_wheel("dist", members, name="mypackage", version="2", tag=tag, requires=["base"])
 
-    steps = recipe_steps("actions/cache")
+    steps = recipe_steps("command: fetch")
     *fetches, audit = [step["with"] for step in steps if step.get("uses", "").startswith("OWNER/")]
     with pypiserver("served") as address:
         for inputs in fetches:
@@ -235,6 +235,19 @@ def test_the_recipe_that_fetches_compares_and_links(action, project):
     assert run.status == 1, run.log
     assert "symbol-undefined" in run.log
     assert "release-regression" in run.log
+
+
+def test_the_recipe_that_resolves(action, shelf, monkeypatch, configure):
+    cache, audit = recipe_steps("resolve: true")
+    assert cache["with"]["path"] == audit["env"]["UV_CACHE_DIR"]
+    monkeypatch.setenv("UV_DEFAULT_INDEX", shelf.url)
+    make_wheel("dist", requires=["absent"], platform=WINDOWS)
+    runs = [action(resolve=str(audit["with"]["resolve"]).lower())]
+    configure("[tool.wheelaudit]\nresolve = true")
+    for run in (*runs, action()):
+        assert (run.status, "requirement-unsatisfiable" in run.log) == (1, True), run.log
+        assert "action-index.txt" in run.log
+    assert [action(resolve=word).status for word in ("false", "maybe")] == [0, 2]
 
 
 @pytest.mark.parametrize(

@@ -19,24 +19,24 @@ def torch_extension(symbol="_ZN3c105firstEv", **options):
 
 
 @pytest.mark.parametrize(
-    ("requires", "advice"),
+    "requires",
     [
-        (["torch>=2.3.0"], "torch==2.3.*"),
-        (["torch>=2.5,<=2.6"], "torch==2.5.*"),
-        (["torch~=2.5"], "torch==2.5.*"),
-        (["torch==2.*"], "torch==2.0.*"),
-        (["torch"], "torch==X.Y.*"),
-        (["torch<3"], "torch==X.Y.*"),
-        ([], "torch==X.Y.*"),
-        (['torch; extra == "train"'], "torch==X.Y.*"),
-        (['torch==2.5.1; sys_platform == "win32"'], "torch==X.Y.*"),
-        (["torch>=2", 'torch==2.5.1; extra == "tested"'], "torch==2.0.*"),
+        ["torch>=2.3.0"],
+        ["torch>=2.5,<=2.6"],
+        ["torch~=2.5"],
+        ["torch==2.*"],
+        ["torch"],
+        ["torch<3"],
+        [],
+        ['torch; extra == "train"'],
+        ['torch==2.5.1; sys_platform == "win32"'],
+        ["torch>=2", 'torch==2.5.1; extra == "tested"'],
     ],
 )
-def test_torchs_cpp_abi_with_several_minors(check, requires, advice):
+def test_torchs_cpp_abi_with_several_minors(check, requires):
     run = check(torch_extension(requires=requires))
     assert run.verdicts(RULE) == [("warning", MODULE)]
-    assert advice in run.only(RULE)["remedy"]
+    assert run.only(RULE)["remedy"].endswith("torch==X.Y.*")  # No version was tried.
 
 
 @pytest.mark.parametrize(

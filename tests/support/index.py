@@ -35,6 +35,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(body)
 
+    def do_HEAD(self):
+        """uv asks whether it may read part of a wheel."""
+        self.send_error(405)
+
     def log_message(self, *arguments):
         pass
 
@@ -97,8 +101,11 @@ def served(name, digest=None, *, days_old=0, size=1, yanked=False, url=None):
 
 
 @contextlib.contextmanager
-def fake_index():
+def fake_index(tls=None):
     with FakeIndex() as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http:", "https:")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -19,7 +19,9 @@ from wheelaudit.cli.options import (
     dependencies_option,
     paths_argument,
     release_options,
+    resolve_options,
     rule_options,
+    split_commas,
     with_repository,
 )
 from wheelaudit.cli.output import (
@@ -99,6 +101,7 @@ def _is_manifest(path: Path) -> bool:
 @rule_options
 @release_options
 @dependencies_option
+@resolve_options
 @click.option("--baseline", multiple=True, type=click.Path(), help="An earlier release to compare with.")
 @click.option(
     "--expect-version", metavar="VERSION", help="Fail on any other version. It may be a tag, such as v1.2."
@@ -122,6 +125,9 @@ def check(
     index_url: str | None,
     repository: str | None,
     dependencies: tuple[str, ...],
+    resolve: bool | None,
+    extras: tuple[str, ...],
+    resolve_index: str | None,
     baseline: tuple[str, ...],
     expect_version: str | None,
     artifacts: Path | None,
@@ -133,6 +139,7 @@ def check(
     \b
     Examples:
       wheelaudit check dist/*
+      wheelaudit check dist --resolve
       wheelaudit check dist --baseline previous --with deps
       wheelaudit check dist --expect-version v1.2 --index --write-manifest SHA256SUMS
       wheelaudit check wheelhouse --partial --ignore 'pypi-*'
@@ -145,7 +152,8 @@ def check(
     reports = report_files(targets, other_files=[*digests, *manifests])
 
     def load_settings() -> "Settings":
-        return with_repository(common.settings_with(select, ignore, strict), repository)
+        settings = with_repository(common.settings_with(select, ignore, strict), repository)
+        return settings.with_resolving(resolve, split_commas(extras), resolve_index)
 
     request = Request(
         paths=paths,

@@ -8,16 +8,18 @@ import click
 from wheelaudit.cli.options import FILE, PATH_OR_GLOB
 from wheelaudit.cli.output import Destination, progress_bar, write
 from wheelaudit.cli.reading import Context, read_files
+from wheelaudit.config.installers import index_settings
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import AuditError
 from wheelaudit.metadata.filenames import is_wheel_name
 from wheelaudit.provenance.downloads import Downloads
-from wheelaudit.provenance.index import Index
-from wheelaudit.release.fetching import Plan, plan_dependencies, plan_releases
+from wheelaudit.provenance.index import Indexes
+from wheelaudit.release.fetching import Plan, plan_releases
 from wheelaudit.render import terminal
+from wheelaudit.resolving.fetching import plan_dependencies
 from wheelaudit.settings import Settings
 from wheelaudit.sources.inputs import PathArgument, find_inputs
-from wheelaudit.words import counted
+from wheelaudit.words import counted, with_total_size
 
 
 @click.command(short_help="Download a release, or the dependencies to check against.")
@@ -29,12 +31,12 @@ from wheelaudit.words import counted
     multiple=True,
     type=PATH_OR_GLOB,
     metavar="PATH",
-    help="Fetch the oldest and newest dependencies that may supply these wheels' libraries.",
+    help="Fetch the oldest and newest of what these wheels require.",
 )
 @click.option(
     "--only", multiple=True, metavar="NAME", help="Only this dependency, required or not. Takes a range."
 )
-@click.option("--index-url", metavar="URL", help="Ask this index (its /simple/ address), not PyPI.")
+@click.option("--index-url", metavar="URL", help="Ask this index (its /simple/ address), not uv's or pip's.")
 @click.option("--prune", is_flag=True, help="Remove these projects' other published files from DIR.")
 @click.option("-q", "--quiet", is_flag=True, help="Show only notes and errors.")
 def fetch(
@@ -60,13 +62,13 @@ def fetch(
     if only and not paths:
         raise click.UsageError("--only goes with --requirements-of")
 
-    index = Index(index_url)
+    plan = Plan(Indexes(index_settings(index_url, "--index-url")))
     if names:
-        plan = plan_releases(names, index)
+        plan_releases(names, plan)
     else:
         with progress_bar(wanted=not quiet) as progress:
             wheels = _read_wheels(paths, dest, Context(Settings, progress=progress))
-        plan = plan_dependencies(wheels, only, index)
+        plan_dependencies(wheels, only, plan)
     for note in plan.notes:
         _say(f"note: {note}")
 
@@ -78,9 +80,12 @@ def fetch(
 
 
 def _store_files(plan: Plan, downloads: Downloads, quiet: bool) -> None:
+    absent = [file.size for name, file in plan.files.items() if name not in downloads.names_at_start]
+    if len(absent) > 1 and not quiet:
+        _say(f"Downloading {with_total_size(absent, 'file')}.")
     for file in plan.files.values():
         with progress_bar(wanted=not quiet) as progress:
-            stored = downloads.store(file, plan.index, progress)
+            stored = downloads.store(file, plan.indexes, progress)
         if not quiet:
             _say(f"{stored:<10}  {file.name}")
         if not file.digests:
@@ -89,7 +94,7 @@ def _store_files(plan: Plan, downloads: Downloads, quiet: bool) -> None:
 
 def _tidy(plan: Plan, downloads: Downloads, prune: bool, quiet: bool) -> None:
     """A folder that a CI cache restored still has the releases of earlier runs."""
-    stale = downloads.already_has(plan.other_files())
+    stale = plan.other_files(downloads.names_at_start)
     if stale and not prune:
         others = counted(len(stale), "file")
         _say(

@@ -1,6 +1,7 @@
 """The steps of `check` after its files were read: their environments, what they are compared with, the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,9 @@ from wheelaudit.cli.reading import (
     require_readable,
 )
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.choosing import Given
 from wheelaudit.environment.given import plan_environments
+from wheelaudit.environment.model import Environment
 from wheelaudit.metadata.filenames import project_of, split_file_name, version_in_tag, version_of
 from wheelaudit.provenance.model import Artifact, ListingRow
 from wheelaudit.release.changes import compare
@@ -41,27 +44,41 @@ def judge_release(
     environments, given = plan_environments(
         wheels, request.dependencies, context.settings, context.workers, context.progress
     )
-    audits = [Audit(wheel, environments[wheel]) for wheel in wheels]
     files = [wheel.contents.file for wheel in wheels]
     artifacts, trail = _trace(request, wheels, context)
     baseline = _baseline(request, context)
-    release = Release(
-        settings=context.settings,
-        partial=request.partial,
-        files=files,
-        audits=audits,
-        dependencies=given if request.dependencies else None,
-        listing=match_files(rows, files, inputs, context, artifacts) if rows else None,
-        artifacts=artifacts,
-        trail=trail,
-        matrix=_target_rows(request, audits, context),
-        changes=compare([Audit(file) for file in baseline], audits, request.partial) if baseline else None,
-        baseline=baseline,
-        expected_version=version_in_tag(request.expected_version or ""),
-        attestations=read_attestations(inputs, context),
-        index=index.projects(files) if index else {},
-    )
-    return outcome_of("check", release, context.left_out)
+    with _audits(environments, given, context) as audits:
+        release = Release(
+            settings=context.settings,
+            partial=request.partial,
+            files=files,
+            audits=audits,
+            dependencies=given if request.dependencies else None,
+            listing=match_files(rows, files, inputs, context, artifacts) if rows else None,
+            artifacts=artifacts,
+            trail=trail,
+            matrix=_target_rows(request, audits, context),
+            changes=compare([Audit(file) for file in baseline], audits, request.partial)
+            if baseline
+            else None,
+            baseline=baseline,
+            expected_version=version_in_tag(request.expected_version or ""),
+            attestations=read_attestations(inputs, context),
+            index=index.projects(files) if index else {},
+        )
+        return outcome_of("check", release, context.left_out)
+
+
+def _audits(
+    environments: Mapping[Distribution, Sequence[Environment]], given: Given, context: Context
+) -> AbstractContextManager[list[Audit]]:
+    if not context.settings.resolve:
+        return nullcontext([Audit(wheel, its_own) for wheel, its_own in environments.items()])
+    from wheelaudit.resolving.audits import resolved_audits  # It needs an extra.
+    from wheelaudit.resolving.installing import Watcher
+
+    watcher = Watcher(context.say, context.progress)
+    return resolved_audits(environments, given.used, context.settings, context.workers, watcher)
 
 
 def _trace(

@@ -77,7 +77,8 @@ class Common(NamedTuple):
         from wheelaudit.cli.reading import Context
 
         with progress_bar(wanted=self.verbosity >= 0) as progress:
-            yield Context(load_settings or self.settings, workers=self.jobs, progress=progress)
+            say = progress.say if progress else complain if self.verbosity >= 0 else None
+            yield Context(load_settings or self.settings, workers=self.jobs, progress=progress, say=say)
 
     @contextlib.contextmanager
     def describing_context(
@@ -200,6 +201,15 @@ rule_options = with_options(
         help="Skip these rules. Takes globs.",
     ),
     click.option("--strict/--no-strict", default=None, help="Fail on warnings too."),
+)
+
+
+resolve_options = with_options(
+    click.option(
+        "--resolve/--no-resolve", default=None, help="Try the oldest and newest requirements, from the index."
+    ),
+    click.option("--extra", "extras", multiple=True, metavar="NAME", help="Resolve with this extra too."),
+    click.option("--resolve-index", metavar="URL", help="Resolve from this index, not from uv's."),
 )
 
 

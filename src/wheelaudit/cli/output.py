@@ -46,6 +46,11 @@ class Bar:
     def close(self) -> None:
         self._bar.close()
 
+    def say(self, message: str) -> None:
+        with self._lock:
+            self._bar.clear()
+            complain(message)
+
     def expect(self, amount: int) -> None:
         with self._lock:
             self._bar.total = (self._bar.total or 0) + amount

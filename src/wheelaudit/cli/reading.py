@@ -52,6 +52,7 @@ class Context:
     load_settings: "Callable[[], Settings]"
     workers: int | None = None
     progress: Progress | None = None
+    say: Callable[[str], None] | None = None  # Tells of a long wait before it begins.
     left_out: list[str] = field(default_factory=list)  # The steps add a sentence on whatever they pass over.
 
     @functools.cached_property

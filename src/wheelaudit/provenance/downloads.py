@@ -3,13 +3,13 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from wheelaudit.errors import AuditError, OverLimit, reason_of
 from wheelaudit.files import atomic_file
-from wheelaudit.provenance.index import Index
+from wheelaudit.provenance.index import Indexes
 from wheelaudit.provenance.model import IndexFile
 from wheelaudit.sources.pool import Progress
 from wheelaudit.words import GIB, MIB
@@ -51,17 +51,17 @@ class Downloads:
         self.folder = folder
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            self._names_at_start = {path.name for path in folder.iterdir()}
+            self.names_at_start = {path.name for path in folder.iterdir()}
         except FileExistsError:
             raise AuditError(f"cannot write to {folder}: it is not a folder") from None
         except OSError as error:
             raise AuditError(f"cannot write to {folder}: {reason_of(error)}") from None
 
-    def store(self, file: IndexFile, index: Index, progress: Progress | None) -> Stored:
+    def store(self, file: IndexFile, index: Indexes, progress: Progress | None) -> Stored:
         """Download the file unless it is here already. Other bytes under its name are never replaced."""
         if not _PLAIN_NAME.fullmatch(file.name):
             raise AuditError(
-                f"the index at {index.host} lists {file.name[:200]!r}, which is no plain file name"
+                f"the index at {index.hosts} lists {file.name[:200]!r}, which is no plain file name"
             )
         path = self.folder / file.name
         if not os.path.lexists(path):
@@ -79,10 +79,6 @@ class Downloads:
                 f"will not replace {path}, which differs from the index's file: move it, or give another --dest"
             )
         return "kept"
-
-    def already_has(self, files: Iterable[IndexFile]) -> list[IndexFile]:
-        """Those whose names were here before this run."""
-        return [file for file in files if file.name in self._names_at_start]
 
     def remove_copy_of(self, file: IndexFile) -> bool:
         """Remove it only if it has the index's bytes, and so can be fetched again."""
@@ -110,7 +106,7 @@ class Downloads:
 
 
 def _download(
-    file: IndexFile, index: Index, write: Callable[[bytes], object], progress: Progress | None
+    file: IndexFile, index: Indexes, write: Callable[[bytes], object], progress: Progress | None
 ) -> None:
     checker = _Checker(file)
     if progress:

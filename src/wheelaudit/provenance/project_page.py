@@ -8,7 +8,7 @@ import re
 import urllib.parse
 import warnings
 from html.parser import HTMLParser
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pypi_simple
 from packaging.utils import canonicalize_name
@@ -24,6 +24,7 @@ _HEADING = re.compile(
 )
 _SKELETON_TAGS = {"html", "head", "meta", "title", "body", "h1", "br", "hr", "pre", "ul"}
 _LONGEST_HEADING = 500
+_FILE_KEYS = ("filename", "url", "hashes", "requires-python", "yanked", "size", "upload-time")
 # A SHAKE digest has no fixed length.
 _ALGORITHMS = {name for name in hashlib.algorithms_guaranteed if not name.startswith("shake")}
 
@@ -39,10 +40,7 @@ def parse_project_page(project: str, body: bytes, url: str) -> ProjectPage | Non
     is_json = text.lstrip().startswith("{")
     try:
         with warnings.catch_warnings(action="ignore"):  # Of a newer API version, or of odd markup.
-            if is_json:
-                page = pypi_simple.ProjectPage.from_json_data(json.loads(text), url)
-            else:
-                page = pypi_simple.ProjectPage.from_html(project, text, url)
+            page, status = _from_json(json.loads(text), url) if is_json else _from_html(project, text, url)
     except Exception:  # Errors of three parsers come through, and each means the same.
         return None
     if canonicalize_name(page.project) != project:
@@ -51,11 +49,33 @@ def parse_project_page(project: str, body: bytes, url: str) -> ProjectPage | Non
     files = tuple(_index_file(package, project) for package in packages)
     if not any(file.version for file in files):
         # The index's front page and other projects' pages have the same meta tags, but they link somewhere.
-        is_marked_empty = (page.repository_version or page.status) and not files
+        is_marked_empty = (page.repository_version or status) and not files
         if not (is_json or is_marked_empty or _is_empty_listing(text, project)):
             return None
         files = ()  # Whatever it links to, such as the parent folder, is no file of the project.
-    return ProjectPage(status=page.status.value if page.status else None, files=files)
+    return ProjectPage(status, files)
+
+
+def _from_json(data: Any, url: str) -> tuple[pypi_simple.ProjectPage, str | None]:
+    """pypi-simple refuses a page for any field that it does not like, so it sees only those that are used."""
+    used = {
+        "name": data["name"],
+        "meta": {"api-version": data["meta"]["api-version"]},
+        "files": [
+            {key: file[key] for key in _FILE_KEYS if file.get(key) is not None} for file in data["files"]
+        ],
+    }
+    marker = data.get("project-status")
+    status = marker.get("status") if isinstance(marker, dict) else None
+    return pypi_simple.ProjectPage.from_json_data(used, url), status if isinstance(status, str) else None
+
+
+def _from_html(project: str, html: str, url: str) -> tuple[pypi_simple.ProjectPage, str | None]:
+    """`ProjectPage.from_html` refuses a status that it does not know."""
+    page = pypi_simple.RepositoryPage.from_html(html, url)
+    packages = [pypi_simple.DistributionPackage.from_link(link, project) for link in page.links]
+    status = next(iter(page.pypi_meta.get("project-status", ())), None)
+    return pypi_simple.ProjectPage(project, packages, page.repository_version, last_serial=None), status
 
 
 def _named_by_url(package: pypi_simple.DistributionPackage, project: str) -> pypi_simple.DistributionPackage:

@@ -1,10 +1,11 @@
 """HTTP requests that end: with retries, a deadline, and failures put in words that repeat no address."""
 
 import contextlib
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import requests
 import urllib3
@@ -20,7 +21,7 @@ _RETRY = urllib3.Retry(
     total=2,
     backoff_factor=0.5,
     status_forcelist=(429, 500, 502, 503, 504),
-    respect_retry_after_header=False,
+    retry_after_max=20,  # Both waits together end before the deadline.
     raise_on_status=False,
 )
 
@@ -35,6 +36,13 @@ class TransferError(Exception):
 class Page(NamedTuple):
     url: str  # After redirects.
     body: bytes
+
+
+def with_netrc_password(login: Login, url: str) -> Login:
+    """A user who is named with no password may have one in netrc."""
+    user, password = login
+    stored = None if password else requests.utils.get_netrc_auth(url)
+    return (user, stored[1].encode()) if stored and stored[0].encode() == user else login
 
 
 def get_page(url: str, login: Login | None, accept: str) -> Page | None:
@@ -67,11 +75,18 @@ def get_file(url: str, login: Login | None, consume: Callable[[bytes], object]) 
         nonlocal received
         # Some servers label a .tar.gz as gzip-encoded, and decoding that would change its digest.
         headers = {"Accept-Encoding": "identity"}
+        if received:
+            headers["Range"] = f"bytes={received}-"
         with _get(url, login, headers) as response:
-            _require_content(response)
+            is_resumed = received and response.status_code == requests.codes.partial_content
+            if not is_resumed:
+                _require_content(response)
+            position = received if is_resumed else 0
             for piece in response.raw.stream(_PIECE_SIZE, decode_content=False):
-                consume(piece)
-                received += len(piece)
+                new = piece[received - position :]
+                position += len(piece)
+                consume(new)
+                received += len(new)
 
     request = _Request(read)
     received_before = 0
@@ -91,7 +106,7 @@ class _Request(Generic[T]):
 
     def _run(self, read: Callable[[], T]) -> None:
         try:
-            self._outcome.set_result(read())
+            self._outcome.set_result(_again_if_cut(read))
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
             self._outcome.set_exception(TransferError(_cause(error)))
         except Exception as error:
@@ -104,11 +119,32 @@ class _Request(Generic[T]):
         return self._outcome.result()
 
 
+def _again_if_cut(read: Callable[[], T]) -> T:
+    """urllib3 retries a request by itself, but not an answer that breaks off after its headers."""
+    retry = _RETRY
+    while True:
+        try:
+            return read()
+        except (urllib3.exceptions.ProtocolError, requests.exceptions.ChunkedEncodingError):
+            retry = retry.increment()
+            retry.sleep()
+
+
+class _Adapter(requests.adapters.HTTPAdapter):
+    """Trusts the system's certificates and SSL_CERT_FILE, besides the bundle that requests adds."""
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> tuple[Any, Any]:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, (
+            {**pool, "ssl_context": ssl.create_default_context()} if host["scheme"] == "https" else pool
+        )
+
+
 @contextlib.contextmanager
 def _get(url: str, login: Login | None, headers: dict[str, str]) -> Iterator[requests.Response]:
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
-            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=_RETRY))
+            session.mount(scheme, _Adapter(max_retries=_RETRY))
         auth = requests.auth.HTTPBasicAuth(*login) if login else None
         with session.get(url, headers=headers, auth=auth, stream=True, timeout=_TIMEOUT) as response:
             yield response

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from wheelaudit.findings import SEVERITIES, Finding, Severity
-from wheelaudit.render import phrases
+from wheelaudit.render import phrases, resolved
 from wheelaudit.render.evidence import source_line
 from wheelaudit.render.terminal import clipped, joined, without_commands
 from wheelaudit.render.views import summary
@@ -34,6 +34,7 @@ def _closing_lines(outcome: Outcome) -> Iterator[str]:
     for environment in outcome.environments:
         yield f"{environment.path}: {summary(environment)}"
         yield from (f"  assumed: {assumption}" for assumption in environment.assumed)
+    yield from resolved.all_lines(outcome, in_full=False)
     if remark := phrases.signature_remark(outcome):
         yield remark
     yield from outcome.left_out

@@ -8,6 +8,7 @@ from wheelaudit.render.phrases import KindSize, bytes_by_kind
 from wheelaudit.report import (
     AttestationStatus,
     BinaryInfo,
+    Bisection,
     BundledLibrary,
     Change,
     EnvironmentInfo,
@@ -18,6 +19,7 @@ from wheelaudit.report import (
     MatrixRow,
     Outcome,
     OutsideLibraries,
+    ResolvedEnvironment,
     TrailStep,
 )
 
@@ -45,6 +47,10 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
         document["unconfirmed"] = outcome.unconfirmed
     if outcome.environments:
         document["environments"] = [_environment(environment) for environment in outcome.environments]
+    if outcome.resolved:
+        document["resolved"] = [_resolved(environment) for environment in outcome.resolved]
+    if outcome.bisections:
+        document["bisections"] = [_bisection(bisection) for bisection in outcome.bisections]
     if outcome.link_trials:
         document["link_trials"] = [_link_trial(trial) for trial in outcome.link_trials]
     if outcome.matrix is not None:
@@ -100,6 +106,27 @@ def _environment(environment: EnvironmentInfo) -> Json:
         "assumed": environment.assumed,
         "distributions": environment.distributions,
         "cuda_majors": [{"major": major, "distributions": names} for major, names in majors],
+    }
+
+
+def _resolved(environment: ResolvedEnvironment) -> Json:
+    return {
+        "file": environment.file,
+        "end": environment.end,
+        "python": environment.python,
+        "platform": environment.platform,
+        "versions": environment.versions,
+        "direct": environment.direct,
+        "unread": environment.unread,
+    }
+
+
+def _bisection(bisection: Bisection) -> Json:
+    return {
+        "file": bisection.file,
+        "project": bisection.project,
+        "working": bisection.working,
+        "failing": bisection.failing,
     }
 
 

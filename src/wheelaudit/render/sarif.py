@@ -9,7 +9,7 @@ from pathlib import Path
 from wheelaudit import __version__
 from wheelaudit.findings import Evidence, Finding
 from wheelaudit.metadata.filenames import project_of, split_file_name
-from wheelaudit.render import phrases
+from wheelaudit.render import phrases, resolved
 from wheelaudit.render.evidence import source_line
 from wheelaudit.render.json import Json, dump
 from wheelaudit.render.terminal import clipped
@@ -36,7 +36,7 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
 
 def _invocation(outcome: Outcome) -> Json:
     """What was left out or assumed is about the run, so it opens no alert."""
-    sentences = list(outcome.left_out)
+    sentences = [*outcome.left_out, *resolved.all_lines(outcome, in_full=True)]
     for environment in outcome.environments:
         sentences += [f"Assumed for {environment.path}: {assumption}" for assumption in environment.assumed]
     level = "warning" if outcome.unconfirmed else "note"

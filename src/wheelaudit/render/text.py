@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from wheelaudit import __version__
 from wheelaudit.findings import Evidence, Finding, any_fails
-from wheelaudit.render import phrases
+from wheelaudit.render import phrases, resolved
 from wheelaudit.render.evidence import evidence_lines
 from wheelaudit.render.terminal import joined, paint
 from wheelaudit.render.text_tables import answered
@@ -153,6 +153,8 @@ def _files(outcome: Outcome, verbosity: int) -> Iterator[str]:
         if verbosity < 0 and not failed:
             continue
         yield heading(name or "the release", failed, descriptions.get(name, ""))
+        for line in resolved.lines_for(name, outcome, in_full=verbosity > 0):
+            yield f"  {paint(line, 'dim')}"
         for sentence in sentences(trial for trial in outcome.link_trials if trial.file == name):
             yield f"  {paint(sentence)}"
         yield from finding_lines(findings, in_full=verbosity > 0)

@@ -10,11 +10,12 @@ from packaging.version import Version
 
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
-from wheelaudit.failures import NAMES
+from wheelaudit.environment.resolution import Refusal
+from wheelaudit.failures import NAMES, Failure
 from wheelaudit.linking.extensions import importable
 from wheelaudit.linking.numpy import UnsuitedNumpy, builds_that_use_numpy, floor_of, is_opt_in
 from wheelaudit.metadata.filenames import version_of
-from wheelaudit.metadata.requirements import Minor, bounds, is_within_one_minor, oldest_minor
+from wheelaudit.metadata.requirements import Minor, bounds, is_within_one_minor
 from wheelaudit.names import without_repair_hash
 from wheelaudit.placement import Loadable
 from wheelaudit.policy import providers
@@ -41,6 +42,18 @@ _VERSIONED_NAME = re.compile(r"__nv[A-Z]\w+_(?P<major>\d\d)_(?P<minor>\d\d?)")
 _LAST_CUDA_IN_PACKAGE_NAMES = 12
 
 
+def bound_remedy(audit: Audit, failure: Failure) -> str | None:
+    """What to require instead, where `--resolve` found a release without this failure."""
+    bounds = audit.resolution.bounds_for(failure) if audit.resolution else ()
+    if not bounds:
+        return None
+    remedy = f"require {bounds[0].project}{','.join(bound.clause for bound in bounds)}"
+    for bound in bounds:
+        if bound.other_python:
+            return f"{remedy} ({bound.works} was tried on Python {bound.other_python}, as the nearest with a wheel)"
+    return remedy
+
+
 def dependency_remedy(audit: Audit, dependency: Distribution) -> str:
     """What to do about a version of a dependency that the wheel does not link with."""
     wheel = audit.distribution
@@ -52,6 +65,8 @@ def dependency_remedy(audit: Audit, dependency: Distribution) -> str:
     advice = f"it was built for another {project}"
     if not any(requirement.name == project for requirement in wheel.requirements):
         return f"{advice}: require the version that it was built for"
+    if audit.resolution and not working:
+        return f"{advice}: no release that was tried works, so build it for one that Requires-Dist admits"
     if not working or not failing:
         return f"{advice}: tighten the requirement so that it excludes {dependency.parts.version}"
     if failing > max(working):
@@ -106,6 +121,31 @@ def dependency_passed_over(release: Release) -> Iterator[Fault]:
             detail=reason,
             names=(dependency.project,),
             severity="note" if has_substitute else "warning",
+        )
+
+
+@audit_rule("requirement-unsatisfiable", "error", has_work=lambda release: release.settings.resolve)
+def requirement_unsatisfiable(audit: Audit) -> Iterator[Fault]:
+    """No installer can meet the requirements, on a Python and platform that the wheel promises.
+
+    They contradict each other, or one has no file at all there. `--resolve` finds this, and quotes uv's reason. A
+    requirement that has only an sdist is named as not checked. It is a note where older Pythons resolve, and a
+    requirement has no wheels for a newer one yet.
+    """
+    by_platform: dict[tuple[str, bool], list[Refusal]] = {}
+    for refusal in audit.resolution.refusals if audit.resolution else ():
+        by_platform.setdefault((refusal.machine.platform.tag, refusal.is_too_new), []).append(refusal)
+    for (tag, is_too_new), refusals in by_platform.items():
+        refusals.sort(key=lambda refusal: refusal.machine.python)
+        pythons = [str(refusal.machine.python) for refusal in refusals]
+        which = f"{pythons[0]} to {pythons[-1]}" if len(pythons) > 2 else join_words(pythons)
+        yield Fault(
+            message=f"cannot be installed on {NAMES} with Python {which}. {refusals[0].reason}",
+            remedy="nothing, if the requirement will get wheels for it; otherwise admit a release that has them"
+            if is_too_new
+            else "correct the requirement or give it a marker, or narrow Requires-Python or the tags",
+            names=(tag,),
+            severity="note" if is_too_new else None,
         )
 
 
@@ -180,7 +220,7 @@ def _torch_faults(audit: Audit) -> Iterator[Fault]:
             yield binary_fault(
                 loadable,
                 message=f"uses torch's C++ ABI, {consequence}",
-                remedy=_torch_remedy(wheel, lines),
+                remedy=_torch_remedy(audit),
             )
 
 
@@ -196,16 +236,25 @@ def _imports_torch_cpp(audit: Audit, loadable: Loadable) -> bool:
     return False
 
 
-def _torch_remedy(wheel: Distribution, lines: Sequence[Requirement]) -> str:
-    if label := _TORCH_IN_VERSION.search(wheel.parts.version):
-        return f"require torch=={label['major']}.{label['minor']}.*, which its version says it was built with"
+def _torch_remedy(audit: Audit) -> str:
+    """It names a version only if that was seen to link, or if the wheel's own version states it."""
+    working = {(version.major, version.minor) for version in _versions_that_link(audit, "torch")}
+    trials = [trial for trial in audit.link_trials if trial.dependency == "torch" and not trial.links]
+    failed = [version_of(trial.version) for trial in trials]
+    for bound in audit.resolution.bounds if audit.resolution else ():
+        if bound.project == "torch":
+            working.add((bound.works.major, bound.works.minor))
+            failed.append(bound.fails)
+    failing = {(version.major, version.minor) for version in failed if version}
+    working -= failing
 
-    remedy = "require the minor that it was built with"
-    lower_bounds = [minor for minor in map(oldest_minor, _bounds(wheel, lines)) if minor and minor >= (1, 0)]
-    if lower_bounds:
-        example = format_version(max(lower_bounds))
-        return f"{remedy}: torch=={example}.* if that was {example}"
-    return f"{remedy}, as torch==X.Y.*"
+    label = _TORCH_IN_VERSION.search(audit.distribution.parts.version)
+    if label and (stated := (int(label["major"]), int(label["minor"]))) not in failing:
+        return f"require torch=={format_version(stated)}.*, which its version says it was built with"
+    if len(working) == 1:
+        return f"require torch=={format_version(*working)}.*, which it was seen to link with"
+    linking = f"; it links with {join_words(map(format_version, sorted(working)))}" if working else ""
+    return f"require the minor that it was built with, as torch==X.Y.*{linking}"
 
 
 def _numpy_faults(audit: Audit) -> Iterator[Fault]:

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.resolution import Resolution
 from wheelaudit.errors import AuditError
 from wheelaudit.inspection import inspect_wheel
 from wheelaudit.linking.linkage import SYSTEMS
 from wheelaudit.linking.missing import MissingLibrary
+from wheelaudit.metadata.requirements import extras_named
 from wheelaudit.provenance.matching import statuses
 from wheelaudit.release.model import Release
-from wheelaudit.report import Command, Outcome
+from wheelaudit.report import WHY_UNREAD, Command, Outcome
 from wheelaudit.rules import engine
 from wheelaudit.rules.engine import Judgement
 from wheelaudit.rules.registry import Rule
@@ -19,6 +21,7 @@ from wheelaudit.rules.unknown_pythons import unknown_pythons
 from wheelaudit.words import join_words, sorted_unique
 
 _RULES_NAMED = 8
+_PROJECTS_NAMED = 20
 
 
 def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ()) -> Outcome:
@@ -34,6 +37,7 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         *_partial_remark(release),
         *_symbols_left_out(judgement, release),
         *unknown_pythons([audit.distribution for audit in release.audits], judgement),
+        *_requirements_left_out(release),
         *warnings,
     )
     return Outcome(
@@ -55,6 +59,8 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         trail=None if release.trail is None else tuple(release.trail),
         attestations=tuple(statuses(release.attestations, release.files)),
         link_trials=tuple(trial for audit in _of_files(release) for trial in audit.link_trials),
+        resolved=tuple(each for resolution in _resolutions(release) for each in resolution.tried),
+        bisections=tuple(each for resolution in _resolutions(release) for each in resolution.bisections),
     )
 
 
@@ -131,6 +137,36 @@ def _symbols_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
                 names += [name for name in failure.suspects if name not in SYSTEMS]
     if names:
         yield f"Symbols from {join_words(sorted_unique(names))} were not checked (--with gives a dependency)."
+
+
+def _requirements_left_out(release: Release) -> Iterator[str]:
+    untried = sorted_unique(name for audit in _of_files(release) for name in _untried_requirements(audit))
+    if untried and not release.settings.resolve:
+        yield f"Not tried with {join_words(untried)} (--resolve tries the oldest and newest versions)."
+    resolutions = _resolutions(release)
+    unread = [
+        each for resolution in resolutions for tried in resolution.tried for each in tried.unread.items()
+    ]
+    for reason, why in WHY_UNREAD.items():
+        if names := sorted_unique(project for project, its_reason in unread if its_reason == reason):
+            yield f"Not checked: {join_words(names, at_most=_PROJECTS_NAMED)} ({why})."
+    if targets := sorted_unique(each for resolution in resolutions for each in resolution.unresolved):
+        listed = join_words(targets, at_most=_PROJECTS_NAMED)
+        yield f"Not checked: the requirements on {listed} (uv cannot resolve for that)."
+
+
+def _untried_requirements(audit: Audit) -> set[str]:
+    wheel = audit.distribution
+    plain = (
+        {line.name for line in wheel.requirements if not extras_named(line)}
+        if wheel.contents.is_wheel
+        else set()
+    )
+    return {name for name in plain if not any(environment.find(name) for environment in audit.environments)}
+
+
+def _resolutions(release: Release) -> list[Resolution]:
+    return [audit.resolution for audit in release.audits if audit.resolution]
 
 
 def _of_files(release: Release) -> list[Audit]:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 import wheelaudit
 from wheelaudit.policy.gpus import model_of
-from wheelaudit.render import phrases, views
+from wheelaudit.render import phrases, resolved, views
 from wheelaudit.render.evidence import evidence_lines
 from wheelaudit.render.html import sections
 from wheelaudit.render.terminal import clipped
@@ -34,6 +34,7 @@ def render_outcome(outcome: Outcome, verbosity: int) -> str:
         findings=sections.findings_by_level(outcome),
         heat_maps=sections.heat_maps(files, by_file=is_env),
         byte_maps=[] if is_env else sections.byte_maps(files),
+        resolved=resolved,
         trial_tables=trial_tables(outcome.link_trials),
         trails=sections.trails(outcome),
         shows_notes=verbosity > 0,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wheelaudit.findings import SEVERITIES, Finding, any_fails
-from wheelaudit.render import phrases
+from wheelaudit.render import phrases, resolved
 from wheelaudit.render.evidence import evidence_lines
 from wheelaudit.render.markdown.descriptions import answer_of, change_table, gpu_tables, matrix_sections
 from wheelaudit.render.markdown.syntax import (
@@ -47,6 +47,25 @@ def trial_section(trials: Sequence[LinkTrial]) -> str:
     if others := undrawn(tables):
         parts.append(f"Every wheel that was tried links with {prose(others)}.")
     return paragraphs("### Dependencies", *parts)
+
+
+def _resolved(outcome: Outcome) -> str:
+    lines = [
+        [
+            code(row.file),
+            row.end,
+            row.python,
+            *(prose(", ".join(each)) for each in (row.platforms, row.direct, row.indirect)),
+        ]
+        for row in resolved.rows(outcome.resolved)
+    ]
+    if not lines:
+        return ""
+    header = ("Wheel", "End", "Python", "Platforms", "Requirements", "What they bring")
+    bisected = [
+        f"{code(each.file)} {prose(resolved.bisection_sentence(each))}." for each in outcome.bisections
+    ]
+    return paragraphs("### Requirements that were tried", table(header, lines), *bisected)
 
 
 def _table(trials: TrialTable) -> str:
@@ -115,6 +134,7 @@ def render_outcome(outcome: Outcome, verbosity: int, limit: int = SUMMARY_LIMIT)
         blocks += [*environment_blocks(outcome), *findings, *_grids(outcome.inspections)]
     else:
         blocks.append(Block("file table", _files(outcome), Priority.FILES))
+        blocks.append(Block("table of requirements", _resolved(outcome), Priority.FILES))
         blocks.append(Block("dependency table", trial_section(outcome.link_trials), Priority.FILES))
         blocks += [*_grids(outcome.inspections), *findings, *_appendices(outcome)]
     return fitted(blocks, limit)
