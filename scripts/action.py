@@ -100,6 +100,8 @@ def install(pins):
 
 
 def audit(command, arguments):
+    if not given_lines("paths"):  # An expression that came out empty must not fall back on dist.
+        refuse("The input `paths` is empty.")
     scratch = Path(tempfile.mkdtemp(prefix="wheelaudit-", dir=os.environ["RUNNER_TEMP"]))
     manifest = Path(given("manifest") or scratch / "SHA256SUMS").absolute()
     options = ["--format=github"]

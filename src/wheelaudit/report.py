@@ -263,13 +263,19 @@ class EnvironmentInfo:
     python: str | None
     """Such as 3.12 or 3.13t. None if the tree does not tell."""
     platform: str | None
-    """A platform tag. None if the tree does not tell."""
+    """A platform tag, whose version may be only the oldest that suits the packages. None if the tree does not tell."""
     assumed: tuple[str, ...] = ()
     """Short sentences on what was assumed about it, and from what."""
     distributions: tuple[str, ...] = ()
     """The names of its entries in `Report.files`."""
     cuda_majors: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """For each major version of CUDA, the distributions that need or bring it."""
+    python_version: str | None = None
+    """Such as 3.12.4. None if the tree does not tell."""
+    system: str = "an unknown platform"
+    """As much as is known, for people: Linux x86_64 with glibc 2.36."""
+    requires: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each distribution with an error or a warning, the installed ones that it requires, with their versions."""
 
 
 class RuleInfo(NamedTuple):
@@ -292,6 +298,8 @@ class Outcome:
     paths: Mapping[str, str] = field(default_factory=dict)
     """Each file's path as it was given, by its name."""
     settings_path: str = ""
+    has_settings: bool = False
+    """Whether that file holds any. It may be only the project's pyproject.toml."""
     inspections: tuple[Inspection, ...] = ()
     size_limits: Mapping[str, int] = field(default_factory=dict)
     """The tightest limit that applies to each file, by its name."""

@@ -60,6 +60,7 @@ class Waiver:
 @dataclass(frozen=True)
 class Settings:
     source: str = ""  # The file that they came from, if any.
+    is_stated: bool = False  # Whether that file holds any.
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     strict: bool = False

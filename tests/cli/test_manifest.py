@@ -92,7 +92,7 @@ def test_it_may_lie_among_the_files(wheelaudit, files):
         (["doubtful", "--strict"], 1),
         (["no-such-folder"], 2),
         (["dist/*.nothing"], 2),
-        ([], 2),
+        ([""], 2),
         (["dist", "--no-such-option"], 2),
         (["dist", "--jobs", "0"], 2),
         (["dist", "--format", "nonsense"], 2),

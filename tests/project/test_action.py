@@ -162,7 +162,7 @@ def test_paths_and_options_are_never_read_by_a_shell(action, project):
     ("inputs", "words"),
     [
         ({"paths": "absent/*.whl"}, "no file matches"),
-        ({"paths": ""}, "Missing argument"),
+        ({"paths": ""}, "`paths` is empty"),
         ({"command": "show"}, "check or verify"),
         ({"command": "verify", "baseline": "previous"}, "`baseline` does not go with verify"),
         ({"command": "fetch", "checksums": "0 a.whl"}, "`checksums` does not go with fetch"),

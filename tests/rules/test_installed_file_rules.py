@@ -42,7 +42,7 @@ def test_what_pip_installed_is_sound_until_it_is_changed(env, project):
     assert env("venv").json["findings"] == env(site).json["findings"] == []
 
     shutil.rmtree(site / "tool/__pycache__")
-    write(next(project.glob("venv/*/helper")), "#!/moved/bin/python\nprint()\n")
+    write(next(project.glob("venv/*/helper")), "#!/usr/bin/env python\nprint()\n")
     assert env("venv").json["findings"] == []
 
     write(site / "tool/__init__.py", "def main(): fail\n")
@@ -96,7 +96,7 @@ def test_rows_without_a_digest_and_bytecode_are_not_compared(env):
 def test_an_editable_install_is_not_compared(env):
     site = plain_venv("venv", package("demo", {"demo.pth": "/src\n"}))
     mark_editable(site / "demo-1.0.dist-info")
-    write(site / "demo.pth", "/moved\n")
+    write(site / "demo.pth", f"{site.resolve().parent}\n")
     run = env("venv")
     assert run.json["findings"] == []
     assert "editable installs were not read: demo-1.0" in run.out

@@ -87,7 +87,7 @@ def test_a_target_folder_is_for_what_its_wheels_are_for(env, tags, python, platf
 def test_the_interpreter_in_the_tree_outvotes_the_wheels(env):
     plain_venv("venv", package("demo", tag=f"py3-none-{MAC}"))
     write("venv/bin/python", binary("elf/x86_64-program-dynamic"))
-    assert "not for manylinux_2_17_x86_64" in env("venv").only("requirement-unmet")["message"]
+    assert "not for Linux x86_64" in env("venv").only("requirement-unmet")["message"]
 
 
 @needs_links

@@ -5,6 +5,7 @@ The rules and all that they stand on are imported late: the workers should be in
 
 import contextlib
 import itertools
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +18,7 @@ from wheelaudit.cli.options import (
     Common,
     common_options,
     dependencies_option,
-    paths_argument,
+    optional_paths_argument,
     release_options,
     resolve_options,
     rule_options,
@@ -97,7 +98,7 @@ def _is_manifest(path: Path) -> bool:
 
 
 @click.command(cls=ManifestCommand, short_help="May this be published?")
-@paths_argument
+@optional_paths_argument
 @rule_options
 @release_options
 @dependencies_option
@@ -112,6 +113,12 @@ def _is_manifest(path: Path) -> bool:
 @click.option("--index", is_flag=True, help="Ask the index whether it would take the files.")
 @click.option(
     "--write-manifest", "manifest", type=FILE, metavar="FILE", help="On a pass, list the files' SHA-256 here."
+)
+@click.option(
+    "--add-waivers",
+    "waiver_reason",
+    metavar="REASON",
+    help="Waive what fails today in the settings file, and check again.",
 )
 @common_options(*OUTCOME_FORMATS)
 def check(
@@ -133,13 +140,17 @@ def check(
     artifacts: Path | None,
     index: bool,
     manifest: Path | None,
+    waiver_reason: str | None,
 ) -> None:
     """Check that wheels and sdists keep their promises. A PATH is a file, a folder or a glob.
 
+    With no PATH, it checks the folder dist.
+
     \b
     Examples:
-      wheelaudit check dist/*
+      wheelaudit check
       wheelaudit check dist --resolve
+      wheelaudit check dist --add-waivers 'known in 1.2'
       wheelaudit check dist --baseline previous --with deps
       wheelaudit check dist --expect-version v1.2 --index --write-manifest SHA256SUMS
       wheelaudit check wheelhouse --partial --ignore 'pypi-*'
@@ -148,6 +159,14 @@ def check(
     manifests = [manifest] if manifest else []
     if manifest:
         withdraw_manifest(manifest, inputs=[*digests, common.config] if common.config else digests)
+    if waiver_reason is not None and not waiver_reason.strip():
+        raise AuditError("--add-waivers needs a reason")
+    if waiver_reason and manifest:
+        raise AuditError(
+            "--add-waivers does not go with --write-manifest: read the waivers before you approve"
+        )
+    if not paths and not os.path.lexists("dist"):
+        raise AuditError("nothing to check: there is no folder dist here, and no wheel or sdist was given")
     targets = common.destinations()
     reports = report_files(targets, other_files=[*digests, *manifests])
 
@@ -156,7 +175,7 @@ def check(
         return settings.with_resolving(resolve, split_commas(extras), resolve_index)
 
     request = Request(
-        paths=paths,
+        paths=paths or ["dist"],
         partial=partial,
         digests=digests,
         baseline=baseline,
@@ -169,6 +188,12 @@ def check(
     )
     with common.context(load_settings) as context:
         outcome = check_release(request, context)
+    if waiver_reason:
+        from wheelaudit.cli.waiving import add_waivers
+
+        if add_waivers(outcome, waiver_reason.strip()):
+            with common.context(load_settings) as context:
+                outcome = check_release(request, context)
     write_outcome(outcome, targets, common.verbosity)
     if manifest and outcome.report.passed:
         from wheelaudit.render.manifest import render_manifest

@@ -1,7 +1,8 @@
 """Is this installed environment sound?"""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from wheelaudit.cli.options import (
     Common,
     axis_options,
     common_options,
-    paths_argument,
+    optional_paths_argument,
     rule_options,
     target_from,
 )
@@ -36,7 +37,7 @@ from wheelaudit.words import join_words
 
 
 @click.command(short_help="Is this installed environment sound?")
-@paths_argument
+@optional_paths_argument
 @rule_options
 @axis_options("gpu", "driver")
 @click.option(
@@ -59,11 +60,11 @@ def env(
     """Check that installed packages are intact, have what they require, and link with each other.
 
     A PATH is a virtual or conda environment, a site-packages or `pip install --target` folder, or an unpacked
-    image in which to find them. Nothing in it is run.
+    image in which to find them. Nothing in it is run. With no PATH, it is the active environment, or else .venv.
 
     \b
     Examples:
-      wheelaudit env .venv
+      wheelaudit env
       wheelaudit env .venv --gpu H100 --driver 550
       wheelaudit env rootfs --library-path /opt/ucx/lib
     """
@@ -71,9 +72,19 @@ def env(
     target = target_from({"gpu": gpu, "driver": driver})
 
     with common.context(lambda: common.settings_with(select, ignore, strict)) as context:
-        outcome = check_environments(paths, target, context, library_path)
+        outcome = check_environments(paths or [_default_environment()], target, context, library_path)
     write_outcome(outcome, targets, common.verbosity)
     exit_with_verdict(outcome)
+
+
+def _default_environment() -> str:
+    """Many shells activate conda's base environment unasked, so the project's own comes before that."""
+    virtual, conda = os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX")
+    project = ".venv" if os.path.isdir(".venv") else None  # noqa: PTH112 (Path.is_dir raises in a closed folder)
+    is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base"
+    if found := virtual or (is_base and project) or conda or project:
+        return found
+    raise AuditError("nothing to check: no environment is active, there is no .venv here, and none was given")
 
 
 def check_environments(
@@ -105,12 +116,29 @@ def check_environments(
         matrix=rows if asks_about_gpus else None,
         environments=environments,
     )
-    described = tuple(map(_describe, environments))
+    described = list(map(_describe, environments))
     left_out = list(_left_out(environments))
     if not asks_about_gpus and any(environment.cuda_majors for environment in described):
         left_out.append("GPU code was not checked (--gpu and --driver say what it must run on).")
     outcome = outcome_of("env", release, left_out)
-    return dataclasses.replace(outcome, environments=described)
+    faulty = {finding.file for finding in outcome.report.findings if finding.severity != "note"}
+    with_requirements = tuple(
+        dataclasses.replace(info, requires=_installed_requirements(environment, faulty))
+        for info, environment in zip(described, environments, strict=True)
+    )
+    return dataclasses.replace(outcome, environments=with_requirements)
+
+
+def _installed_requirements(
+    environment: Environment, faulty: Container[str | None]
+) -> dict[str, tuple[str, ...]]:
+    machine, found = environment.machines[0], {}
+    for distribution in environment.own_distributions:
+        if distribution.name in faulty and distribution.contents.opened:
+            projects = {line.name for line in distribution.requirements_on(machine.python, machine.platform)}
+            if installed := list(filter(None, map(environment.find, sorted(projects)))):
+                found[distribution.name] = tuple(f"{each.project} {each.parts.version}" for each in installed)
+    return found
 
 
 def _folders(arguments: Sequence[PathArgument]) -> list[Path]:
@@ -172,11 +200,27 @@ def _describe(environment: Environment) -> EnvironmentInfo:
     return EnvironmentInfo(
         path=place.label,
         python=None if python.basis == "none" else str(python.candidates[0]),
-        platform=None if platform.basis == "none" else platform.candidates[0].tag,
+        python_version=python.full_version,
+        platform=_platform_tag(environment),
+        system=platform.description,
         assumed=tuple(assumed),
         distributions=tuple(distribution.name for distribution in environment.own_distributions),
         cuda_majors=cuda_majors(environment.own_distributions),
     )
+
+
+def _platform_tag(environment: Environment) -> str | None:
+    """A Linux has a version only if its C library was read, or if an installed wheel asks for one."""
+    profile = environment.place.platform
+    platform = profile.candidates[0]
+    if profile.basis == "none":
+        return None
+    families = {
+        tag.family for each in environment.distributions if each.contents.opened for tag in each.platforms
+    }
+    if platform.libc and not profile.has_exact_version and platform.family not in families:
+        return f"linux_{platform.cpu_label}"
+    return platform.tag
 
 
 def _python_assumptions(profile: PythonProfile) -> Iterator[str]:
@@ -193,7 +237,7 @@ def _python_assumptions(profile: PythonProfile) -> Iterator[str]:
 
 def _platform_assumptions(profile: PlatformProfile) -> Iterator[str]:
     if profile.basis == "packages":
-        yield "The platform is the oldest that suits the installed packages."
+        yield "The platform is the one that the installed packages were built for."
     elif profile.basis == "none":
         systems = dict.fromkeys(system_name(platform.system) for platform in profile.candidates)
         yield f"It may be for {join_words(systems, last='or')} on any CPU: only requirements that hold on all count."

@@ -26,6 +26,7 @@ Decorator = Callable[[Command], Command]
 FILE = click.Path(path_type=Path, readable=False)
 PATH_OR_GLOB = click.Path(readable=False)
 paths_argument = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=PATH_OR_GLOB)
+optional_paths_argument = click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH_OR_GLOB)
 output_option = click.option(
     "-o", "--output", type=FILE, metavar="FILE", help="Write to this file, not to stdout."
 )

@@ -185,7 +185,7 @@ def _abandon(stream: TextIO) -> None:
 
 def write_outcome(outcome: "Outcome", targets: Sequence[Destination], verbosity: int) -> None:
     """The format `github` also adds to the job summary."""
-    if verbosity > 0 and outcome.settings_path:
+    if verbosity > 0 and outcome.has_settings:
         complain(f"settings from {outcome.settings_path}")
     if verbosity < 0 and outcome.report.passed and not outcome.unconfirmed:  # No verdict will be printed.
         for sentence in outcome.warnings:

@@ -38,7 +38,7 @@ def load_settings(path: Path | None) -> Settings:
     document = parse_toml(read_text(path), path)
     try:
         table = _own_table(document, path)
-        settings = Settings(source=str(path), **read_table(table, SETTINGS_KEYS))
+        settings = Settings(source=str(path), is_stated=bool(table), **read_table(table, SETTINGS_KEYS))
     except AuditError as error:
         raise AuditError(f"{path}: {error}") from None
     warnings = [

@@ -1,4 +1,4 @@
-"""Bring what `init` wrote into a settings file up to date, and keep everything that the user wrote.
+"""Add waivers to a settings file, or bring what `init` wrote up to date, and keep everything that the user wrote.
 
 tomlkit gathers the blocks of an array of tables in one place, and gives the comment above a table to the one
 before. So the file is split into its tables, and editing one at a time leaves the rest exactly as it was.
@@ -19,6 +19,7 @@ from wheelaudit.config.keys import SETTINGS_KEYS
 from wheelaudit.errors import AuditError
 from wheelaudit.files import read_text
 from wheelaudit.policy.gpus import model_of, needs_jit
+from wheelaudit.settings import Waiver
 from wheelaudit.words import join_words
 
 _MARK = "# from init"
@@ -125,6 +126,34 @@ def updated_settings(path: Path, draft: str) -> str:
             "run init without --output, and paste what it prints"
         ) from None
     return updated.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else updated
+
+
+def with_waivers(path: Path, waivers: Sequence[Waiver]) -> str:
+    """The text that the settings file should have with these added, after its other settings."""
+    text = read_text(path) if path.is_file() else ""
+    has_table = has_tool_table(parse_toml(text, path))
+    home = _TOOL_TABLE if has_table or path.name.lower() == PYPROJECT else ()
+    blocks = "\n".join(_waive_block(waiver, home) for waiver in waivers)
+
+    sections = split_sections(text)
+    own = [
+        position for position, section in enumerate(sections) if home and section.value_at(*home) is not None
+    ]
+    sections.insert(own[-1] + 1 if own else len(sections), Section("\n" if text.strip() else "", blocks))
+    updated = join_sections(sections)
+    if not _is_whole(updated):
+        raise AuditError(
+            f"cannot add waivers to {path}: write its settings as tables, and its waivers as blocks"
+        )
+    return updated.replace("\n", "\r\n") if text and b"\r\n" in path.read_bytes() else updated
+
+
+def _waive_block(waiver: Waiver, home: tuple[str, ...]) -> str:
+    values: dict[str, object] = {"rule": waiver.rule}
+    for key, globs in (("wheel", waiver.wheel), ("member", waiver.member)):
+        if globs:
+            values[key] = globs[0] if len(globs) == 1 else tomlkit.item(list(globs)).multiline(True)
+    return f"[[{'.'.join((*home, 'waive'))}]]\n{tomlkit.dumps(values | {'reason': waiver.reason})}"
 
 
 def _merged(text: str, draft: str, home: tuple[str, ...]) -> str:

@@ -11,6 +11,7 @@ from wheelaudit.distribution import Distribution, InstalledFor
 from wheelaudit.environment.discovery import Layout, discover
 from wheelaudit.environment.model import Environment, Machine, Place, PlatformProfile
 from wheelaudit.environment.profiles import other_python, platform_profile, python_profile
+from wheelaudit.environment.references import gone_paths
 from wheelaudit.environment.site import SiteFolder
 from wheelaudit.environment.system import read_system
 from wheelaudit.errors import AuditError
@@ -108,6 +109,7 @@ def _environment(
         python=python,
         platform=platform,
         other_python=other_python(layout, has_system=system.is_complete),
+        gone=gone_paths(layout, renamed[: len(own)], has_system=system.is_complete),
         inherited=frozenset(distributions[len(own) :]),
         shadowed=[contents.name for contents in shadowed],
         leftovers=[name for site in own_sites for name in site.folder.leftovers],

@@ -5,7 +5,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -20,10 +20,10 @@ from wheelaudit.names import base_name, folder_of, may_be_library
 from wheelaudit.placement import Loadable, expand, normalise_path, rpath_folders
 from wheelaudit.policy import providers
 from wheelaudit.policy.gpus import Gpu
-from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.platforms import Platform, system_name
 from wheelaudit.policy.pythons import Python
 from wheelaudit.sources.model import Member
-from wheelaudit.words import VersionTuple
+from wheelaudit.words import VersionTuple, format_version
 
 LayoutKind = Literal["venv", "conda", "system", "user", "target"]
 
@@ -49,10 +49,32 @@ class OtherPython(NamedTuple):
     is_certain: bool
 
 
+class GonePaths(NamedTuple):
+    sources: Mapping[
+        str, str
+    ] = {}  # The folder of each editable install that lost it, by the install's name.
+    interpreters: Mapping[str, Sequence[str]] = {}  # The scripts that name each.
+    is_certain: bool = (
+        False  # Whether the environment runs where it was read, so that nothing can be mounted.
+    )
+
+
 class PlatformProfile(NamedTuple):
     candidates: Sequence[Platform]  # Each kind of machine that fits what the tree shows, likeliest first.
     basis: Basis
     has_exact_version: bool = False  # Otherwise it is only the least that the packages ask for.
+
+    @property
+    def description(self) -> str:
+        """Such as 'Linux x86_64 with glibc 2.36'. It says only what is known."""
+        platform = self.candidates[0]
+        if self.basis == "none":
+            return "an unknown platform"
+        words = f"{system_name(platform.system)} {platform.cpu_label}"
+        if self.has_exact_version:
+            return f"{words} with {platform.libc} {format_version(platform.version)}"
+        is_musl = all(candidate.libc == "musl" for candidate in self.candidates)
+        return f"{words} with musl" if is_musl else words
 
 
 class Machine(NamedTuple):
@@ -90,6 +112,7 @@ class Place(NamedTuple):
     python: PythonProfile = PythonProfile((), "none")
     platform: PlatformProfile = PlatformProfile((), "none")
     other_python: OtherPython | None = None
+    gone: GonePaths = GonePaths()
     inherited: frozenset[Distribution] = frozenset()  # Those of its base Python, which are judged with that.
     shadowed: Sequence[str] = ()  # Distributions that another of their project hides, earlier on `sys.path`.
     leftovers: Sequence[str] = ()  # The folders of half-removed distributions.

@@ -20,6 +20,7 @@ _FIRST_FREE_THREADED = (3, 13)
 _FOLDER_NAME = re.compile(r"(?P<implementation>[a-z]+)(?P<major>\d)\.(?P<minor>\d{1,2})(?P<threading>t?)")
 _VERSION = re.compile(r"(?P<major>\d)\.(?P<minor>\d{1,2})(?P<patch>\.\d{1,3})?")
 _CONDA_PACKAGE = re.compile(r"python-(\d[\d.]*).*\.json")
+_HEADER_VERSION = re.compile(r'#define PY_VERSION\s+"([\d.]+)')
 _WINDOWS_DLL = re.compile(r"python(\d)(\d{1,2})t?\.dll", re.IGNORECASE)
 _EXTENSION_SUFFIX = re.compile(r"\.(?:cpython-|cp)3(?P<minor>\d{1,2})(?P<flags>[a-z]*)-[\w-]+\.(?:so|pyd)$")
 
@@ -81,6 +82,8 @@ def _stated_versions(layout: Layout) -> Iterator[str]:
     if layout.kind == "conda":
         names = layout.tree.names(f"{layout.prefix}/conda-meta")
         yield from (match[1] for name in names if (match := _CONDA_PACKAGE.fullmatch(name)))
+    header = layout.tree.text(f"{layout.prefix}/include/{layout.interpreter}/patchlevel.h")
+    yield from _HEADER_VERSION.findall(header)
     if layout.is_windows:
         for name in layout.tree.names(layout.prefix):
             if match := _WINDOWS_DLL.fullmatch(name):

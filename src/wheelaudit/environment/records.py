@@ -92,8 +92,13 @@ def _conflict(claim: Claim, other: Claim) -> bool:
     return other.distribution is not claim.distribution and other.row.digest != claim.row.digest
 
 
+def is_script(name: str) -> bool:
+    """By its row in RECORD."""
+    return _SCRIPT.fullmatch(name) is not None
+
+
 def _may_be_rewritten(member: Member) -> bool:
     """Installers, and tools that move an environment, put the interpreter's path into each script or launcher."""
-    if not _SCRIPT.fullmatch(member.name):
+    if not is_script(member.name):
         return False
     return not member.binary or member.name.endswith(".exe")

@@ -102,10 +102,15 @@ def _environment(environment: EnvironmentInfo) -> Json:
     return {
         "path": environment.path,
         "python": environment.python,
+        "python_version": environment.python_version,
         "platform": environment.platform,
+        "system": environment.system,
         "assumed": environment.assumed,
         "distributions": environment.distributions,
         "cuda_majors": [{"major": major, "distributions": names} for major, names in majors],
+        "requires": [
+            {"distribution": name, "installed": names} for name, names in environment.requires.items()
+        ],
     }
 
 

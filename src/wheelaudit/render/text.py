@@ -11,7 +11,14 @@ from wheelaudit.render import phrases, resolved
 from wheelaudit.render.evidence import evidence_lines
 from wheelaudit.render.terminal import joined, paint
 from wheelaudit.render.text_tables import answered
-from wheelaudit.render.views import NO_GPU_CODE, answers_by_machine, cuda_majors, sentences, summary
+from wheelaudit.render.views import (
+    NO_GPU_CODE,
+    answers_by_machine,
+    cuda_majors,
+    installed_requirements,
+    sentences,
+    summary,
+)
 from wheelaudit.report import EnvironmentInfo, MatrixRow, Outcome
 from wheelaudit.words import counted, format_size, join_words
 
@@ -115,7 +122,7 @@ def _distributions(outcome: Outcome, verbosity: int) -> Iterator[str]:
     for shared in sorted(names_by_findings, key=lambda shared: not fails(shared, outcome.strict)):
         failed = fails(shared, outcome.strict)
         for name in names_by_findings[shared]:
-            yield heading(name, failed)
+            yield heading(name, failed, installed_requirements(outcome.environments, name, verbosity > 0))
         yield from finding_lines(shared, in_full=verbosity > 0)
 
 

@@ -89,11 +89,12 @@ def _grid(answers: AnswerTable) -> Iterator[str]:
     for column, gpu in enumerate(answers.gpus):
         words = [rows[column].answer for rows in answers.by_stack.values()]
         widths.append(max(map(len, [gpu, *words])) + _GAP)
-    room = WIDTH - _INDENT - max(map(len, answers.by_stack))
+    by_stack = answers.joined()
+    room = WIDTH - _INDENT - max(map(len, by_stack))
     for run in column_runs(widths, room):
         heading = ["", *(paint(gpu, "dim") for gpu in answers.gpus[run])]
         body = []
-        for stack, rows in answers.by_stack.items():
+        for stack, rows in by_stack.items():
             body.append([paint(stack), *(paint(row.answer, row.answer) for row in rows[run])])
         yield from table([heading, *body], align="<" * len(heading), indent=_INDENT, gap=_GAP)
 

@@ -19,6 +19,7 @@ from wheelaudit.report import (
     Inspection,
     LinkTrial,
     MatrixRow,
+    stack_words,
 )
 from wheelaudit.words import counted, join_words, natural_key
 
@@ -166,6 +167,37 @@ class AnswerTable(NamedTuple):
                 return row
         return None
 
+    def joined(self) -> dict[str, list[MatrixRow]]:
+        """Rising versions with the same answers share the first one's rows, as in 'CUDA 11.8 to 12.6'."""
+        runs: list[list[list[MatrixRow]]] = []
+        for rows in self.by_stack.values():
+            if runs and _continues(runs[-1], rows):
+                runs[-1].append(rows)
+            else:
+                runs.append([rows])
+        return {_run_label(run): run[0] for run in runs}
+
+
+def _continues(run: Sequence[Sequence[MatrixRow]], rows: Sequence[MatrixRow]) -> bool:
+    if [(row.gpu, row.answer) for row in rows] != [(row.gpu, row.answer) for row in run[-1]]:
+        return False
+    first, last, own = (stack_words(each[0]) for each in (run[0], run[-1], rows))
+    if [word.split()[0] for word in last] != [word.split()[0] for word in own]:
+        return False
+    differing = [
+        (old, new) for start, old, new in zip(first, last, own, strict=True) if not start == old == new
+    ]
+    return len(differing) == 1 and natural_key(differing[0][0]) < natural_key(differing[0][1])
+
+
+def _run_label(run: Sequence[Sequence[MatrixRow]]) -> str:
+    link = "and" if len(run) == 2 else "to"
+    words = [
+        first if first == last else f"{first} {link} {last.partition(' ')[2]}"
+        for first, last in zip(stack_words(run[0][0]), stack_words(run[-1][0]), strict=True)
+    ]
+    return ", ".join(words) or "best variant"
+
 
 class MatrixBlock(NamedTuple):
     """The answers for one platform and wheel, with the Pythons that share them."""
@@ -301,10 +333,18 @@ def _sentence(dependency: str, trials: Sequence[LinkTrial]) -> str:
 
 
 def summary(environment: EnvironmentInfo) -> str:
-    """Such as 'Python 3.12 on win_amd64, 200 distributions'."""
-    python = f"Python {environment.python}" if environment.python else "an unknown Python"
-    platform = environment.platform or "an unknown platform"
-    return f"{python} on {platform}, {counted(len(environment.distributions), 'distribution')}"
+    """Such as 'Python 3.12.4 on Windows amd64, 200 distributions'."""
+    python = "an unknown Python"
+    if environment.python:
+        flags = environment.python.lstrip("0123456789.") if environment.python_version else ""
+        python = f"Python {environment.python_version or environment.python}{flags}"
+    return f"{python} on {environment.system}, {counted(len(environment.distributions), 'distribution')}"
+
+
+def installed_requirements(environments: Iterable[EnvironmentInfo], name: str, in_full: bool) -> str:
+    """Such as 'with click 8.3.0 and werkzeug 3.1.3', which a report of the fault will need."""
+    names = [each for environment in environments for each in environment.requires.get(name, ())]
+    return f"with {join_words(names, at_most=len(names) if in_full else _VERSIONS_NAMED)}" if names else ""
 
 
 def cuda_majors(environment: EnvironmentInfo) -> list[str]:

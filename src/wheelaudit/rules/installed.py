@@ -255,6 +255,35 @@ def _unreadable_files(distribution: Distribution, environment: Environment) -> I
         )
 
 
+@release_rule("path-missing", "error", installed="only")
+def path_missing(release: Release) -> Iterator[Fault]:
+    """An editable install's sources, or the Python that scripts name, are no longer where the installer saw them.
+
+    Installers write absolute paths, which break when a project or a virtual environment is moved or deleted. Lost
+    sources are a warning in an image or in another machine's environment, where they may be mounted later. Scripts
+    are a warning, since the packages still import. Paths with a drive letter and Windows launchers are not checked.
+    """
+    for environment in release.environments:
+        gone = environment.place.gone
+        for name, folder in gone.sources.items():
+            yield Fault(
+                message=f"it is an editable install of {folder}, which is gone",
+                remedy="install it again from where its sources are now, or uninstall it",
+                severity="error" if gone.is_certain else "warning",
+                file=name,
+            )
+        for interpreter, scripts in gone.interpreters.items():
+            for script in scripts:
+                yield Fault(
+                    message=f"cannot start, since {interpreter} is gone",
+                    plural=f"cannot start, since {interpreter} is gone",
+                    remedy=f"make {environment.place.label} anew, and install its packages again",
+                    member=script,
+                    noun="script",
+                    severity="warning",
+                )
+
+
 @release_rule("requirement-unmet", "error", installed="only")
 def requirement_unmet(release: Release) -> Iterator[Fault]:
     """An installed distribution lacks something that it requires.
@@ -437,7 +466,7 @@ def _wrong_platform(distribution: Distribution, profile: PlatformProfile) -> Fau
     if any(_runs_on(tag, machine, profile) for tag in tags for machine in profile.candidates):
         return None
     machine = profile.candidates[0]
-    in_use = machine.tag if profile.basis != "none" else f"a {machine.system} environment"
+    in_use = profile.description if profile.basis != "none" else f"a {machine.system} environment"
     return Fault(
         message=f"it was built for {join_words(tag.tag for tag in tags)}, not for {in_use}",
         remedy="install it on the machine, or in the image, that is to run it",

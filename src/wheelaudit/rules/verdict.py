@@ -50,6 +50,7 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         rules=engine.describe_rules(),
         paths={file.name: file.path.as_posix() for file in release.files},
         settings_path=release.settings.source,
+        has_settings=release.settings.is_stated,
         inspections=tuple(
             inspect_wheel(audit) for audit in release.audits if _is_worth_describing(audit.distribution)
         ),

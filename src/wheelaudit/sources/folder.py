@@ -235,11 +235,16 @@ class Tree:
 
     def text(self, path: str) -> str:
         """A small file of settings. Nothing if it is absent or cannot be read."""
+        data = self.head(path, limits.METADATA_SIZE.maximum)
+        return (data and decode(data)) or ""
+
+    def head(self, path: str, size: int) -> bytes:
+        """A file's first bytes. Nothing if it is absent or cannot be read."""
         try:
             with Path(self.file(path, path).path).open("rb") as file:
-                return decode(file.read(limits.METADATA_SIZE.maximum)) or ""
+                return file.read(size)
         except OSError:
-            return ""
+            return b""
 
     def _lstat(self, path: str) -> os.stat_result:
         try:

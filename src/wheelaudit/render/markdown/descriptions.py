@@ -148,8 +148,9 @@ def _section(block: MatrixBlock) -> str:
 
 def _answer_grid(answers: AnswerTable) -> str:
     rows = []
-    for stack in answers.by_stack:
-        rows.append([stack, *(answer_of(answers.row_for(stack, gpu)) for gpu in answers.gpus)])
+    for stacks, own in answers.joined().items():
+        by_gpu = {row.gpu: row for row in own}
+        rows.append([stacks, *(answer_of(by_gpu.get(gpu)) for gpu in answers.gpus)])
     return table(("", *map(prose, answers.gpus)), rows)
 
 

@@ -24,6 +24,7 @@ from wheelaudit.render.views import (
     TrialTable,
     answers_by_machine,
     cuda_majors,
+    installed_requirements,
     result_of,
     summary,
     trial_tables,
@@ -94,6 +95,10 @@ def environment_blocks(outcome: Outcome) -> Iterator[Block]:
 def _environment(environment: EnvironmentInfo) -> str:
     items = [f"- Assumed: {prose(assumption)}" for assumption in environment.assumed]
     items += [f"- Mixed {prose(line)}" for line in cuda_majors(environment)]
+    for name in environment.requires:
+        items.append(
+            f"- {code(name)} is installed {prose(installed_requirements([environment], name, in_full=False))}"
+        )
     return paragraphs(f"{code(environment.path)}: {prose(summary(environment))}.", "\n".join(items))
 
 
