@@ -170,7 +170,7 @@ def _failures_in_environment(linkage: Linkage) -> list[LoadFailure]:
         *(weighed(linkage, each) if isinstance(each, MissingLibrary) else each for each in absences),
         *unreachable_libraries(linkage),
         *missing_init_functions(linkage),
-        *numpy_failures(linkage.distribution, linkage.dependencies.present.get("numpy")),
+        *numpy_failures(linkage),
     ]
     return [failure for failure in failures if linkage.is_loaded_here(failure.loadable)]
 

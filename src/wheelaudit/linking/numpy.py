@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wheelaudit.binary.model import NumpyUse
 from wheelaudit.distribution import Distribution
 from wheelaudit.linking.failure import LoadFailure
+from wheelaudit.linking.linkage import Linkage
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.placement import Loadable
 from wheelaudit.policy.numpy import ARRAY_SIZES
@@ -52,7 +53,14 @@ class UnsuitedNumpy(LoadFailure):
         return f"numpy>={format_version(self.floor.release)}" if self.is_too_old else "numpy<2"
 
 
-def numpy_failures(distribution: Distribution, numpy: Distribution | None) -> Iterator[UnsuitedNumpy]:
+def numpy_failures(linkage: Linkage) -> Iterator[UnsuitedNumpy]:
+    if builds_that_use_numpy(
+        linkage.distribution
+    ):  # Working out its dependencies is slow in a large environment.
+        yield from modules_that_refuse(linkage.distribution, linkage.dependencies.present.get("numpy"))
+
+
+def modules_that_refuse(distribution: Distribution, numpy: Distribution | None) -> Iterator[UnsuitedNumpy]:
     version = version_of(numpy.parts.version) if numpy else None
     if not numpy or not version or distribution.project == numpy.project:
         return

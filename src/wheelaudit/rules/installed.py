@@ -12,7 +12,7 @@ from wheelaudit.environment.model import Environment, Place, PlatformProfile, Py
 from wheelaudit.environment.records import Claim, Clobbered, broken_claims, has_reliable_record
 from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
-from wheelaudit.linking.numpy import numpy_failures
+from wheelaudit.linking.numpy import modules_that_refuse
 from wheelaudit.linking.python_code import PythonCode
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms
 from wheelaudit.metadata.requirements import admits, parse_requirement
@@ -362,7 +362,7 @@ def _unmet(requirement: Requirement, distribution: Distribution, environment: En
 def _unsuited_numpy(distribution: Distribution, environment: Environment) -> Iterator[Fault]:
     """Many such wheels set no bound, so that pip sees nothing wrong."""
     numpy = environment.find("numpy")
-    failures = list(numpy_failures(distribution, numpy))
+    failures = list(modules_that_refuse(distribution, numpy))
     if not numpy or not failures:
         return
     version = numpy.parts.version
