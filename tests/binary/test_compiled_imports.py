@@ -6,8 +6,10 @@ from support.compiler import HOST_TAG, SUFFIX, module, needs
 from support.extensions import cython_modules, mypyc_modules
 from support.importing import import_error
 from support.wheels import make_wheel
+from wheelaudit.binary.compiled import with_compiler
 from wheelaudit.binary.formats import FirstPass, read_binary, read_for_linking
-from wheelaudit.binary.view import BytesView
+from wheelaudit.binary.model import Exports, Image, Import, Symbols
+from wheelaudit.binary.view import BytesView, Section
 
 pytestmark = needs("gcc")
 
@@ -80,3 +82,39 @@ def test_a_mypyc_library_inside_the_package():
 
 def test_the_same_words_in_another_module_state_nothing():
     assert stated(module('const char *words[] = {"cython_runtime", "a__mypyc.init_a"};')) == (None, ())
+
+
+# The compilers of the other systems are not at hand, so here is the code that they make, at address 0x1000.
+STRINGS = b"demo.sums\0__pyx_capi__\0cython_runtime\0"  # At 0x2000.
+STARTS = {
+    "x64": """
+        488d0d f90f0000  ff15 00400000  4885c0 7410  e8 09000000  909090909090909090
+        488d15 {table}  ff15 00400000
+    """,  # lea rcx; call [import]; test; je; call helper. There: lea rdx; call [import].
+    "arm64": """
+        000000b0 00000091 00400094 400000b4 02000094 c0035fd6
+        010000b0 {table} 00400094
+    """,  # adrp x0; add x0; bl stub; cbz; bl helper; ret. There: adrp x1; add x1; bl stub.
+}
+
+
+class Init(Exports):
+    def starting_with(self, prefix):
+        return iter(["PyInit_user"])
+
+
+@pytest.mark.parametrize(
+    ("arch", "table", "expected"),
+    [
+        ("x64", "e30f0000", ("demo.sums",)),
+        ("x64", "f00f0000", ()),
+        ("arm64", "21280091", ("demo.sums",)),
+        ("arm64", "215c0091", ()),
+    ],
+)
+def test_other_cpus_and_calling_conventions(arch, table, expected):
+    """An import counts only if the helper then asks for the table of C functions, and not for another name."""
+    code = bytes.fromhex(STARTS[arch].format(table=table))
+    sections = [Section(".text", 0, len(code), 0x1000), Section(".rdata", len(code), len(STRINGS), 0x2000)]
+    image = Image("pe", "windows", arch, False, symbols=Symbols([Import("PyTraceBack_Here")], Init()))
+    assert with_compiler(image, BytesView(code + STRINGS), lambda: sections).compiled_imports == expected

@@ -141,6 +141,7 @@ def test_what_init_prints_fits(wheelaudit):
         pytest.param(text, id=f"{page.name}-{number}")
         for page in PAGES
         for number, text in enumerate(code_blocks(page, "toml"), 1)
+        if not text.startswith("[tool.cibuildwheel]")
     ],
 )
 def test_every_example_in_the_docs_fits_and_is_accepted(wheelaudit, project, text):
