@@ -104,6 +104,9 @@ def test_systems_differ(asked, linux, macos, windows):
 
 def test_a_name_of_a_patch_release_is_unknown():
     assert minors_where(None, stdlib.has_name, "tarfile", "data_filter") == [8, 9, 10, 11]
+    assert (
+        stdlib.has_name("importlib.util", "threading", (3, 12), "linux") is None
+    )  # It came, and went again.
 
 
 def test_a_python_outside_the_table_is_unknown():

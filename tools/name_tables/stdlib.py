@@ -72,7 +72,7 @@ class Evidence:
     """The probe's answers for one minor version."""
 
     minor: int
-    linux: list[dict]  # The latest patch release, the first, and a free-threaded build.
+    linux: list[dict]  # The latest patch release, then the others and a free-threaded build.
     windows: dict | None
     macos: Path | None  # A build's files.
 
@@ -124,7 +124,18 @@ def _gather(packages):
 
     # A module's `__getattr__` lists nothing, so a second round asks it for the names of every version.
     first_round = run_all({}).values()
-    return run_all({module: sorted(_seen(module, first_round)) for module in _described(first_round)})
+    more_names = {module: sorted(_seen(module, first_round)) for module in _described(first_round)}
+    evidence = run_all(more_names)
+    for minor in MINORS:
+        evidence[minor].linux.extend(_patch_releases_between(packages, minor, more_names))
+    return evidence
+
+
+def _patch_releases_between(packages, minor, more_names):
+    """A name may come in one patch release and go in the next."""
+    for version in packages.conda_versions(conda_spec(f"3.{minor}"))[1:-1]:
+        folder = packages.conda(conda_spec(f"3.{minor}", version.micro), runnable=True)
+        yield _kept(probe_on_linux, folder, more_names)
 
 
 def _kept(run, folder, more_names):
