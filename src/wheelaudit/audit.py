@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import TypeVar
 
 from wheelaudit.distribution import Distribution
-from wheelaudit.environment.choosing import alone
-from wheelaudit.environment.model import Catalog, Environment
+from wheelaudit.environment.choosing import alone, usual_platforms
+from wheelaudit.environment.model import Catalog, Environment, Machine
 from wheelaudit.environment.resolution import Resolution
 from wheelaudit.failures import Failure
+from wheelaudit.imports.failures import ImportFailure
+from wheelaudit.imports.outcome import Imports
 from wheelaudit.linking.apple import apple_failures
 from wheelaudit.linking.debug_builds import debug_build_failures
 from wheelaudit.linking.diagnosis import UndefinedSymbols
@@ -24,7 +26,10 @@ from wheelaudit.linking.numpy import numpy_failures
 from wheelaudit.linking.symbols import undefined_symbols
 from wheelaudit.linking.unreachable import unreachable_libraries
 from wheelaudit.placement import Loadable
+from wheelaudit.policy.platforms import Platform
+from wheelaudit.policy.pythons import Python
 from wheelaudit.report import LinkTrial
+from wheelaudit.trace import Root
 from wheelaudit.words import sorted_unique
 
 _BUILD_WORDS = re.compile(r"\d+|cpu|cuda|cu(?=\d)|rocm|hip|xpu|[_.-]")
@@ -47,6 +52,7 @@ class Audit:
         self.distribution = distribution
         self.environments = environments or [alone(distribution)]
         self.resolution, self._known_from = resolution, known_from
+        self._failures_on: dict[tuple[Python, str], list[ImportFailure]] = {}
 
     @cached_property
     def fullest_environments(self) -> list[Environment]:
@@ -67,6 +73,31 @@ class Audit:
         ]
 
     @cached_property
+    def imports(self) -> Imports:
+        return Imports(self.distribution, self.environments)
+
+    @cached_property
+    def traces(self) -> dict[Environment, list[Root]]:
+        """What its imports do to the process's libraries."""
+        return {environment: followed.traces for environment, followed in self.imports.followed.items()}
+
+    def package_failures_on(self, python: Python, platform: Platform) -> list[ImportFailure]:
+        """What stops its top-level package on one machine, which need not be among those that it is tried on."""
+        machines = [Machine(python, each) for each in usual_platforms(platform)]
+        key = (python, platform.system)
+        if key not in self._failures_on:
+            suitable = [each for each in self.environments if _has_machine_like(each, machines[0])]
+            environments = [
+                Environment(each.distributions, tuple(machines))
+                for each in suitable or [alone(self.distribution)]
+            ]
+            failures = Imports(self.distribution, environments).failures
+            self._failures_on[key] = [
+                each for each in failures if each.stops_package and not each.failing_systems
+            ]
+        return self._failures_on[key]
+
+    @cached_property
     def linkages(self) -> list[Linkage]:
         environments = self.fullest_environments if self.distribution.loadables else self.environments[:1]
         all_versions: Catalog = environments[0]
@@ -83,7 +114,8 @@ class Audit:
 
     def failures(self, kind: type[Kind]) -> list[Kind]:
         """Those of one kind, in any of its environments, each once."""
-        return [failure for failure in self._load_failures if isinstance(failure, kind)]
+        failures = self.imports.failures if issubclass(kind, ImportFailure) else self._load_failures
+        return [failure for failure in failures if isinstance(failure, kind)]
 
     @cached_property
     def blamed_dependencies(self) -> list[tuple[Failure, list[Distribution]]]:
@@ -149,6 +181,11 @@ class Audit:
     @cached_property
     def _failures_by_linkage(self) -> dict[Linkage, list[LoadFailure]]:
         return {linkage: _failures_in_environment(linkage) for linkage in self.linkages}
+
+
+def _has_machine_like(environment: Environment, machine: Machine) -> bool:
+    wanted = (machine.python.version, machine.platform.system)
+    return any((each.python.version, each.platform.system) == wanted for each in environment.machines)
 
 
 def _failures_in_any_environment(linkage: Linkage) -> Iterator[LoadFailure]:

@@ -10,6 +10,7 @@ from wheelaudit.metadata.compatibility import admitted_pythons, promised_platfor
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.requirements import applies, extras_named, parse_requirements
 from wheelaudit.metadata.variants import Variant, variant_of
+from wheelaudit.modules import Modules
 from wheelaudit.names import base_name, folder_of
 from wheelaudit.placement import SITE_PACKAGES, Loadable, installed_path, place
 from wheelaudit.policy.platforms import Platform, parse_platform
@@ -147,6 +148,15 @@ class Distribution:
         """The members that are meant for its users, whether or not they are right."""
         meant = [loadable for loadable in self.loadables if loadable.fit in ("native", "wrong", "unbound")]
         return list({loadable.name: loadable.member for loadable in meant}.values())
+
+    @cached_property
+    def module_files(self) -> Modules:
+        prefix = f"{self.site_packages}/"
+        pairs = zip(self.paths, self.contents.members, strict=True)
+        return Modules(
+            self.contents,
+            {path.removeprefix(prefix): each for path, each in pairs if path.startswith(prefix)},
+        )
 
     @cached_property
     def modules(self) -> ModuleGraph:

@@ -25,6 +25,10 @@ Stakes = Literal[
     "incidental",  # Tests, plugins, and what needs an extra.
 ]
 
+# The gravest first.
+CONFIDENCES: tuple[Confidence, ...] = ("certain", "likely", "possible")
+STAKES: tuple[Stakes, ...] = ("essential", "secondary", "incidental")
+
 _SEVERITIES: dict[Confidence, dict[Stakes, Severity]] = {
     "certain": {"essential": "error", "secondary": "warning", "incidental": "note"},
     "likely": {"essential": "warning", "secondary": "warning", "incidental": "note"},

@@ -14,9 +14,13 @@ class Limit(NamedTuple):
     def describe(self, amount: int) -> str:
         return format_size(amount) if self.in_bytes else f"{amount:,}"
 
+    @property
+    def exceeded(self) -> str:
+        return f"{self.subject} is over the limit of {self.describe(self.maximum)}"
+
     def enforce(self, amount: int) -> None:
         if amount > self.maximum:
-            raise OverLimit(f"{self.subject} is over the limit of {self.describe(self.maximum)}")
+            raise OverLimit(self.exceeded)
 
 
 MEMBERS = Limit("the number of members", 250_000)
@@ -51,6 +55,14 @@ UNREACHED_SOURCES_SIZE = Limit(
     "the size of the unreached modules to search for new syntax", 8 * MIB, in_bytes=True
 )
 PARSED_SOURCES_SIZE = Limit("the size of the reached modules to parse in full", 256 * KIB, in_bytes=True)
+PUBLIC_SOURCES_SIZE = Limit(
+    "the size of the modules to follow that no package imports", 4 * MIB, in_bytes=True
+)
+COMPILED_PUBLIC_SIZE = Limit("the size of those modules to compile in full", 512 * KIB, in_bytes=True)
+GUARDED_MODULES = Limit("the number of modules behind a test to look into", 500)
+IMPORT_DEPTH = Limit("the number of imports within one another", 200)
+IMPORT_STEPS = Limit("the number of statements that one module's loops and calls run", 100_000)
+SEARCHED_BINARIES_SIZE = Limit("the size of the binaries to search for a name", 48 * MIB, in_bytes=True)
 
 # Python's own parser needs these. A file that is past one is unread, or has a part cut out.
 CODE_TOKENS = Limit("the number of operators, brackets and lines in a Python file", 300_000)

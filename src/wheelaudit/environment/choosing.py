@@ -97,6 +97,11 @@ def machines_of(
     return [Machine(python, platform) for platform in kinds.values() for python in sorted(pythons)]
 
 
+def usual_platforms(platform: Platform) -> list[Platform]:
+    """The tag `any` stands for one machine of each system."""
+    return list(map(parse_platform, _USUAL_PLATFORMS)) if platform.family == "any" else [platform]
+
+
 def _usual_pythons(wheel: Distribution) -> list[Python]:
     """The released ones that it admits. With no floor, those that are still supported."""
     if not wheel.pythons:  # It is for another interpreter, and these only stand in for markers.

@@ -1,5 +1,6 @@
 """Read installed environments: all their files, on one pool, and then the system around them."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -114,6 +115,7 @@ def _environment(
         shadowed=[contents.name for contents in shadowed],
         leftovers=[name for site in own_sites for name in site.folder.leftovers],
         unsearched=layout.unsearched,
+        names_in=functools.cache(layout.tree.names),
         may_see_more=layout.may_see_more or any(site.folder.adds_other_sites for site in own_sites),
     )
     return Environment(distributions, (machine,), system, place)

@@ -120,6 +120,7 @@ class Place(NamedTuple):
         str
     ] = ()  # Folders of the searched path that could not be listed, and may hide more.
     may_see_more: bool = False  # Whether it may also import from folders that were not read.
+    names_in: Callable[[str], Sequence[str]] = lambda _: ()  # What lies in a folder on disk.
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,6 +88,16 @@ def find_python(text: str) -> Python:
     return usual_build(version, free_threaded=bool(match["threading"]))
 
 
+def bytecode_version(data: bytes) -> VersionTuple | None:
+    """The Python that wrote a `.pyc` file, from its magic number. Since 3.11 each has 50 of them."""
+    magic = int.from_bytes(data[:2], "little")
+    if data[2:4] != b"\r\n" or not 3000 <= magic < 5000:
+        return None
+    if magic >= 3450:
+        return 3, (magic - 2900) // 50
+    return 3, 10 if magic >= 3430 else 9 if magic >= 3420 else 8 if magic >= 3400 else 7
+
+
 def is_stable_abi(abi: str) -> bool:
     return abi in _STABLE_ABIS
 

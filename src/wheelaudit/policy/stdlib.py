@@ -40,9 +40,13 @@ def is_standard(top_level_name: str) -> bool:
     return top_level_name in _rows(MODULES)
 
 
+def is_local(name: str) -> bool:
+    return name.startswith(_LOCAL_MODULES)
+
+
 def has_module(name: str, version: VersionTuple, system: str) -> bool | None:
     """Whether the standard library lets `import name` work, for a dotted name."""
-    if name.startswith(_LOCAL_MODULES):
+    if is_local(name):
         return None
     if not is_covered(version):
         is_older = version[0] == 3 and version < NEWEST_KNOWN

@@ -51,6 +51,9 @@ def _reasons_to_fail(audit: Audit, build: Build, used: list[Loadable], machine: 
         if failure.loadable in loaded and failure.occurs_on(python, platform):
             is_sure = failure.confidence == "certain" and not failure.depends_on_machine
             yield Verdict("no" if is_sure else "unknown", failure.sentence)
+    for stop in audit.package_failures_on(python, platform):
+        if stop.confidence == "certain":
+            yield Verdict("no", stop.sentence)
 
 
 def _built_for_other_machines(

@@ -34,6 +34,11 @@ _SIGNATURES = {
 _FORMAT_NAMES = {"elf": "ELF", "macho": "Mach-O", "pe": "PE", "wasm": "WebAssembly"}
 _VARIANT_VERSION = re.compile(r"[\d_-].*")
 
+_IMPORT_RULES = (
+    *("module-missing", "name-missing", "import-fails", "data-missing", "import-undeclared"),
+    *("syntax-invalid", "syntax-too-new", "entry-point-broken"),
+)
+
 
 def by_file(findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
     grouped: dict[str | None, list[Finding]] = {}
@@ -70,7 +75,7 @@ def verdict(outcome: Outcome) -> str:
     """The result in a few words. `Outcome.left_out` must stand beside it."""
     passed = outcome.report.passed
     if outcome.command == "env":
-        return "The environment is sound" if passed else "The environment has faults"
+        return _verdict_on_environment(outcome)
     if outcome.command == "verify":
         if not passed:
             return "Not verified"
@@ -80,6 +85,19 @@ def verdict(outcome: Outcome) -> str:
     if outcome.partial:
         return "This part of the release passes"
     return "Ready to publish"
+
+
+def _verdict_on_environment(outcome: Outcome) -> str:
+    if not outcome.report.passed:
+        return "The environment has faults"
+    severities = {finding.severity for finding in outcome.report.findings if finding.rule in _IMPORT_RULES}
+    if severities - {"note"}:
+        return "The environment has no errors, but some imports fail"
+    return (
+        "The environment has no errors, but some optional imports may fail"
+        if severities
+        else "The environment is sound"
+    )
 
 
 def tone(outcome: Outcome) -> Literal["ok", "warning", "error"]:

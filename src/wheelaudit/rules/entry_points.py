@@ -5,13 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wheelaudit.audit import Audit
-from wheelaudit.distribution import Distribution
-from wheelaudit.environment.supply import Supply
-from wheelaudit.imports.layout import is_development_only
+from wheelaudit.imports.failures import ImportFailure
 from wheelaudit.metadata.entry_points import EntryPoint
-from wheelaudit.python.absence import absent_target, is_only_a_module
-from wheelaudit.python.effects import Effects
-from wheelaudit.python.tree import top_of
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import audit_rule
 
@@ -29,8 +24,8 @@ class _Flaw(NamedTuple):
 def entry_point_broken(audit: Audit) -> Iterator[Fault]:
     """Installers refuse a line of `entry_points.txt`, or a script names a module or function that is not there.
 
-    A module that may define any name, through a star import, `__getattr__` or compiled code, is trusted, and so
-    is a requirement's. In groups other than `console_scripts` and `gui_scripts` it is a warning.
+    A module that may define any name, as a compiled one may, is trusted, and so is a requirement that was not read.
+    In groups other than `console_scripts` and `gui_scripts` it is a warning.
     """
     wheel = audit.distribution
     entry_points = wheel.contents.info.entry_points
@@ -44,11 +39,14 @@ def entry_point_broken(audit: Audit) -> Iterator[Fault]:
             line=malformed.line,
         )
 
-    supply, effects = Supply(wheel, audit.environments[0]), Effects(wheel.modules)
-    for entry_point in entry_points.entries:
-        flaw = _flaw_of_form(entry_point) or _flaw_of_target(entry_point, wheel, supply, effects)
-        if flaw is None:
-            continue
+    flaws = [(each, flaw) for each in entry_points.entries if (flaw := _flaw_of_form(each))]
+    misformed = {entry_point for entry_point, _ in flaws}
+    for failure in audit.failures(ImportFailure):
+        is_target = failure.cause.distribution is None and failure.severity != "note"
+        if is_target and failure.entry_point and failure.entry_point not in misformed:
+            flaws.append((failure.entry_point, _flaw_of_target(failure)))
+
+    for entry_point, flaw in flaws:
         subject = "the script" if entry_point.is_script else f"the {entry_point.group} entry point"
         yield Fault(
             message=f"{subject} {entry_point.name} {flaw.text}",
@@ -74,39 +72,19 @@ def _flaw_of_form(entry_point: EntryPoint) -> _Flaw | None:
     return None
 
 
-def _flaw_of_target(
-    entry_point: EntryPoint, wheel: Distribution, supply: Supply, effects: Effects
-) -> _Flaw | None:
-    module = entry_point.module or ""
-    if not entry_point.is_script and is_development_only(module.replace(".", "/")):
-        return None
-    top = top_of(module)
+def _flaw_of_target(failure: ImportFailure) -> _Flaw:
+    cause, wheel = failure.cause, failure.judged
+    is_certain = cause.confidence == "certain"
+    owner, _, name = cause.name.rpartition(".")
+    if cause.kind == "not-callable":
+        return _Flaw(f"calls {cause.name}, which is a module", _FORM)
+    if cause.kind in ("name", "standard-name"):
+        return _Flaw(f"needs {name}, which {owner} does not define", "correct the entry point", is_certain)
+
     remedy, lacking = "correct the entry point, or pack the module", "which the wheel lacks"
-    if wheel.contents.kind == "installed":
+    if wheel.is_installed:
         remedy, lacking = f"reinstall {wheel.project}, or try another version of it", "which is not installed"
-    if wheel.modules.tree.find(top) is None:
-        shortfall = supply.shortfall(top)
-        if shortfall is None or shortfall.kind != "absent" or shortfall.extra:
-            return None
-        if wheel.modules.tree.pth_file or _is_beside_the_scripts(top, wheel):
-            return None
-        text = f"needs the module {module}, which neither the wheel nor a requirement has"
-        return _Flaw(text, remedy, is_certain=not supply.requirements)
-
-    if entry_point.is_script and is_only_a_module(wheel.modules, module, entry_point.attribute or ""):
-        return _Flaw(f"calls {module}.{entry_point.attribute}, which is a module", _FORM)
-    attribute = top_of(entry_point.attribute) if entry_point.attribute else None
-    absent = absent_target(wheel.modules, module, attribute, effects)
-    if absent is None or supply.given_has(module) or supply.given_has(f"{module}.{attribute}"):
-        return None
-    if absent == "attribute":
-        return _Flaw(f"needs {attribute}, which {module} does not define", "correct the entry point")
-    if supply.may_share_folder(module):
-        return None
-    return _Flaw(f"needs the module {module}, {lacking}", remedy)
-
-
-def _is_beside_the_scripts(name: str, wheel: Distribution) -> bool:
-    """A script's own folder comes first on its search path."""
-    endings = tuple(f"{folder}/{name}.py" for folder in (".data/scripts", "../bin", "../Scripts"))
-    return any(member.name.endswith(endings) for member in wheel.contents.members)
+    elif cause.lacked_by is not wheel:
+        lacking = "which neither the wheel nor a requirement has"
+    module = failure.entry_point.module if failure.entry_point else cause.name
+    return _Flaw(f"needs the module {module}, {lacking}", remedy, is_certain)

@@ -1,7 +1,7 @@
 """What a rule yields, and the words that rules of several topics share."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,7 @@ from wheelaudit.errors import Layer, ReadError
 from wheelaudit.findings import Severity, Symbol
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.placement import Loadable
-from wheelaudit.python.walk import Reach
 from wheelaudit.sources.model import IrregularityKind
-from wheelaudit.words import join_words
 
 
 class Slice(NamedTuple):
@@ -160,34 +158,3 @@ def packing_that_pypi_refuses(wheel: Distribution) -> Iterator[Fault]:
             member=member,
             noun="member",
         )
-
-
-def reached_fault(
-    reach: Reach,
-    *,
-    message: str,
-    plural: str = "",
-    remedy: str,
-    line: int | None = None,
-    names: Sequence[str] = (),
-    evidence: str | None = None,
-    severity: Severity | None = None,
-) -> Fault:
-    """`names` are what the module imports: they end the chain, and are listed where the message says NAMES."""
-    links = reach.chain(at_most=6)
-    if reach.script:
-        links.insert(0, f"the script {reach.script.name}")
-    if names:
-        links.append(join_words(names))
-    return Fault(
-        message=message,
-        plural=plural,
-        remedy=remedy,
-        member=reach.module.member,
-        detail=evidence or "",
-        chain=tuple(links),
-        noun="module",
-        names=tuple(names),
-        severity=severity,
-        line=line,
-    )

@@ -1,210 +1,209 @@
-"""Whether the imports that a wheel's packages and scripts always run can succeed."""
+"""Whether a wheel's packages, scripts and public modules can be imported."""
 
-import itertools
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from wheelaudit import limits
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
-from wheelaudit.environment.supply import Shortfall, Supply
 from wheelaudit.failures import NAMES
-from wheelaudit.findings import Severity
-from wheelaudit.python.absence import Absent, absent_imports, optional_and_absent
-from wheelaudit.python.effects import Effects
-from wheelaudit.python.graph import ModuleGraph
-from wheelaudit.python.tree import top_of
-from wheelaudit.python.walk import Unresolved
-from wheelaudit.rules.faults import Fault, reached_fault
-from wheelaudit.rules.registry import audit_rule, wheel_rule
-from wheelaudit.words import VersionTuple, format_version
+from wheelaudit.imports.failures import Cause, ImportFailure, Kind
+from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.registry import audit_rule
+from wheelaudit.words import format_version
+
+_LONGEST_CHAIN = 6
+_LAST_LINKS = 4
+_CHAIN_ENDS_IN_NAME = ("module", "standard-module", "above-top", "undeclared", "extra", "indirect")
+_LONGEST_DETAIL = 120
+
+_REMEDIES: dict[Kind, str] = {
+    "module": "pack it: check which packages the build back end finds, and that each extension was built",
+    "standard-module": "require a backport, or import it only where it exists",
+    "above-top": "import it by its full name, or pack the package that should be above it",
+    "bytecode": "pack its source, or tag the wheel for the one Python that wrote it",
+    "undeclared": "add it to the requirements, or import it only where it is needed",
+    "extra": "require it without the extra, or import it only where it is needed",
+    "indirect": "add it to the requirements, or import it only where it is needed",
+    "name": "define it, or correct the import",
+    "standard-name": "use it only where it exists",
+    "cycle": "import it inside the function that needs it, or define it before the import that leads back",
+    "undefined": "define or import it. In an annotation, quote it or add `from __future__ import annotations`",
+    "union": "use `typing.Union`, or in annotations add `from __future__ import annotations`",
+    "subscript": "use the generic from `typing`, or in annotations add `from __future__ import annotations`",
+    "raise": "remove the cause, or keep the wheel from those users with its tags or Requires-Python",
+    "metadata": "ask for the name that the project is installed under, or require that project",
+    "data": "pack it: list it as package data of the build back end",
+    "library": "pack it, or correct the path",
+    "invalid": "correct the file, and save it as UTF-8",
+    "too-new": "write it in older syntax",
+    "unread": "move large tables into data files, correct a coding line, or waive this",
+}
 
 
-class _BadImport(NamedTuple):
-    found: Unresolved
-    name: str
-    clause: str  # What is wrong with it, as in "imports NAME, which ...".
-    remedy: str
-    severity: Severity
+def import_faults(audit: Audit, *kinds: Kind) -> Iterator[Fault]:
+    """Those in a script's own target are `entry-point-broken`."""
+    damaged = {error.member for error in audit.distribution.contents.errors}
+    for failure in audit.failures(ImportFailure):
+        cause = failure.cause
+        if cause.kind in kinds and cause.distribution and cause.member not in damaged:
+            yield Fault(
+                message=failure.message,
+                remedy=remedy_for(failure),
+                member=cause.member,
+                line=cause.line,
+                detail=failure.detail[:_LONGEST_DETAIL],
+                chain=_chain(failure),
+                noun="module",
+                names=failure.names if NAMES in failure.message else (),
+                severity=failure.severity,
+            )
+
+
+def _chain(failure: ImportFailure) -> tuple[str, ...]:
+    cause, entry_point = failure.cause, failure.entry_point
+    links = shortened([name for name in cause.chain if name])
+    if entry_point:
+        links = (f"the {'script' if entry_point.is_script else 'entry point'} {entry_point.name}", *links)
+    return (*links, cause.name) if cause.kind in _CHAIN_ENDS_IN_NAME else links
+
+
+def shortened(chain: Sequence[str]) -> tuple[str, ...]:
+    """A long chain loses its middle."""
+    return (chain[0], "...", *chain[-_LAST_LINKS:]) if len(chain) > _LONGEST_CHAIN else tuple(chain)
+
+
+def remedy_for(failure: ImportFailure) -> str:
+    cause, judged = failure.cause, failure.judged
+    culprit = next(
+        (each for each in (cause.lacked_by, cause.distribution) if each and each is not judged), None
+    )
+    if judged.is_installed:
+        return _remedy_for_user(cause, judged, culprit)
+    if cause.confidence == "possible" and cause.kind != "indirect":
+        return "to settle it, pass --resolve, or --with wheels of the requirements"
+    if culprit:
+        return f"require a version of {culprit.project} with which it works"
+    if failure.failing_systems:
+        return "use it only on the systems that have it, or name the supported ones in the classifiers"
+    true_range = _true_requires_python(failure)
+    return _REMEDIES[cause.kind] + (f", or set Requires-Python to {true_range}" if true_range else "")
+
+
+def _remedy_for_user(cause: Cause, judged: Distribution, culprit: Distribution | None) -> str:
+    project = (culprit or judged).project
+    if cause.is_whole_package:
+        return "install the project that has it"
+    if cause.kind == "too-new":
+        return f"use Python {format_version(cause.needs)} or later, or an older version of {project}"
+    if cause.kind in ("standard-module", "standard-name", "union", "subscript", "bytecode"):
+        return f"use another Python, or another version of {project}"
+    user = cause.distribution or judged
+    if cause.lacked_by and cause.lacked_by is not user:
+        return f"install versions of {user.project} and {cause.lacked_by.project} that go together"
+    return f"reinstall {user.project}, or try another version of it"
+
+
+def _true_requires_python(failure: ImportFailure) -> str:
+    """Empty if no range would help."""
+    if failure.cause.needs:
+        return f">={format_version(failure.cause.needs)}"
+    failing = failure.failing_pythons
+    working = sorted({machine.python.version for machine in failure.tried} - {*failing})
+    if not failing or not working:
+        return ""
+    clauses = [f">={format_version(working[0])}"]
+    clauses += [f"!={format_version(each)}.*" for each in failing if working[0] < each < working[-1]]
+    clauses += [f"<{format_version(each)}" for each in failing if each > working[-1]][:1]
+    return ",".join(clauses)
 
 
 @audit_rule("module-missing", "error", installed=True)
 def module_missing(audit: Audit) -> Iterator[Fault]:
-    """Importing a package, or running a script, imports a module of the wheel's own that is not in it.
+    """An import needs a module that the wheel, a dependency or one of the admitted Pythons lacks.
 
-    Only unconditional imports are followed. Names that an `__init__` defines, submodules of extension modules,
-    aliases in `sys.modules`, a changed `__path__` and namespace packages do not count. It is a note where an
-    import hook, a `.pth` file or a requirement may supply the name. It is a warning where only an extension
-    module may, or a hook that nothing is seen to call.
+    It is an error if it stops the project's own package or a script, and a warning if it stops another public
+    module. An import under a handler, or in a branch that may not be taken, is no fault. Where a hook or a
+    requirement that was not read may supply the module, it is a warning or a note.
     """
-    wheel = audit.distribution
-    absences = list(absent_imports(wheel.modules))
-    if not absences:
-        return
-    supplies = [Supply(wheel, environment) for environment in audit.fullest_environments]
-    yield from _faults(
-        _missing_module(absent, wheel, supply)
-        for supply in supplies
-        for absent in absences
-        if not supply.given_has(absent.found.name)
-    )
+    return import_faults(audit, "module", "standard-module", "above-top", "bytecode")
 
 
-def _missing_module(absent: Absent, wheel: Distribution, supply: Supply) -> _BadImport:
-    found, doubt = absent
-    severity: Severity = "error"
-    clause = "which the wheel lacks"
-    remedy = "pack it: check which packages the build back end finds, and that each extension was built"
-    if wheel.contents.kind == "installed":
-        clause, remedy = "which is not installed", f"reinstall {wheel.project}, or try another version of it"
-    if found.name.startswith("."):
-        clause = "which leads out of the top-level package"
-        remedy = "import it by its full name, or pack the package that should be above it"
-    elif requirement := supply.may_share_folder(found.name):
-        severity = "note"
-        clause += f", though {requirement} may install it"
-        remedy = f"to settle it, pass --with a wheel of {requirement}"
-    elif doubt and doubt.kind == "attribute":
-        severity = "note"
-        clause += f", though it may be a name that a call adds to {doubt.module}"
-    elif doubt and doubt.kind == "hook":
-        severity = "note"
-        clause += f", though {doubt.module} may supply it through the import system"
-    elif doubt and doubt.kind == "unused hook":
-        severity = "warning"
-        clause += f", unless something calls on {doubt.module} to supply it through the import system"
-    elif doubt:
-        severity = "note" if doubt.kind == "stub" else "warning"
-        clause += f", unless the extension module {doubt.module} makes it"
-    return _BadImport(found, found.name, clause=clause, remedy=remedy, severity=severity)
+@audit_rule("name-missing", "error", installed=True)
+def name_missing(audit: Audit) -> Iterator[Fault]:
+    """An import needs a name that a module does not have, or in an import cycle does not have yet.
+
+    The module may be the wheel's own, a dependency's or a standard one. Names that `globals()`, `setattr`, `exec` or
+    an extension module may make are trusted. Behind a module's `__getattr__` it is a warning, and only if nothing
+    in that package spells the name.
+    """
+    return import_faults(audit, "name", "standard-name", "cycle")
 
 
-@wheel_rule("extension-missing", "warning")
-def extension_missing(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("import-fails", "error", installed=True)
+def import_fails(audit: Audit) -> Iterator[Fault]:
+    """Code that runs at import is certain to raise an error.
+
+    It uses a name that is not defined, such as one that is imported only for type checkers, in an annotation that
+    is evaluated. Or it writes `int | None` for Python 3.9, reaches a `raise`, or asks for the version of a project
+    that is not installed.
+    """
+    return import_faults(audit, "undefined", "union", "subscript", "raise", "metadata")
+
+
+@audit_rule("data-missing", "error", installed=True)
+def data_missing(audit: Audit) -> Iterator[Fault]:
+    """An import opens a file of the package that is not packed.
+
+    The path is made from `__file__`, or through `importlib.resources` or `pkgutil`. It is a warning if a function
+    opens it. A path that is tested first, written, or opened under a handler is no fault.
+    """
+    return import_faults(audit, "data")
+
+
+@audit_rule("import-undeclared", "error", installed=True)
+def import_undeclared(audit: Audit) -> Iterator[Fault]:
+    """An import needs a package that no requirement supplies.
+
+    It is an error where nothing can supply it, since every requirement was read or there is none. If only a table
+    of popular projects says so, it is a warning, and if a requirement may well bring it, a note. With `--resolve`
+    the answer is exact. For a script it is at most a warning, and for another public module a note.
+    """
+    return import_faults(audit, "undeclared", "extra", "indirect")
+
+
+@audit_rule("extension-missing", "warning")
+def extension_missing(audit: Audit) -> Iterator[Fault]:
     """A wheel for one platform has no compiled code, and tries to import a module of its own that is not in it.
 
     An optional extension failed to compile, and the build went on without it. Users get the slow fallback, and
     no sign of why.
     """
-    has_compiled_code = wheel.loadables or wheel.modules.tree.has_extensions
+    wheel = audit.distribution
+    has_compiled_code = wheel.loadables or any(
+        path.endswith((".so", ".pyd")) for path in wheel.module_files.files
+    )
     if has_compiled_code or not any(platform.format for platform in wheel.platforms):
         return
-    graph = wheel.modules
-    for reach in graph.reached.values():
-        for name, line in optional_and_absent(graph, reach.module):
-            yield reached_fault(
-                reach,
-                message=f"tries to import {NAMES}, but this platform's wheel has no compiled code",
-                remedy="see the build log for a failed compilation, or tag the wheel `py3-none-any`",
-                line=line,
-                names=[name],
-            )
-
-
-@audit_rule("import-undeclared", "warning", installed=True)
-def import_undeclared(audit: Audit) -> Iterator[Fault]:
-    """Importing a package, or running a script, imports something that nothing is sure to supply.
-
-    It is not the wheel's own, nor in the standard library of each admitted Python, nor a requirement's. It is
-    only noted where a requirement may well bring it. With `--with` for the requirements, the answer is exact.
-    """
-    wheel = audit.distribution
-    if all(tag[2:3] == "2" for tag in wheel.parts.pythons) and wheel.contents.is_wheel:
-        return iter(())  # Python 2 has another standard library, and implicit relative imports.
-    graph = wheel.modules
-    first_imports: dict[str, Unresolved] = {}
-    for found in graph.walk.outside.values():
-        first_imports.setdefault(top_of(found.name), found)
-
-    supplies = [Supply(wheel, environment) for environment in audit.fullest_environments]
-    effects = Effects(graph)
-    undeclared = []
-    for supply, (name, found) in itertools.product(supplies, first_imports.items()):
-        shortfall = supply.shortfall(name)
-        if shortfall is None:
-            continue
-        if shortfall.kind == "absent" and _may_be_supplied_by_hand(graph, effects, name, found):
-            continue
-        # Where the wheel has a part of the namespace, only the whole name says what is lacking.
-        bad = _undeclared_import(graph, found.name if graph.tree.find(name) else name, found, shortfall)
-        if wheel.contents.kind == "installed":
-            # Most of an environment's scripts are never run.
-            severity = "note" if found.importer.script else bad.severity
-            bad = bad._replace(remedy="install the project that has it", severity=severity)
-        undeclared.append(bad)
-    return _faults(undeclared)
-
-
-def _may_be_supplied_by_hand(graph: ModuleGraph, effects: Effects, name: str, found: Unresolved) -> bool:
-    """Whether the wheel registers the name, or puts a folder that has it on the search path."""
-    earlier = effects.after(found.modules_before)
-    if name in earlier.aliases or found.name in earlier.aliases:
-        return True
-    changes_search = earlier.may_change_search or graph.tree.pth_file
-    return bool(changes_search) and graph.tree.has_anywhere(name)
-
-
-def _undeclared_import(graph: ModuleGraph, name: str, found: Unresolved, shortfall: Shortfall) -> _BadImport:
-    where = f" on Python {_version_range(shortfall.pythons)}" if shortfall.pythons else ""
-    remedy = "add it to the requirements, or import it only where it is needed"
-    severity: Severity = "note"
-    if shortfall.kind == "indirect":
-        clause = f"which only a requirement of a requirement supplies{where}"
-    elif shortfall.kind == "unknown":
-        clause = f"which no requirement is known to supply{where}"
-        remedy = "add it to the requirements, or pass --with to settle what they hold"
-    elif shortfall.extra:
-        clause = f"which only the extra `{shortfall.extra}` supplies{where}"
-        # A script or a side package may well be meant for those who ask for the extra.
-        if not found.importer.script and graph.is_named_for_project(found.importer.root):
-            severity = "warning"
-    else:
-        clause = f"which neither a requirement nor the standard library supplies{where}"
-        severity = "warning"
-    return _BadImport(found, name, clause=clause, remedy=remedy, severity=severity)
-
-
-def _version_range(versions: tuple[VersionTuple, ...]) -> str:
-    first, last = format_version(versions[0]), format_version(versions[-1])
-    return first if first == last else f"{first} to {last}"
-
-
-def _faults(imports: Iterable[_BadImport]) -> Iterator[Fault]:
-    """One for each module and cause, at the first of its imports."""
-    groups: dict[tuple[str, str, Severity], list[_BadImport]] = {}
-    for bad in imports:
-        groups.setdefault((bad.found.importer.module.name, bad.clause, bad.severity), []).append(bad)
-    for group in groups.values():
-        first = group[0]
-        yield reached_fault(
-            first.found.importer,
-            message=f"imports {NAMES}, {first.clause}",
-            remedy=first.remedy,
-            line=first.found.line,
-            names=list(dict.fromkeys(bad.name for bad in group)),
-            severity=first.severity,
+    handled = (cause for followed in audit.imports.followed.values() for cause in followed.handled)
+    for cause in {
+        cause.site: cause for cause in handled if cause.kind == "module" and cause.lacked_by is wheel
+    }.values():
+        yield Fault(
+            message=f"tries to import {NAMES}, but this platform's wheel has no compiled code",
+            remedy="see the build log for a failed compilation, or tag the wheel `py3-none-any`",
+            member=cause.member,
+            line=cause.line,
+            chain=(*shortened(cause.chain), cause.name),
+            noun="module",
+            names=(cause.name,),
         )
 
 
-@wheel_rule("module-unread", "warning", installed=True, reports_unread=True)
-def module_unread(wheel: Distribution) -> Iterator[Fault]:
+@audit_rule("module-unread", "warning", installed=True, reports_unread=True)
+def module_unread(audit: Audit) -> Iterator[Fault]:
     """A module that is always imported was not read, so what it imports was not followed.
 
     It is over a limit on the size of Python files, or its coding line names a codec that Python does not come
     with.
     """
-    damaged = {problem.member for problem in wheel.contents.errors}
-    for reach in wheel.modules.reached.values():
-        module = reach.module
-        if module.kind != "source" or module.member in damaged:
-            continue
-        if module.source is None:
-            most, in_all = limits.SOURCE_SIZE, limits.SOURCES_SIZE
-            reason = f"the limits are {most.describe(most.maximum)} a file and {in_all.describe(in_all.maximum)} in all"
-            remedy = "move large tables into data files, or waive this"
-        elif wheel.modules.survey_of(module).unknown_encoding:
-            reason = "the coding line names an unknown codec"
-            remedy = "correct the coding line, or waive this if a requirement registers the codec"
-        else:
-            continue
-        yield reached_fault(reach, message=f"was not read: {reason}", remedy=remedy)
+    own = {reached.member for reached in audit.imports.reached.values()}
+    return (fault for fault in import_faults(audit, "unread") if fault.member in own)

@@ -18,7 +18,7 @@ from wheelaudit.rules import engine
 from wheelaudit.rules.engine import Judgement
 from wheelaudit.rules.registry import Rule
 from wheelaudit.rules.unknown_pythons import unknown_pythons
-from wheelaudit.words import join_words, sorted_unique
+from wheelaudit.words import counted, join_words, sorted_unique
 
 _RULES_NAMED = 8
 _PROJECTS_NAMED = 20
@@ -38,6 +38,7 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         *_symbols_left_out(judgement, release),
         *unknown_pythons([audit.distribution for audit in release.audits], judgement),
         *_requirements_left_out(release),
+        *_imports_left_out(judgement, release),
         *warnings,
     )
     return Outcome(
@@ -168,6 +169,24 @@ def _untried_requirements(audit: Audit) -> set[str]:
 
 def _resolutions(release: Release) -> list[Resolution]:
     return [audit.resolution for audit in release.audits if audit.resolution]
+
+
+def _imports_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
+    if not any(run.rule.info.id == "module-missing" for run in judgement.runs):
+        return
+    followed = [each for audit in release.audits for each in audit.imports.followed.values()]
+    compiled = {module for each in followed for module in each.compiled_modules}
+    past_limits = sorted_unique(module for each in followed for module in each.limits_met)
+    untried = {module for each in followed for module in each.untried_modules}
+    parts = []
+    if compiled:
+        parts.append(counted(len(compiled), "compiled module"))
+    if past_limits:
+        parts.append(f"all of {join_words(past_limits)} (past a limit)")
+    if untried:
+        parts.append(f"{counted(len(untried), 'module')} that no package imports (past a limit)")
+    if parts:
+        yield f"Imports were not followed into {', or into '.join(parts)}."
 
 
 def _of_files(release: Release) -> list[Audit]:

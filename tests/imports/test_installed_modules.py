@@ -35,18 +35,20 @@ def test_a_module_that_a_neighbour_installs(installed):
 
 
 def test_syntax_is_judged_by_the_environments_python(installed):
-    assert installed({INIT: "(a := 1)\n", "demo/a.py": "type A = int\n"}, requires_python=">=3.7") == {}
+    assert installed({INIT: "(a := 1)\n", "demo/_a.py": "type A = int\n"}, requires_python=">=3.7") == {}
     assert installed({INIT: "type A = int\n"}) == {"syntax-too-new": "error"}
 
 
 def test_an_undeclared_import_is_fine_where_it_is_installed(installed):
-    assert installed({INIT: "import helper\n"}) == {"import-undeclared": "warning"}
+    assert installed({INIT: "import helper\n"}) == {"import-undeclared": "error"}
     assert installed({INIT: "import helper\n"}, {"other": {"helper.py": ""}}) == {}
 
 
-def test_what_only_a_script_imports_is_no_warning(installed):
+def test_what_only_a_script_imports_is_a_warning(installed):
     members = {INIT: "", "demo/cli.py": "import helper\ndef main(): pass\n"}
-    assert installed(members, entry_points="[console_scripts]\ndemo = demo.cli:main\n") == {}
+    assert installed(members, entry_points="[console_scripts]\ndemo = demo.cli:main\n") == {
+        "import-undeclared": "warning"
+    }
 
 
 def test_a_requirement_that_is_absent_is_told_once(installed):

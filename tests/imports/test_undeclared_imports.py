@@ -15,21 +15,22 @@ def severities(run):
 @pytest.mark.parametrize(
     ("name", "requires", "expected"),
     [
-        ("numpy", [], ["warning"]),
+        ("numpy", [], ["error"]),
         ("numpy", ["NumPy>=2"], []),
         ("yaml", ["PyYAML"], []),
         ("PIL.Image", ["pillow"], []),
         ("cv2", ["opencv-python-headless"], []),
-        ("pkg_resources", ["setuptools"], []),
+        ("pkg_resources", ["setuptools<80"], []),
+        ("pkg_resources", ["setuptools"], ["warning"]),
         ("rare_thing", ["python-rare-thing"], []),
-        ("os.path, __main__, winreg", [], []),
+        ("os.path, __main__", [], []),
         ("typing_extensions", ["PyYAML"], ["warning"]),
         ("numpy", ["requests"], ["warning"]),
         ("urllib3", ["requests"], ["note"]),
         ("socks", ["requests[socks]"], ["note"]),
         ("numpy", ["unheard-of"], ["note"]),
-        ("numpy", ["unheard-of; extra == 'all'"], ["warning"]),
-        ("numpy", ["numpy; extra == 'all'"], ["warning"]),
+        ("numpy", ["unheard-of; extra == 'all'"], ["error"]),
+        ("numpy", ["numpy; extra == 'all'"], ["error"]),
         ("numpy", ["numpy<2; python_version < '3.12'", "numpy>=2; python_version >= '3.12'"], []),
     ],
 )
@@ -40,13 +41,13 @@ def test_what_the_requirements_supply(check, name, requires, expected):
 @pytest.mark.parametrize(
     ("name", "requires_python", "requires", "where"),
     [
-        ("tomllib", ">=3.9", [], "on Python 3.9 to 3.10"),
+        ("tomllib", ">=3.9", [], "on Python 3.9 and 3.10"),
         ("tomllib", ">=3.11", [], None),
         ("imp", ">=3.9,<3.13", [], "on Python 3.12"),
         ("imp", ">=3.9,<3.12", [], None),
         ("distutils", ">=3.9", ["setuptools; python_version >= '3.12'"], None),
         ("cgi", ">=3.9", ["legacy-cgi; python_version >= '3.13'"], None),
-        ("tomli", ">=3.9,<3.13", ["tomli; python_version < '3.11'"], "on Python 3.11 to 3.12"),
+        ("tomli", ">=3.9,<3.13", ["tomli; python_version < '3.11'"], "on Python 3.11 and 3.12"),
         ("dataclasses", "", [], None),
     ],
 )
@@ -54,7 +55,7 @@ def test_each_admitted_python_counts(check, name, requires_python, requires, whe
     run = check(
         make_wheel(adding={INIT: f"import {name}\n"}, requires_python=requires_python, requires=requires)
     )
-    messages = [finding["message"] for finding in run.findings("import-undeclared")]
+    messages = [finding["message"] for finding in run.json["findings"] if finding["severity"] == "error"]
     assert [message[message.index("on Python") :] for message in messages] == ([where] if where else [])
 
 
@@ -79,7 +80,7 @@ def test_the_finding_gives_the_import(check):
             "demo/lib/other.py": "",
         },
         {INIT: "import other\n", "demo.pth": "demo/lib\n", "demo/lib/other.py": ""},
-        {"demo/plot.py": "import numpy\n", "conftest.py": "import numpy\n"},
+        {"demo/_plot.py": "import numpy\n", "conftest.py": "import numpy\n"},
     ],
 )
 def test_look_alikes_that_import(check, members):
@@ -91,7 +92,7 @@ def test_look_alikes_that_import(check, members):
 def test_a_sibling_is_not_importable_by_its_bare_name(check):
     path = make_wheel(adding={INIT: "import other\n", "demo/other.py": ""})
     assert "No module named 'other'" in import_error("import demo", path)
-    assert check(path).verdicts("import-undeclared") == [("warning", INIT)]
+    assert check(path).verdicts("import-undeclared") == [("error", INIT)]
 
 
 def test_a_script_may_be_for_an_extra(check):
@@ -107,8 +108,8 @@ def test_a_script_may_be_for_an_extra(check):
     ("name", "base_requires", "expected"),
     [
         ("unlike", [], []),
-        ("base", [], ["warning"]),
-        ("numpy", [], ["warning"]),
+        ("base", [], ["error"]),
+        ("numpy", [], ["error"]),
         ("numpy", ["numpy"], ["note"]),
         ("numpy", ["unheard-of"], ["note"]),
     ],

@@ -2,6 +2,7 @@
 
 import importlib.util
 import marshal
+import sys
 import zipfile
 
 import pytest
@@ -142,7 +143,7 @@ WORKING = {
     },
     "backport of a standard module": {INIT: "import enum\n", "enum/__init__.py": "from .gone import a\n"},
     "named like a standard module": {INIT: "import email.utils\n", "email/__init__.py": ""},
-    "unreached": {"demo/unused.py": "from .gone import a\n"},
+    "private and unreached": {"demo/_unused.py": "from .gone import a\n"},
     "stray folder": {"other_src/lib/other/__init__.py": "from .gone import a\n"},
 }
 
@@ -164,15 +165,15 @@ def test_a_look_alike_that_imports(check, case):
     assert check(path).rules == {}
 
 
-def test_a_hook_that_nothing_calls_leaves_a_warning(check):
+def test_a_hook_that_nothing_calls_supplies_nothing(check):
     path = make_wheel(adding={INIT: "from .tools import alias\nimport demo.a\n", "demo/tools.py": ALIASING})
     assert "demo.a" in import_error("import demo", path)
-    assert check(path).rules == {"module-missing": "warning"}
+    assert check(path).rules == {"module-missing": "error"}
 
 
-def test_a_name_that_a_call_may_add_is_noted(check):
+def test_a_call_of_a_builtin_adds_no_name(check):
     path = make_wheel(adding={INIT: "int()\nimport demo.a\n", "demo/a.py": "from . import b\n"})
-    assert check(path).verdicts("module-missing") == [("note", "demo/a.py")]
+    assert check(path).verdicts("module-missing") == [("error", "demo/a.py")]
 
 
 def test_modules_that_are_only_bytecode(check, project):
@@ -183,9 +184,14 @@ def test_modules_that_are_only_bytecode(check, project):
         "demo/b/__init__.pyc": bytecode,
         "demo/b/c.pyc": bytecode,
     }
-    path = make_wheel(project, members)
+    this_python = "=={}.{}.*".format(*sys.version_info)
+    path = make_wheel(project, members, requires_python=this_python)
     assert import_error("import demo.b.c", path) is None
     assert check(path).rules == {}
+    assert (
+        "bytecode is for another Python"
+        in check(make_wheel(project, members)).only("module-missing")["message"]
+    )
     leftovers = {"demo/__init__.pyc": bytecode, "demo/old.pyc": bytecode}
     assert check(make_wheel(project, members | leftovers)).only("stray-file")["members"] == list(leftovers)
 
@@ -214,7 +220,7 @@ def test_a_namespace_that_no_requirement_adds_to(check, project):
     path = make_wheel(project, {"space/demo/__init__.py": "import space.other\n"}, name="space-demo")
     assert "space.other" in import_error("import space.demo", path)
     run = check(path)
-    assert run.rules == {"import-undeclared": "warning"}
+    assert run.rules == {"import-undeclared": "error"}
     assert "imports space.other," in run.only("import-undeclared")["message"]
 
 
@@ -238,11 +244,11 @@ def test_the_chain_and_the_line_are_given(check, wheelaudit):
     assert "demo -> demo.core -> demo.parts" in wheelaudit("check", path).out
 
 
-def test_a_long_chain_is_followed_and_shortened(wheelaudit):
-    members = {f"demo/m{number}.py": f"from .m{number + 1} import a\n" for number in range(3000)}
+@pytest.mark.parametrize(("length", "words"), [(150, "demo -> ... -> demo.m146"), (3000, "(past a limit)")])
+def test_a_long_chain_is_shortened_and_meets_a_limit(wheelaudit, length, words):
+    members = {f"demo/m{number}.py": f"from .m{number + 1} import a\n" for number in range(length)}
     run = wheelaudit("check", make_wheel(adding={INIT: "import demo.m0\n", **members}))
-    assert "demo -> ... -> demo.m2996" in run.out
-    assert "demo.m3000" in run.out
+    assert words in " ".join(run.out.split())
 
 
 def test_a_script_reaches_modules_too(check):
@@ -314,8 +320,7 @@ void *PyInit__core(void) {
     ("members", "works", "severities"),
     [
         ({INIT: "from ._core.inner import __name__\n"}, True, []),
-        ({INIT: "from ._core import *\nimport demo.beside\n"}, True, ["warning"]),
-        ({INIT: "from . import _core\nimport demo.beside\n", "demo/beside.pyi": ""}, True, ["note"]),
+        ({INIT: "from ._core import *\nimport demo.beside\n"}, True, []),
         ({INIT: "from . import _core\nimport demo._other\n", "demo/_other.pyi": ""}, False, ["error"]),
     ],
 )
@@ -366,12 +371,6 @@ def test_a_reached_module_that_is_not_read(check, text):
     )
     assert reached.verdicts("module-unread") == [("warning", "demo/big.py")]
     assert check(make_wheel(adding={"demo/big.py": text})).rules == {}
-
-
-def test_the_files_nearest_the_top_are_read_first(check, monkeypatch):
-    monkeypatch.setattr(limits, "SOURCES_SIZE", limits.SOURCES_SIZE._replace(maximum=100))
-    members = {"demo/a/deep.py": "#" * 50, INIT: "import demo.a.deep, demo.near\n", "demo/near.py": "#" * 50}
-    assert check(make_wheel(adding=members)).verdicts("module-unread") == [("warning", "demo/a/deep.py")]
 
 
 def test_a_damaged_module_is_not_also_called_unread(check):

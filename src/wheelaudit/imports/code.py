@@ -1,0 +1,144 @@
+"""One Python file, read and understood once however many wheels, Pythons and environments hold it."""
+
+import hashlib
+import re
+from functools import cached_property, lru_cache
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from wheelaudit import limits
+from wheelaudit.distribution import Distribution
+from wheelaudit.errors import Malformed, OverLimit
+from wheelaudit.imports.parsing import Invalid, Parsed, Source, Unread, parse_cython
+from wheelaudit.imports.summary import DefineFunction, ModuleSummary, summarise
+from wheelaudit.imports.syntax import NewSyntax
+from wheelaudit.sources.model import Member
+from wheelaudit.words import VersionTuple
+
+_GLOBAL_STATEMENT = re.compile(
+    rb"global(?<![\w.]global)[ \t]+((?:[\w \t,\x80-\xff]|\\\r?\n)+)(?=[\r\n;#]|\Z)"
+)
+
+# What the functions of a file may do when they are called in a way that the importer does not follow. These searches
+# only ever add doubt.
+_CHANGES_IMPORTS = re.compile(
+    rb"meta_path|path_hooks|modules(?:\[[^\n]*\]\s*=[^=]|\.setdefault|\.update)"
+    rb"|sys\.path(?:\.[aie]|\[| *\+?=)|addsitedir"
+)
+_LOADS_LIBRARIES = (b"DLL(", b"LoadLibrary", b"dlopen", b"load_library")
+_ADDS_FOLDERS = (b"add_dll_directory", b"DllDirectory")
+_WRITES_OWN_NAMES = re.compile(
+    r"globals\(\)(?:\[[^\n]*\]\s*=[^=]|\.update|\.setdefault)|[=(,]\s*globals\(\)\s*[,)\n]|modules(?:\[|\.get\()__name__"
+)
+_WRITES_NAMES = re.compile(r"setattr\(|__dict__|vars\(|globals|f_locals|exec\(")
+_FINDS_MODULES = re.compile(r"\.modules\b|_globals|f_locals|import_module|__import__|getmodule|builtins")
+
+
+# The questions about a file come together, and share its lexing. Keeping that for every file would take much memory.
+_source = lru_cache(maxsize=1)(Source)
+
+
+class Code:
+    def __init__(self, data: bytes, is_cython: bool = False) -> None:
+        self.data, self._is_cython = data, is_cython
+        self._new_syntax: dict[VersionTuple, NewSyntax | None] = {}
+
+    @cached_property
+    def summary(self) -> ModuleSummary | Invalid | Unread:
+        parsed = parse_cython(self.data) if self._is_cython else _source(self.data).parse()
+        return summarise(parsed) if isinstance(parsed, Parsed) else parsed
+
+    @cached_property
+    def compile_error(self) -> Invalid | None:
+        """This looks into functions too, and takes several times as long as the summary."""
+        return _source(self.data).compile_error()
+
+    def new_syntax(self, oldest: VersionTuple) -> NewSyntax | None:
+        """The newest that this Python lacks."""
+        for asked, found in self._new_syntax.items():
+            if asked <= oldest:
+                return found if found and found.needs > oldest else None
+        return self._new_syntax.setdefault(oldest, _source(self.data).newest_syntax(oldest))
+
+    @cached_property
+    def rebound_names(self) -> frozenset[str]:
+        """Those that a function declares global, and so may bind at any time."""
+        lists = b",".join(_GLOBAL_STATEMENT.findall(self.data)).decode(errors="replace")
+        return frozenset(re.findall(r"\w+", lists))
+
+    @cached_property
+    def may_change_imports(self) -> bool:
+        has_sign = any(
+            word in self.data for word in (b"modules", b"_path", b"sys.path", b"path_hooks", b"addsitedir")
+        )
+        return has_sign and _CHANGES_IMPORTS.search(self.data) is not None
+
+    @cached_property
+    def may_load_libraries(self) -> bool:
+        return any(word in self.data for word in _LOADS_LIBRARIES)
+
+    @cached_property
+    def may_add_folders(self) -> bool:
+        return any(word in self.data for word in _ADDS_FOLDERS)
+
+    @cached_property
+    def may_change_all(self) -> bool:
+        return b"__all__" in self.data and any("__all__" in text for text in self.function_texts)
+
+    @property
+    def declares_namespace(self) -> bool:
+        """In the ways of the time before Python had namespace packages."""
+        return b"extend_path(" in self.data or b"declare_namespace(" in self.data
+
+    @cached_property
+    def may_open_own_files(self) -> bool:
+        return any(word in self.data for word in (b"__file__", b"resources", b"get_data"))
+
+    @property
+    def functions(self) -> tuple[DefineFunction, ...]:
+        return self.summary.functions if isinstance(self.summary, ModuleSummary) else ()
+
+    @cached_property
+    def function_texts(self) -> list[str]:
+        return [each.body.text for each in self.functions if each.body and each.name != "__getattr__"]
+
+    @cached_property
+    def may_write_own_names(self) -> bool:
+        return any(map(_WRITES_OWN_NAMES.search, self.function_texts))
+
+    @cached_property
+    def may_write_names_elsewhere(self) -> bool:
+        """Whether one function both finds a module and writes to an object."""
+        return any(_WRITES_NAMES.search(text) and _FINDS_MODULES.search(text) for text in self.function_texts)
+
+    def has(self, word: str, pattern: str = r"\b{}\b") -> bool:
+        """Whether its text has the word, in the place of the pattern's braces."""
+        spelled = word.encode(errors="replace")
+        return spelled in self.data and bool(
+            re.search(pattern.encode().replace(b"{}", re.escape(spelled)), self.data)
+        )
+
+    def has_string(self, start: str) -> bool:
+        """Whether a string in it is this name, or a dotted name with this in it."""
+        return self.has(start, r"""["'][\w.%}{]*\b{}\b[\w.%}{]*["']""")
+
+
+_by_digest: WeakValueDictionary[bytes, Code] = WeakValueDictionary()
+_by_distribution: WeakKeyDictionary[Distribution, dict[str, Code | Unread]] = WeakKeyDictionary()
+
+
+def code_of(distribution: Distribution, member: Member) -> Code | Unread:
+    known = _by_distribution.setdefault(distribution, {})
+    if member.name not in known:
+        try:
+            known[member.name] = _by_digest.get(member.sha256) or _read(distribution, member)
+        except (Malformed, OverLimit) as error:
+            known[member.name] = Unread(str(error))
+    return known[member.name]
+
+
+def _read(distribution: Distribution, member: Member) -> Code:
+    limits.SOURCE_SIZE.enforce(member.size)
+    data = distribution.contents.read(member.name)
+    if member.name.endswith(".pyx"):
+        return Code(data, is_cython=True)
+    return _by_digest.setdefault(member.sha256 or hashlib.sha256(data).digest(), Code(data))

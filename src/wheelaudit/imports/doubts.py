@@ -1,0 +1,159 @@
+"""Whether code that was not followed may supply a name or a module that the importer has not seen.
+
+These searches run only after a miss, and only ever lower the confidence. None means that it may well be there.
+"""
+
+import re
+from collections.abc import Iterator
+
+from wheelaudit.imports.failures import Cause
+from wheelaudit.imports.process import Process
+from wheelaudit.imports.values import Function, Module
+from wheelaudit.modules import top_of
+
+# The interpreter makes these when they are first needed.
+_MADE_ON_DEMAND = frozenset(
+    {"__annotations__", "__annotate__", "__conditional_annotations__", "__warningregistry__", "__class__"}
+    | {"__module__", "__qualname__", "__firstlineno__", "__getattribute__", "__setattr__", "__dir__"}
+)
+_ASSIGNED = r"""\.{}\s*=[^=]|(?:setattr|setdefault|\[)[^\n]*["']{}["']"""
+
+
+def absent_name(process: Process, module: Module, name: str, is_global: bool = False) -> Cause | None:
+    """`is_global` is for a name in the module's own code, for which `__getattr__` is not asked."""
+    is_mangled = name.startswith("__") and not name.endswith("__")
+    if is_mangled or name in _MADE_ON_DEMAND or name in process.assigned:
+        return None
+    sources = list(_with_star_sources(module))
+    if any(_may_be_written(process, each, name) for each in sources):
+        return None
+    if _may_come_from_binary(process, module, name):
+        return None
+
+    cause = Cause("name", f"{module.name}.{name}", lacked_by=module.distribution)
+    if is_global:
+        cause = Cause("undefined", name)
+    elif "__getattr__" in module.names:
+        if _answers_anything(module.names["__getattr__"]) or _is_spelled(process, module, name):
+            return None
+        return cause._replace(confidence="likely", remark="its `__getattr__` makes it")
+    if any(each.has_given_its_name for each in sources):
+        if _is_spelled(process, module, name):
+            return None
+        return cause._replace(confidence="likely", remark="a package that was not read adds it")
+    return cause
+
+
+def _with_star_sources(module: Module) -> Iterator[Module]:
+    found, seen = [module], {module}
+    for each in found:
+        yield each
+        found += [source for source in each.star_sources if source not in seen]
+        seen.update(each.star_sources)
+
+
+def _may_be_written(process: Process, module: Module, name: str) -> bool:
+    if module.has_unknown_names or (module.code and name in module.code.rebound_names):
+        return True
+    if (
+        module.code
+        and module.code.may_write_own_names
+        and (module in process.entered or module in module.called)
+    ):
+        return True
+    if any(called.code and called.code.may_write_names_elsewhere for called in module.called - {module}):
+        return True
+    for writer in process.entered:
+        if writer.distribution is module.distribution and _may_write(process, writer, module, name):
+            return True
+    return False
+
+
+def _may_write(process: Process, writer: Module, module: Module, name: str) -> bool:
+    code = writer.code
+    if code is None:
+        return False
+    for alias in (alias for alias, value in writer.names.items() if value is module):
+        if code.has(alias, rf"(?:setattr|vars)\(\s*{{}}\b|\b{{}}\.(?:__dict__|{re.escape(name)}\s*=[^=])"):
+            return True
+    if not code.may_write_names_elsewhere:
+        return False
+    return code.has_string(module.name.rpartition(".")[2]) or _is_spelled(process, module, name)
+
+
+def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
+    """Whether some code may have added the name to a standard module, as backports do."""
+    if name in process.assigned or f"{owner}.*" in process.assigned:
+        return True
+    if process.guards:  # Most misses are under a handler, and the search is slow.
+        return False
+    last = owner.rpartition(".")[2]
+    return any(
+        each.code and each.code.has(name, _ASSIGNED) and each.code.has(last) for each in process.entered
+    )
+
+
+def _answers_anything(getter: object) -> bool:
+    body = getter.definition.body if isinstance(getter, Function) else None
+    return body is not None and "raise" not in body.text
+
+
+def _is_spelled(process: Process, module: Module, name: str) -> bool:
+    """Whether the module's distribution has the name anywhere but in the statement that asks for it."""
+    asker = process.frame.module
+    if asker.distribution is module.distribution and asker.code and asker.code.has_string(name):
+        return True
+    if module is not asker and module.code and module.code.has(name):
+        return True
+    holder = module.distribution
+    return holder is None or holder.module_files.has_text(
+        re.escape(name.encode()) + rb"\b", but_in=asker.member
+    )
+
+
+def _may_come_from_binary(process: Process, module: Module, name: str) -> bool:
+    """An extension module can add to any module, but only a name that is in one of the package's binaries."""
+    holder = module.distribution
+    if holder is None or holder not in process.with_extensions:
+        return False
+    return bool(process.guards) or holder.module_files.binaries_may_have(name)
+
+
+def absent_module(process: Process, cause: Cause, parent: Module | None) -> Cause | None:
+    name = cause.name
+    last = name.rpartition(".")[2]
+    if parent and (
+        parent.has_unknown_submodules
+        or parent.has_unknown_folders
+        or _may_come_from_binary(process, parent, last)
+    ):
+        return None
+    entered = [each for each in process.entered if each.code and each.code.may_change_imports]
+    for hook in (*process.hooks, *entered):
+        is_related = top_of(hook.name) == top_of(name) or hook.name in (process.frame.module.name, "")
+        if parent and name.startswith(f"{hook.name}.") and (hook is parent or hook in process.hooks):
+            return None
+        if hook.code and hook.code.has_string(last if is_related else name):
+            return None
+        if (
+            hook.code
+            and parent
+            and hook.code.has(top_of(name), r"""["']{}\.?["']""")
+            and hook in process.hooks
+        ):
+            cause = _lowered(cause, hook)
+        if is_related and (hook in process.hooks or _is_spelled(process, hook, last)):
+            cause = _lowered(cause, hook)
+        if parent is None and hook.distribution and hook.distribution.module_files.has_anywhere(last):
+            return None  # It may have put that folder on the path.
+    if parent and parent.has_given_its_name and parent.code and parent.code.has_string(last):
+        return None
+    return cause
+
+
+def _lowered(cause: Cause, hook: Module) -> Cause:
+    if cause.confidence != "certain":
+        return cause
+    return cause._replace(
+        confidence="likely", remark=f"{hook.name or hook.member} supplies it through a hook"
+    )

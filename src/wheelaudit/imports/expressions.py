@@ -1,0 +1,338 @@
+"""The values of expressions, and the calls that an import makes."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from wheelaudit.imports import doubts, library, summary
+from wheelaudit.imports.failures import Cause
+from wheelaudit.imports.library import Call
+from wheelaudit.imports.process import Frame
+from wheelaudit.imports.summary import bound_names
+from wheelaudit.imports.values import (
+    ABSENT,
+    OPERATORS,
+    UNKNOWN,
+    FilePath,
+    Function,
+    Items,
+    Made,
+    Method,
+    Module,
+    Named,
+    Namespace,
+    Special,
+    Value,
+    Varying,
+    common_value,
+    is_constant,
+)
+
+if TYPE_CHECKING:
+    from wheelaudit.imports.importer import Importer
+    from wheelaudit.imports.interpreter import Interpreter
+
+_DEEPEST_CALL = 4
+_MOST_CALLS = 6  # Of one function from one module.
+_LONGEST_FUNCTION = 12_000  # Characters.
+_LONGEST_LIST = 20_000
+_UNION_OF_TYPES = (3, 10)
+
+
+class Evaluator:
+    """Has one method for each kind of expression."""
+
+    def __init__(self, importer: "Importer", interpreter: "Interpreter") -> None:
+        self._importer, self._interpreter, self._process = importer, interpreter, importer.process
+        self._machines = importer.process.machines
+        self._methods: dict[type, Callable[[Any], Value]] = {
+            kind: getattr(self, f"_{kind.__name__}") for kind in summary.EXPRESSIONS
+        }
+        self._calling: list[tuple[Module, Function]] = []
+        self._calls: dict[tuple[Module, int], int] = {}
+
+    def value(self, expression: summary.Expression) -> Value:
+        return self._methods[type(expression)](expression)
+
+    def items(self, value: Value) -> Sequence[Value] | None:
+        """What a loop over it would be given."""
+        if isinstance(value, Items):
+            may_have_changed = not value.is_complete or value.module in self._process.entered
+            return None if may_have_changed else list(value.values)
+        return value if isinstance(value, tuple | str) else None
+
+    def lose_sight_of(self, values: Iterable[Value]) -> None:
+        """From here on, they may be changed under a name that the importer does not know."""
+        for value in values:
+            if isinstance(value, Namespace):
+                value.module.has_unknown_names = True
+            elif isinstance(value, Items):
+                value.is_complete = False
+
+    def _Constant(self, expression: summary.Constant) -> Value:
+        return expression.value
+
+    def _Name(self, expression: summary.Name) -> Value:
+        name, frame = expression.name, self._process.frame
+        if frame.names is not frame.module.names and name not in frame.global_names:
+            for names in (frame.names, *frame.enclosing):
+                if name in names:
+                    return names[name]
+            if frame.local_names and name in frame.local_names:
+                return UNKNOWN
+        value = self._importer.lookup(frame.module, name)
+        if value is ABSENT:
+            value = library.builtin(self._process, name)
+        if value is ABSENT:
+            self._undefined(frame, name)
+            value = UNKNOWN
+        return False if name == "TYPE_CHECKING" and not is_constant(value) else value
+
+    def _undefined(self, frame: Frame, name: str) -> None:
+        process = self._process
+        is_open = bool(frame.has_unknown_names or frame.enclosing or frame.module.compiler)
+        is_added = name == "_" or doubts.is_assigned_unseen(process, "builtins", name)  # gettext adds `_`.
+        if (
+            not is_open
+            and not is_added
+            and (cause := doubts.absent_name(process, frame.module, name, is_global=True))
+        ):
+            process.fail(cause)
+        process.guesses += 1
+
+    def _Attribute(self, expression: summary.Attribute) -> Value:
+        return self.attribute(self.value(expression.owner), expression.name)
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        if name == "TYPE_CHECKING":
+            return False
+        if isinstance(owner, Module):
+            return self._importer.attribute(owner, name)
+        return library.attribute(self._process, owner, name)
+
+    def _Opaque(self, expression: summary.Opaque) -> Value:
+        for part in expression.parts:
+            self._process.frame.line = part.line
+            value = self.value(part.value)
+            if isinstance(value, Namespace):
+                self.lose_sight_of([value])
+        return UNKNOWN
+
+    def _Display(self, expression: summary.Display) -> Value:
+        values: list[Value] = []
+        is_complete = True
+        for item in expression.items:
+            if expression.unpacks and isinstance(item, summary.Operation) and item.operator == "Starred":
+                inner = self.items(self.value(item.operands[0]))
+                values += inner or ()
+                is_complete = is_complete and inner is not None and len(values) < _LONGEST_LIST
+            else:
+                values.append(self.value(item))
+        if expression.is_list:
+            frame = self._process.frame
+            return Items(
+                values[:_LONGEST_LIST], is_complete, frame.module if frame.local_names is None else None
+            )
+        return tuple(values) if is_complete else UNKNOWN
+
+    def _Walrus(self, expression: summary.Walrus) -> Value:
+        value = self.value(expression.value)
+        self._interpreter.bind(expression.name, value if self._process.is_certain else UNKNOWN)
+        return value
+
+    def _Comprehension(self, expression: summary.Comprehension) -> Value:
+        names = self._process.frame.names
+        hidden = {name: names.get(name, ABSENT) for name in bound_names([expression.loop])}
+        self._interpreter.block((expression.loop,))
+        for name, value in hidden.items():
+            self._process.bind(names, name, value)
+        return UNKNOWN
+
+    def _Choice(self, expression: summary.Choice) -> Value:
+        truth = self._machines.truth(self.value(expression.test))
+        if truth is not None:
+            return self.value(expression.if_true if truth else expression.if_false)
+        values = [self._maybe(expression.if_true), self._maybe(expression.if_false)]
+        self.lose_sight_of(values)
+        return common_value(values)
+
+    def _Shortcut(self, expression: summary.Shortcut) -> Value:
+        first = self.value(expression.first)
+        truth = self._machines.truth(first)
+        if truth is not None:
+            return first if truth == expression.stops_at else self.value(expression.rest)
+        rest = self._maybe(expression.rest)
+        self.lose_sight_of([first, rest])
+        if self._machines.truth(rest) == expression.stops_at:
+            return Special.TRUTHY if expression.stops_at else Special.FALSY
+        return UNKNOWN
+
+    def _maybe(self, expression: summary.Expression) -> Value:
+        return self._interpreter.maybe(functools.partial(self.value, expression))
+
+    def _Operation(self, expression: summary.Operation) -> Value:
+        operands = [self.value(operand) for operand in expression.operands]
+        operator, first = expression.operator, operands[0] if operands else UNKNOWN
+        if operator == "Not":
+            truth = self._machines.truth(first)
+            return UNKNOWN if truth is None else not truth
+        if operator in ("Is", "IsNot"):
+            is_same = self._is_same(*operands)
+            return UNKNOWN if is_same is None else is_same == (operator == "Is")
+        if operator == "Subscript" and not is_constant(first) and not isinstance(first, Varying):
+            return library.item(self._process, first, operands[1])
+        if operator == "BitOr" and all(map(self._is_type, operands)):
+            return self._union()
+        if operator == "Add" and any(isinstance(operand, Items) for operand in operands):
+            return self._joined(operands)
+        if isinstance(first, FilePath):
+            return library.path_operation(
+                operator, first, [self._machines.settled(each) for each in operands[1:]]
+            )
+        if operator in ("In", "NotIn") and isinstance(expression.operands[1], summary.Display):
+            operands[1] = tuple(self.items(operands[1]) or [UNKNOWN])
+        if operator == "Starred":
+            self.lose_sight_of(each for each in operands if isinstance(each, Namespace))
+        value = self._machines.compute(OPERATORS[operator], operands) if operator in OPERATORS else UNKNOWN
+        self._process.guesses += value is UNKNOWN
+        return value
+
+    def _is_same(self, first: Value, second: Value) -> bool | None:
+        if second is not None and not isinstance(second, bool):
+            return None
+        first = self._machines.settled(first)
+        is_known = is_constant(first) or isinstance(first, Module | Function | FilePath)
+        return first is second if is_known or (isinstance(first, Named) and first.is_module) else None
+
+    def _is_type(self, value: Value) -> bool:
+        return value is None or value is Special.TYPE or library.is_plain_class(self._process, value)
+
+    def _union(self) -> Value:
+        is_too_old = self._machines.decide(
+            lambda machine: machine.python.version < _UNION_OF_TYPES, key="union"
+        )
+        if is_too_old and self._machines.are_known and not self._process.frame.module.compiler:
+            self._process.fail(Cause("union", "|"))
+        return Special.TYPE
+
+    def _joined(self, operands: Sequence[Value]) -> Items:
+        """As in `__all__ += [...]`."""
+        joined = Items([], module=self._process.frame.module)
+        for operand in operands:
+            values = (
+                operand.values
+                if isinstance(operand, Items)
+                else operand
+                if isinstance(operand, tuple)
+                else None
+            )
+            joined.values += values or ()
+            joined.is_complete &= values is not None and getattr(operand, "is_complete", True)
+        if len(joined.values) > _LONGEST_LIST:
+            return Items([], is_complete=False)
+        path = self._process.path
+        if path is operands[0]:  # `+=` changes it in place.
+            path.values = joined.values
+            if not joined.is_complete or len(path.paths) < len(path.values):
+                self._process.hooks[self._process.frame.module] = None
+            joined = path
+        return joined
+
+    def _Call(self, expression: summary.Call) -> Value:
+        frame = self._process.frame
+        line = frame.line
+        function = self.value(expression.function)
+        arguments = [self.value(argument) for argument in expression.arguments]
+        keywords = {name: self.value(value) for name, value in expression.keywords}
+        frame.line = line
+        call = Call(self._importer, arguments, keywords)
+        if not expression.unpacks:
+            if isinstance(function, Function) and self._is_worth_following(function):
+                value = self.follow(function, call)
+            else:
+                value = library.call(function, call)
+            if value is not ABSENT:
+                return value
+        return self._unfollowed(function, call)
+
+    def _is_worth_following(self, function: Function) -> bool:
+        """A helper of the same distribution, or one that another offers for loading its libraries."""
+        current, body, code = self._process.current, function.definition.body, function.module.code
+        if body is None or len(body.text) > _LONGEST_FUNCTION or function.module.compiler == "cython":
+            return False
+        is_loader = code is not None and (code.may_load_libraries or code.may_add_folders)
+        is_start_up = not current.name
+        if function.module.distribution is not current.distribution and not is_loader and not is_start_up:
+            return False
+        calling = [each for module, each in self._calling if module is current]
+        key = (current, id(body))
+        self._calls[key] = self._calls.get(key, 0) + 1
+        is_within_limits = len(calling) < _DEEPEST_CALL and self._calls[key] <= _MOST_CALLS
+        return is_within_limits and function not in calling and self._interpreter.has_time
+
+    def follow(self, function: Function, call: Call) -> Value:
+        """ABSENT if calling it does not run its body, as with a generator."""
+        process, definition = self._process, function.definition
+        parsed = definition.body.summary if definition.body else None
+        positional = [parameter.name for parameter in definition.parameters if parameter.is_positional]
+        names = {
+            parameter.name: function.defaults.get(parameter.name, UNKNOWN)
+            for parameter in definition.parameters
+        }
+        if (
+            parsed is None
+            or len(call.arguments) > len(positional)
+            or not call.keywords.keys() <= names.keys()
+        ):
+            return ABSENT
+        block, local_names, global_names = parsed
+        names |= dict(zip(positional, call.arguments, strict=False)) | call.keywords
+        outer, frame = (
+            process.frame,
+            Frame(function.module, names, function.closure, local_names, global_names),
+        )
+        process.current.called.add(function.module)
+        process.frame = frame
+        self._calling.append((process.current, function))
+        try:
+            flow = self._interpreter.block(block)
+        finally:
+            self._calling.pop()
+            process.frame = outer
+        values = frame.returned if flow and flow.is_certain else [*frame.returned, None]
+        value = common_value(values or [UNKNOWN])
+        if value is UNKNOWN:
+            self.lose_sight_of(values)
+            return Made(function.module)
+        return value
+
+    def _unfollowed(self, function: Value, call: Call) -> Value:
+        process = self._process
+        process.guesses += 1
+        owner = function.owner if isinstance(function, Method) else function
+        is_standard = isinstance(owner, Named) and owner.is_standard
+        if isinstance(owner, Function | Made):
+            process.enter(owner.module)
+        for value in _flattened((*call.arguments, *call.keywords.values())):
+            if isinstance(value, Namespace) or (isinstance(value, Items) and not is_standard):
+                self.lose_sight_of([value])
+            elif isinstance(value, Function):
+                process.enter(value.module)
+            elif isinstance(value, FilePath):
+                process.touched_paths.add(value.path)
+            elif is_standard:
+                continue
+            elif isinstance(value, Module):
+                value.has_unknown_names = True
+            elif isinstance(value, Named) and value.is_module:
+                process.assigned.add(f"{value.name}.*")
+            elif value is process.current.name and not isinstance(owner, Function | Made):
+                process.current.has_given_its_name = True
+        return Made(owner.module) if isinstance(owner, Function | Made) else UNKNOWN
+
+
+def _flattened(values: Iterable[Value]) -> Iterable[Value]:
+    for value in values:
+        yield value
+        if isinstance(value, tuple | Items):
+            yield from value.values if isinstance(value, Items) else value

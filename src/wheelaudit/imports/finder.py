@@ -1,0 +1,111 @@
+"""Where Python finds a module or a file among the distributions of one environment. Paths are as installed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.model import Environment, Machine
+from wheelaudit.modules import top_of
+from wheelaudit.names import base_name
+from wheelaudit.policy.pythons import can_import
+from wheelaudit.sources.model import Member
+
+
+class File(NamedTuple):
+    path: str
+    distribution: Distribution
+    member: Member
+
+    @property
+    def kind(self) -> Literal["source", "bytecode", "extension"]:
+        if self.path.endswith((".py", ".pyw")):
+            return "source"
+        return "bytecode" if self.path.endswith(".pyc") else "extension"
+
+
+class Finder:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self.sites = list(dict.fromkeys(each.site_packages for each in environment.distributions))
+        self._holders: dict[tuple[str, str], list[Distribution]] = {}
+        for distribution in environment.distributions:
+            for top in distribution.module_files.tops:
+                self._holders.setdefault((distribution.site_packages, top), []).append(distribution)
+
+    def candidates(self, name: str, folders: Sequence[str]) -> tuple[list[File], tuple[str, ...] | None]:
+        """The files that may be the module with this last name, and its folders if it is a package."""
+        portions = []
+        for folder in folders:
+            stem = f"{folder}/{name}"
+            if files := self._with_stem(f"{stem}/__init__"):
+                return files, (stem,)
+            if files := self._with_stem(stem):
+                return files, None
+            if self.is_folder(stem):
+                portions.append(stem)
+        return [], tuple(portions) or None
+
+    def file_at(self, path: str) -> File | None:
+        for holder, inner in self._holders_of(path):
+            if member := holder.module_files.files.get(inner):
+                return File(path, holder, member)
+        return None
+
+    def is_folder(self, path: str) -> bool:
+        holders = self._holders_of(path)
+        return path in self.sites or any(inner in holder.module_files.folders for holder, inner in holders)
+
+    def owner_of(self, path: str) -> Distribution | None:
+        """One that has files in the same top-level folder."""
+        return next((holder for holder, _ in self._holders_of(path)), None)
+
+    def names_in(self, folder: str) -> list[str]:
+        """Of the files and folders directly in it."""
+        names = {
+            path.removeprefix(f"{inner}/").partition("/")[0]
+            for holder, inner in self._holders_of(folder)
+            for path in holder.module_files.files
+            if path.startswith(f"{inner}/")
+        }
+        return sorted(names)
+
+    def is_unlisted(self, folder: str, name: str, as_module: bool = False) -> bool:
+        """Whether it lies on disk, although no RECORD has it."""
+        names = self._environment.place.names_in(folder)
+        return name in names or (as_module and any(top_of(each) == name for each in filter(_is_code, names)))
+
+    def _with_stem(self, stem: str) -> list[File]:
+        return [
+            File(f"{holder.site_packages}/{path}", holder, holder.module_files.files[path])
+            for holder, inner in self._holders_of(stem)
+            for path in holder.module_files.by_stem.get(inner, ())
+        ]
+
+    def _holders_of(self, path: str) -> Iterator[tuple[Distribution, str]]:
+        """Each with the path from its site-packages."""
+        for site in self.sites:
+            if path.startswith(f"{site}/"):
+                inner = path[len(site) + 1 :]
+                for holder in self._holders.get((site, inner.partition("/")[0].partition(".")[0]), ()):
+                    yield holder, inner
+
+
+def _is_code(file_name: str) -> bool:
+    return file_name.endswith((".py", ".pyc", ".so", ".pyd"))
+
+
+def preferred(files: Sequence[File], machine: Machine) -> File | None:
+    """The one that this Python takes. An extension for another is the last resort: the rules on tags report it."""
+
+    def rank(file: File) -> int:
+        if file.kind != "extension":
+            return 2 if file.kind == "source" else 3
+        _, dot, suffix = base_name(file.path).partition(".")
+        if not can_import(machine.python, machine.platform, dot + suffix):
+            return 4
+        return 0 if "." in suffix else 1
+
+    is_windows = machine.platform.system == "windows"
+    return min(
+        (file for file in files if is_windows or not file.path.endswith(".pyw")), key=rank, default=None
+    )

@@ -1,0 +1,153 @@
+"""One distribution's imports in all its environments: each cause once, with the machines on which it occurs."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from wheelaudit import limits
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.model import Environment, Machine
+from wheelaudit.failures import CONFIDENCES, STAKES, Stakes
+from wheelaudit.imports.code import Code, code_of
+from wheelaudit.imports.failures import Cause, ImportFailure
+from wheelaudit.imports.following import Followed, Met, Reached, follow
+from wheelaudit.imports.summary import ModuleSummary
+from wheelaudit.modules import lineage, parent_of
+
+_SYSTEM_CLASSIFIERS = {
+    "Operating System :: POSIX": ("linux", "macos"),
+    "Operating System :: POSIX :: Linux": ("linux",),
+    "Operating System :: Unix": ("linux", "macos"),
+    "Operating System :: MacOS": ("macos",),
+    "Operating System :: MacOS :: MacOS X": ("macos",),
+}
+_WINDOWS_CLASSIFIER = "Operating System :: Microsoft"
+_ANY_SYSTEM = "Operating System :: OS Independent"
+
+
+class Imports:
+    def __init__(self, distribution: Distribution, environments: Sequence[Environment]) -> None:
+        self._distribution = distribution
+        self.followed: dict[Environment, Followed] = {
+            each: follow(distribution, each) for each in environments
+        }
+
+    @cached_property
+    def reached(self) -> dict[str, Reached]:
+        """Its own modules that ran on any machine."""
+        return {
+            name: each
+            for followed in reversed(self.followed.values())
+            for name, each in followed.reached.items()
+        }
+
+    @cached_property
+    def failures(self) -> list[ImportFailure]:
+        by_site: dict[object, list[Met]] = {}
+        for followed in self.followed.values():
+            for met in followed.met:
+                if self._counts(met):
+                    by_site.setdefault(met.cause.site, []).append(met)
+        failures = (self._failure(group) for group in by_site.values())
+        return [failure for failure in failures if failure.machines]
+
+    def _counts(self, met: Met) -> bool:
+        cause, start = met.cause, met.start
+        if start.kind == "module" and self.is_chosen_by_code(start.module):
+            return False
+        if start.kind in ("module", "plugin") and cause.distribution:
+            return cause.confidence != "possible" and cause.kind != "unread"
+        return cause.confidence != "possible" or cause.distribution in (self._distribution, None)
+
+    def _failure(self, group: Sequence[Met]) -> ImportFailure:
+        def weight(met: Met) -> tuple[int, int]:
+            stakes = met.start.stakes(self._distribution, met.cause)
+            return CONFIDENCES.index(met.cause.confidence), STAKES.index(stakes)
+
+        worst = min(group, key=weight)
+        cause = worst.cause
+        # Where a dependency was not read, its part in the failure could not be seen.
+        involved = {each.project for each in (cause.distribution, cause.lacked_by) if each}
+        informed = [each for each in self.followed if involved <= each.by_project.keys()]
+        tried = self._promised(machine for environment in informed for machine in environment.machines)
+        machines = self._promised(machine for met in group for machine in met.machines)
+        stakes = worst.start.stakes(self._distribution, cause)
+        return ImportFailure(
+            cause=cause,
+            confidence=cause.confidence,
+            stakes=max(stakes, self._stakes_by_system(cause, machines, tried), key=STAKES.index),
+            stops_package=stakes == "essential" and worst.start.kind == "package",
+            judged=self._distribution,
+            entry_point=worst.start.entry_point,
+            machines=machines,
+            tried=tried,
+            lacked_by=tuple(dict.fromkeys(met.cause.lacked_by for met in group if met.cause.lacked_by)),
+            found_in=tuple(dict.fromkeys(met.cause.distribution for met in group if met.cause.distribution)),
+        )
+
+    def _promised(self, machines: Iterable[Machine]) -> tuple[Machine, ...]:
+        systems = self._named_systems
+        return tuple(
+            dict.fromkeys(each for each in machines if not systems or each.platform.system in systems)
+        )
+
+    def _stakes_by_system(self, cause: Cause, failing: Sequence[Machine], tried: Sequence[Machine]) -> Stakes:
+        """The tag `any` alone does not promise that a package is of use on every system."""
+        is_everywhere = {each.platform.system for each in failing} >= {each.platform.system for each in tried}
+        if is_everywhere or not self._is_for_any_platform or self._targeted_systems:
+            return "essential"
+        is_promised = self._named_systems or _ANY_SYSTEM in self._classifiers
+        return "secondary" if is_promised or cause.lacked_by is self._distribution else "incidental"
+
+    @property
+    def _is_for_any_platform(self) -> bool:
+        return all(platform.family == "any" for platform in self._distribution.platforms)
+
+    @property
+    def _classifiers(self) -> Sequence[str]:
+        return self._distribution.fields.get("classifiers", [])
+
+    @cached_property
+    def _targeted_systems(self) -> set[str]:
+        return {
+            platform.system for target in self._distribution.settings.target for platform in target.platform
+        } - {"any"}
+
+    @cached_property
+    def _named_systems(self) -> set[str]:
+        """Those that a wheel for any platform says it is for. Empty if it does not say."""
+        if not self._is_for_any_platform:
+            return set()
+        if self._targeted_systems or _ANY_SYSTEM in self._classifiers:
+            return self._targeted_systems
+        systems = {system for each in self._classifiers for system in _SYSTEM_CLASSIFIERS.get(each, ())}
+        return systems | {"windows" for each in self._classifiers if each.startswith(_WINDOWS_CLASSIFIER)}
+
+    def is_chosen_by_code(self, module: str) -> bool:
+        """Whether the package imports it under a test or a handler, and so knows when it can be had."""
+        return any(name in self._guarded_modules for name in lineage(module))
+
+    @cached_property
+    def _guarded_modules(self) -> set[str]:
+        always = {name for name, each in self.reached.items() if each.start.kind != "module" and each.chain}
+        waiting = [
+            imported
+            for name, reached in self.reached.items()
+            for imported, is_guarded in self._imports_in(name, reached.code)
+            if is_guarded and imported not in lineage(name)
+        ]
+        guarded: set[str] = set()
+        files = self._distribution.module_files
+        for name in waiting:
+            if name not in guarded and name not in always and name in files.paths:
+                guarded.add(name)
+                member = files.files[files.paths[name]]
+                is_source = member.name.endswith(".py") and len(guarded) < limits.GUARDED_MODULES.maximum
+                code = code_of(self._distribution, member) if is_source else None
+                waiting += [each for each, _ in self._imports_in(name, code) if each not in lineage(name)]
+        return guarded
+
+    def _imports_in(self, name: str, code: object) -> list[tuple[str, bool]]:
+        if not isinstance(code, Code) or not isinstance(code.summary, ModuleSummary):
+            return []
+        is_package = "/__init__." in self._distribution.module_files.paths.get(name, "")
+        return code.summary.imported_names(name if is_package else parent_of(name))

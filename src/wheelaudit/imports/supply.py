@@ -1,0 +1,174 @@
+"""Who may supply a package that the environment lacks.
+
+A dependency that was read settles what its project holds. For the others there is a table of popular projects, and
+then only the likeness of names.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from wheelaudit.distribution import Distribution
+from wheelaudit.environment.model import Environment, Machine, walk_requirements
+from wheelaudit.failures import Confidence
+from wheelaudit.imports.failures import Cause
+from wheelaudit.modules import top_of
+from wheelaudit.policy.packages import ANY_NAME, known_package
+
+_SHORTEST_TELLING_NAME = 3
+_AFFIXES = re.compile(r"^(?:python|py)-?|-?(?:python|py)?\d*$")
+_SUPPLIED_BY_HOOK = {"distutils": "setuptools"}
+_SUPPLIED_BY_OLD_VERSIONS = {"pkg_resources": "setuptools"}
+_IN_MOST_ENVIRONMENTS = "pip"
+
+
+class Unread(NamedTuple):
+    """It is in a requirement that was not read."""
+
+    project: str
+    is_direct: bool = True
+
+
+class _Installed(NamedTuple):
+    """What a plain install of one distribution brings on one machine."""
+
+    direct: set[str]
+    read: set[str]
+    unread: dict[str, list[Requirement]]  # With what the table says that they require in turn.
+    is_known: bool  # Whether the table has all of those.
+
+    @property
+    def confidence(self) -> Confidence:
+        """That they lack something which none of them is known to have."""
+        return "certain" if not self.unread else "likely" if self.is_known else "possible"
+
+
+class Supply:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._installed: dict[tuple[Distribution, Machine], _Installed] = {}
+
+    def of_absent(
+        self, name: str, root: Distribution, asker: Distribution, machine: Machine
+    ) -> Unread | Cause:
+        """For a top-level name, or one in a namespace. `root` is what the user installed."""
+        installed = self._brought_by(root, machine)
+        lines = asker.requirements_on(machine.python, machine.platform)
+        suppliers = [project for project, each in installed.unread.items() if _supplies(project, each, name)]
+        if suppliers:
+            direct = [line.name for line in lines if line.name in suppliers]
+            return Unread((direct or suppliers)[0], is_direct=bool(direct))
+        confidence = self.confidence(root, machine)
+        if name == _IN_MOST_ENVIRONMENTS and confidence == "certain":
+            confidence = "likely"
+        for extra in asker.extras:
+            extra_lines = asker.requirements_on(machine.python, machine.platform, extra)
+            if any(_supplies(line.name, [line], name) for line in extra_lines):
+                return Cause("extra", name, confidence, remark=extra)
+        return Cause("undeclared", name, confidence)
+
+    def of_present(
+        self, name: str, holder: Distribution, root: Distribution, machine: Machine
+    ) -> Cause | None:
+        """What is wrong with the wheel's import of a dependency that is at hand."""
+        installed = self._brought_by(root, machine)
+        if holder.project in installed.direct:
+            return None
+        if holder.project in installed.read or holder.project in installed.unread:
+            return Cause("indirect", name, "possible")
+        for extra in root.extras:
+            lines = root.requirements_on(machine.python, machine.platform, extra)
+            if any(line.name == holder.project for line in lines):
+                return Cause("extra", name, installed.confidence, remark=extra)
+        return Cause("undeclared", name, installed.confidence)
+
+    def confidence(self, root: Distribution, machine: Machine) -> Confidence:
+        """That nothing unread has a name which none of it is known to have."""
+        if self._environment.is_installed:
+            return "possible" if self._environment.place.may_see_more else "certain"
+        return self._brought_by(root, machine).confidence
+
+    def has_project(self, project: str, root: Distribution, machine: Machine) -> bool:
+        return project in self._environment.by_project or project in self._brought_by(root, machine).unread
+
+    def sharing_folder(self, package: str, owner: Distribution, root: Distribution, machine: Machine) -> str:
+        """A requirement that was not read, and may install into this package of `owner`. Empty if there is none."""
+        installed = self._brought_by(root, machine)
+        for project in installed.unread:
+            if known := known_package(project):
+                may_share = top_of(package) in known.import_names
+            else:
+                is_relative = project.partition("-")[0] == owner.project.partition("-")[0]
+                is_named_alike = _alike(project, package.rpartition(".")[2])
+                is_foreign = is_relative or not is_named_for(owner, package)
+                may_share = is_named_alike or (is_foreign and "." not in package)
+            if may_share:
+                return project
+        return ""
+
+    def _brought_by(self, root: Distribution, machine: Machine) -> _Installed:
+        if (root, machine) not in self._installed:
+            self._installed[root, machine] = self._walk(root, machine)
+        return self._installed[root, machine]
+
+    def _walk(self, root: Distribution, machine: Machine) -> _Installed:
+        direct, read = set(), set()
+        unread: dict[str, list[Requirement]] = {}
+        for edge in walk_requirements(root, machine, self._environment.find):
+            if edge.is_optional:
+                break
+            project, found = edge.line.name, self._environment.find(edge.line.name)
+            if edge.requirer is root:
+                direct.add(project)
+            if found and found.is_read_in_full:
+                read.add(project)
+            else:
+                unread.setdefault(project, []).append(edge.line)
+
+        is_known = not any(line.extras for lines in unread.values() for line in lines)
+        waiting = [] if self._environment.is_installed else list(unread)
+        for project in waiting:
+            package = known_package(project)
+            is_known = is_known and package is not None and ANY_NAME not in package.import_names
+            for further in package.requires if package else ():
+                if further not in unread and further not in read and further != root.project:
+                    unread[further] = []
+                    waiting.append(further)
+        return _Installed(direct, read, unread, is_known)
+
+
+def _supplies(project: str, lines: Iterable[Requirement], name: str) -> bool:
+    top = top_of(name)
+    if _SUPPLIED_BY_HOOK.get(top) == project:
+        return True
+    if _SUPPLIED_BY_OLD_VERSIONS.get(top) == project:
+        return any(clause.operator[0] in "<=~" for line in lines for clause in line.specifier)
+    package = known_package(project)
+    if package and top in package.import_names:
+        return True
+    # Another version of a known project, or a meta-package, may have the name that it is called by.
+    if package and ANY_NAME not in package.import_names:
+        return _core(project) == _core(top)
+    return any(_alike(project, part) for part in name.split("."))
+
+
+def is_named_for(distribution: Distribution, module: str) -> bool:
+    """Whether the project's name is this module's, give or take separators and a word such as 'py'."""
+    squeezed = canonicalize_name(module).replace("-", "")
+    return bool(squeezed) and squeezed in distribution.project.replace("-", "")
+
+
+def _core(name: str) -> str:
+    """'yaml' for PyYAML, and 'dateutil' for python-dateutil."""
+    canonical = canonicalize_name(name)
+    return _AFFIXES.sub("", canonical).replace("-", "") or canonical
+
+
+def _alike(project: str, import_name: str) -> bool:
+    project_core, import_core = _core(project), _core(import_name)
+    if min(len(project_core), len(import_core)) < _SHORTEST_TELLING_NAME:
+        return import_core == project_core or import_core in project.split("-")
+    return import_core in project_core or project_core in import_core

@@ -1,0 +1,153 @@
+"""Which modules a distribution's files are, by their names alone."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from wheelaudit import limits
+from wheelaudit.errors import Malformed
+from wheelaudit.names import base_name, folder_of
+from wheelaudit.sources.model import Contents, Member
+
+EXTENSION_SUFFIXES = (".so", ".pyd")
+# What may follow a module's name. Any other dotted part makes a library's name, as in blas.1.so.
+_MODULE_FILE = re.compile(
+    r"(?P<stem>[^.-]+)(?:\.pyw?|(?:\.(?:cp|abi3|pypy|graalpy|hpy|pyston)[\w-]*)?\.(?:so|(?i:pyd)))"
+)
+
+
+def parent_of(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def top_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def lineage(name: str) -> Iterator[str]:
+    """'a', 'a.b' and 'a.b.c' for 'a.b.c'."""
+    end = -1
+    while (end := name.find(".", end + 1)) >= 0:
+        yield name[:end]
+    yield name
+
+
+def module_stem(path: str) -> str | None:
+    """The path of a source file or an extension module without its suffix. None for any other file."""
+    folder, slash, file_name = path.rpartition("/")
+    match = _MODULE_FILE.fullmatch(file_name)
+    return folder + slash + match["stem"] if match else None
+
+
+def module_name(path: str) -> str | None:
+    """The name under which a file would be imported, by its path from site-packages. None if it is no module."""
+    stem = module_stem(path)
+    if stem is None or "." in stem or "-" in stem or stem == "__init__":
+        return None
+    return stem.removesuffix("/__init__").replace("/", ".")
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    folders = set(map(folder_of, paths))
+    for folder in list(folders):
+        while (folder := folder_of(folder)) and folder not in folders:
+            folders.add(folder)
+    return folders
+
+
+class Modules:
+    def __init__(self, contents: Contents, files: dict[str, Member]) -> None:
+        """`files` are all that is installed in site-packages, by their paths from there."""
+        self._contents, self.files = contents, files
+        self._answers: dict[tuple[bytes, str | None], bool] = {}
+
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """One file of each module, by the module's name. Those nearest the top come first."""
+        found = {name: path for path in self.files if (name := module_name(path))}
+        return {name: found[name] for name in sorted(found, key=lambda name: (name.count("."), name))}
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return folders_above(self.files)
+
+    @cached_property
+    def tops(self) -> set[str]:
+        """What lies directly in site-packages, without suffixes."""
+        return {first.partition(".")[0] for first in {path.partition("/")[0] for path in self.files}}
+
+    @cached_property
+    def by_stem(self) -> dict[str, list[str]]:
+        """The files of each module, by its path without a suffix. Bytecode counts, outside `__pycache__`."""
+        found: dict[str, list[str]] = {}
+        for path in self.files:
+            if stem := path.removesuffix(".pyc") if path.endswith(".pyc") else module_stem(path):
+                found.setdefault(stem, []).append(path)
+        return found
+
+    @cached_property
+    def start_up_files(self) -> dict[str, Member]:
+        """Those that Python reads when it starts."""
+        return {
+            path: member
+            for path, member in self.files.items()
+            if path.endswith((".pth", ".start")) and "/" not in path
+        }
+
+    def is_shared_namespace(self, name: str) -> bool:
+        """Whether other distributions can add to this package: neither it nor a parent has an `__init__`."""
+        return not any(package in self.paths for package in lineage(name))
+
+    def has_anywhere(self, last_name: str) -> bool:
+        """Whether any folder has a module or a package of this name."""
+        return last_name in self._last_names
+
+    @cached_property
+    def _last_names(self) -> set[str]:
+        return {base_name(path) for path in (*self.by_stem, *self.folders)}
+
+    def has_import_of(self, name: str) -> bool:
+        """Whether any statement, even in a function, seems to import this module. It searches all the code."""
+        last = re.escape(name.rpartition(".")[2].encode(errors="replace"))
+        statement = rb"(?m)^[ \t]*(?:from [\w.]*\b%b\b|(?:from \S+ )?import (?:[^\n#]*|\([^)]*)\b%b\b)" % (
+            last,
+            last,
+        )
+        return self.has_text(statement)
+
+    def has_text(self, pattern: bytes, but_in: str = "") -> bool:
+        """Whether a regular expression matches anywhere in its Python files and stubs, leaving out one member."""
+        if (pattern, but_in) not in self._answers:
+            sources = (
+                each
+                for path, each in self.files.items()
+                if path.endswith((".py", ".pyi")) and each.name != but_in
+            )
+            small = (member for member in sources if member.size <= limits.SOURCE_SIZE.maximum)
+            self._answers[pattern, but_in] = any(map(re.compile(pattern).search, self._data_of(small)))
+        return self._answers[pattern, but_in]
+
+    def binaries_may_have(self, name: str) -> bool:
+        """Whether a binary that uses Python's API has this text, or is too large to search."""
+        binaries = [member for member in self.files.values() if _uses_python(member)]
+        if sum(member.size for member in binaries) > limits.SEARCHED_BINARIES_SIZE.maximum:
+            return True
+        word = name.encode(errors="replace")
+        if (word, None) not in self._answers:
+            self._answers[word, None] = any(word in data for data in self._data_of(binaries))
+        return self._answers[word, None]
+
+    def _data_of(self, members: Iterable[Member]) -> Iterator[bytes]:
+        for member in members:
+            with contextlib.suppress(Malformed):
+                yield self._contents.read(member.name)
+
+
+def _uses_python(member: Member) -> bool:
+    images = member.binary.images if member.binary else ()
+    return any(
+        symbol.name.startswith("PyModule") for image in images[:1] for symbol in image.symbols.imports
+    ) or (
+        bool(images) and module_stem(member.name) is not None and not base_name(member.name).startswith("lib")
+    )
