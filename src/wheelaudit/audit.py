@@ -21,8 +21,9 @@ from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.floors import oldest_tag
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.linux import linux_failures, newer_symbol_versions, thread_storage_failures
-from wheelaudit.linking.missing import MissingLibrary, missing_libraries, weighed
+from wheelaudit.linking.missing import MissingLibrary, may_be_from_system, missing_libraries, weighed
 from wheelaudit.linking.numpy import numpy_failures
+from wheelaudit.linking.process import TracedLoad, traced_loads
 from wheelaudit.linking.symbols import undefined_symbols
 from wheelaudit.linking.unreachable import unreachable_libraries
 from wheelaudit.placement import Loadable
@@ -99,13 +100,23 @@ class Audit:
 
     @cached_property
     def linkages(self) -> list[Linkage]:
-        environments = self.fullest_environments if self.distribution.loadables else self.environments[:1]
+        environments = self.fullest_environments
         all_versions: Catalog = environments[0]
         if len(known := [*environments, *self._known_from]) > 1:
             all_versions = Catalog(
                 tuple(dict.fromkeys(each for other in known for each in other.distributions))
             )
-        return [Linkage(self.distribution, environment, all_versions) for environment in environments]
+        return [
+            Linkage(self.distribution, environment, all_versions, self._loads_in(environment))
+            for environment in environments
+        ]
+
+    def _loads_in(self, environment: Environment) -> list[TracedLoad]:
+        # In an installed environment, each distribution answers for its own extension modules.
+        holders = [self.distribution] if environment.is_installed else environment.distributions
+        if not any(holder.loadables for holder in (self.distribution, *holders)):
+            return []
+        return traced_loads(self.distribution, environment, self.traces[environment])
 
     @property
     def linkage(self) -> Linkage:
@@ -137,7 +148,9 @@ class Audit:
             suppliers = {linkage.dependency_of(link.supplied) for link in linkage.links if link.supplied}
             for dependency in linkage.dependencies.present.values() if linkage.loadables else ():
                 own = [
-                    each for each in failures if each.confidence == "certain" and _blamed(each) is dependency
+                    each
+                    for each in failures
+                    if each.confidence == "certain" and (_blamed(each) or each.owner) is dependency
                 ]
                 blamed.setdefault(dependency, []).extend(own)
                 if own or dependency in suppliers:
@@ -208,8 +221,31 @@ def _failures_in_environment(linkage: Linkage) -> list[LoadFailure]:
         *unreachable_libraries(linkage),
         *missing_init_functions(linkage),
         *numpy_failures(linkage),
+        *_failures_in_dependencies(linkage),
     ]
     return [failure for failure in failures if linkage.is_loaded_here(failure.loadable)]
+
+
+def _failures_in_dependencies(linkage: Linkage) -> Iterator[LoadFailure]:
+    """What surely stops a library of a dependency, where the distribution's own imports come to load it."""
+    is_installed = linkage.environment.is_installed
+
+    def is_its_concern(load: TracedLoad) -> bool:
+        if linkage.dependency_of(load.root):
+            return load.is_essential and not is_installed
+        return load.root.fit == "native" and bool(load.root.module or load.is_certain)
+
+    loads = list(filter(is_its_concern, linkage.all_loads))
+    owners = dict.fromkeys(linkage.dependency_of(library) for load in loads for library in load.resolved)
+    for owner in filter(None, owners):
+        inner = linkage.of_dependency(owner, loads)
+        failures: list[LoadFailure] = [
+            weighed(inner, failure) for failure in missing_libraries(inner) if not may_be_from_system(failure)
+        ]
+        if not is_installed:  # There they are errors of the dependency itself.
+            failures += unreachable_libraries(inner)
+            failures += [each for each in undefined_symbols(inner) if not each.diagnosis.is_about_tags]
+        yield from (dataclasses.replace(each, owner=owner) for each in failures if each.severity == "error")
 
 
 def _with_alternatives(linkage: Linkage, failures: list[LoadFailure]) -> Iterator[LoadFailure]:
@@ -225,9 +261,7 @@ def _with_alternatives(linkage: Linkage, failures: list[LoadFailure]) -> Iterato
         # A torch without CUDA's libraries is served by a build that needs no dependency at all.
         is_carried = isinstance(failure, MissingLibrary) and failure.is_only_carried
         has_alternative = _family(failure.loadable) in (loading_families if is_carried else linking_families)
-        is_no_choice = any(
-            linkage.code.package_always_imports(load.root) for load in linkage.imports_of(failure.loadable)
-        )
+        is_no_choice = linkage.is_loaded_by_package(failure.loadable)
         if not _blamed(failure) or not has_alternative or is_no_choice:
             yield failure
         elif isinstance(failure, MissingLibrary):

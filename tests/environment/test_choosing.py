@@ -21,7 +21,8 @@ def user(*requires, python="cp312-cp312"):
 
 
 def base(age, version="1.0", folder="deps", python="cp312-cp312"):
-    members = {"base/__init__.py": "", "base/libapi.so": binary(f"elf/libapi-{age}.so")}
+    init = "import ctypes\nctypes.CDLL(__path__[0] + '/libapi.so')\n"
+    members = {"base/__init__.py": init, "base/libapi.so": binary(f"elf/libapi-{age}.so")}
     return make_wheel(folder, members, name="base", version=version, tag=f"{python}-{LINUX}")
 
 

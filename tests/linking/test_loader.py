@@ -6,7 +6,8 @@ import pytest
 
 from wheelaudit.binary.model import Exports, Image, Need, Symbols
 from wheelaudit.environment.model import Environment, Machine, System
-from wheelaudit.linking.loader import Load, load_all
+from wheelaudit.linking.loader import Load
+from wheelaudit.linking.process import loads_by_binary, traced_loads
 from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import parse_platform
 from wheelaudit.policy.pythons import Python
@@ -54,6 +55,10 @@ def environment_of(files, host=None):
 def loaded(*files, host=None):
     """The members that loading the first one brings in, in order."""
     return [loadable.name for loadable in Load(files[0], environment_of(files, host)).order]
+
+
+def load_all(files, environment):
+    return loads_by_binary(files, traced_loads(environment.distributions[0], environment, roots=[]))
 
 
 def test_glibc_loads_breadth_first():

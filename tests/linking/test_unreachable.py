@@ -29,8 +29,13 @@ def two_modules(init):
     [
         ("from . import finder\nfrom . import user\n", True, None),
         ("from . import user\nfrom . import finder\n", False, "error"),
-        ("if True:\n    from . import finder\nfrom . import user\n", True, "warning"),
-        ("__import__('demo.finder')\nfrom . import user\n", True, "warning"),
+        ("if True:\n    from . import finder\nfrom . import user\n", True, None),
+        ("__import__('demo.finder')\nfrom . import user\n", True, None),
+        (
+            "import os\n__import__(os.environ.get('FIRST', 'demo.finder'))\nfrom . import user\n",
+            True,
+            "warning",
+        ),
     ],
 )
 def test_another_module_may_load_it_first(check, init, imports, severity):
@@ -45,17 +50,18 @@ def test_another_module_may_load_it_first(check, init, imports, severity):
     [
         ("", [], "error"),
         ("", ["numpy"], "error"),
-        (PRELOAD, [], "note"),
-        (PRELOAD.replace("libwork", "lib' + 'work"), [], "warning"),
-        ("", ["libdemo"], "warning"),
+        (PRELOAD, [], None),
+        ("", ["libdemo==1.0"], "error"),
+        ("import libdemo\n", ["libdemo"], "error"),
+        ("import libdemo\n", ["libdemo==1.0"], "warning"),
     ],
 )
 def test_code_may_load_it_first(check, preload, requires, severity):
     members = two_modules(preload + "from . import user\n")
     del members["demo/finder.so"]
     wheel = make_wheel("dist", members, tag=HOST_TAG, requires=requires)
-    assert (import_error("import demo", wheel) is None) == bool(preload)
-    assert check(wheel).only("library-unreachable")["severity"] == severity
+    assert (import_error("import demo", wheel) is None) == (severity is None)
+    assert check(wheel).rules.get("library-unreachable") == severity
 
 
 @with_gcc
@@ -81,7 +87,7 @@ def test_an_absent_auxiliary_filter_is_no_fault(check):
     [
         ("demo", "", {}),
         ("demo.libs", "", {"library-unreachable": "error"}),
-        ("demo.libs", "import os\nos.add_dll_directory('demo.libs')\n", {}),
+        ("demo.libs", "import os\nos.add_dll_directory(__path__[0] + '.libs')\n", {}),
     ],
 )
 def test_windows_needs_its_folder_added(check, folder, init, rules):
@@ -106,7 +112,7 @@ def user_of(needed, requirement, init="", rpath="", path="demo/_core.so"):
         ({}, "error"),
         ({"rpath": "$ORIGIN"}, "error"),
         ({"rpath": "$ORIGIN/../nvidia/cu13/lib"}, None),
-        ({"init": "import ctypes\nctypes.CDLL('libcudart.so.13')\n"}, None),
+        ({"init": "import ctypes\nctypes.CDLL('libcudart.so.13')\n"}, "warning"),
         ({"init": "import torch\n"}, None),
         ({"init": "import numpy\n"}, "warning"),
     ],
@@ -148,7 +154,7 @@ def test_torch_is_imported_too_late(check, init, severity, is_given):
         "demo/ops.py": "from . import _core\n",
         "demo/_core.so": module(links={"libc10.so": c10}),
     }
-    wheel = make_wheel("dist", members, tag=HOST_TAG, requires=["torch==1.0"])
+    wheel = make_wheel("dist", members, tag=HOST_TAG, requires=["torch==1.0", "other"])
     other = make_wheel("others", {"other.py": ""}, name="other")
     assert (import_error("import demo", wheel, torch, other) is None) == (severity is None)
     run = check(wheel, *["--with", torch] * is_given)

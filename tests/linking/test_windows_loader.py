@@ -45,3 +45,69 @@ def test_a_dll_named_like_one_that_python_has_loaded(check, name, rules):
     run = check(windows({"demo/demo.pyd": renamed(MODULE, "api.dll", name), f"demo/{name}.dll": NEW}))
     assert run.rules == rules
     assert all("but gets Windows' own" in each["message"] for each in run.findings("symbol-undefined"))
+
+
+HEAD = "import ctypes, glob, os\nHERE = os.path.dirname(__file__)\nLIB = os.path.join(HERE, 'lib')\n"
+ADD = "os.add_dll_directory(LIB)\n"
+ON_PATH = "os.environ['PATH'] += ';' + LIB\n"
+PATCH = """
+def _patch():
+    import os
+    if os.path.isdir(folder := os.path.abspath(os.path.join(os.path.dirname(__file__), os.pardir, 'demo', 'lib'))):
+        os.add_dll_directory(folder)
+_patch()
+"""
+
+
+@pytest.mark.parametrize(
+    ("init", "severity"),
+    [
+        (ADD + IMPORT, None),
+        (PATCH + IMPORT, None),
+        (f"with os.add_dll_directory(LIB):\n    {IMPORT}", None),
+        ("ctypes.WinDLL(os.path.join(LIB, 'API.dll'))\n" + IMPORT, None),
+        ("for dll in glob.glob(os.path.join(LIB, '*.dll')):\n    ctypes.WinDLL(dll)\n" + IMPORT, None),
+        ("os.add_dll_directory(os.environ['SDK'])\n" + IMPORT, "warning"),
+        (IMPORT + ADD, "error"),
+        ("os.add_dll_directory(HERE)\n" + IMPORT, "error"),
+        (ON_PATH + IMPORT, "error"),
+        ("ctypes.WinDLL('kernel32')\n" + IMPORT, "error"),
+    ],
+)
+def test_a_folder_counts_from_when_it_is_added(check, init, severity):
+    assert check(windows({"demo/lib/api.dll": NEW}, HEAD + init)).rules.get("library-unreachable") == severity
+
+
+def test_path_was_searched_before_python_3_8(check):
+    wheel = windows({"demo/lib/api.dll": NEW}, HEAD + ON_PATH + IMPORT, python="cp37-cp37m")
+    assert check(wheel).rules["library-unreachable"] == "warning"
+
+
+@pytest.mark.parametrize(
+    ("line", "fails"), [("import os; os.add_dll_directory(os.environ['SDK'])\n", False), ("demo/lib\n", True)]
+)
+def test_a_pth_file_may_add_a_folder(check, line, fails):
+    assert check(windows({"demo/lib/api.dll": NEW, "demo.pth": line})).status == fails
+
+
+@pytest.mark.parametrize(
+    ("init", "rules"),
+    [
+        (IMPORT, {"library-unreachable": "warning"}),
+        ("os.add_dll_directory(HERE)\n" + IMPORT, {"library-unreachable": "warning"}),
+        (IMPORT + "ctypes.WinDLL(os.path.join(HERE, 'api.dll'))\n", {}),
+    ],
+)
+def test_delay_loading_takes_only_what_is_loaded(check, init, rules):
+    files = {"demo/demo.pyd": binary("pe/ext-api-delayed.pyd"), "demo/api.dll": OLD}
+    assert (
+        check(windows(files, "import ctypes, os\nHERE = os.path.dirname(__file__)\n" + init)).rules == rules
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "rules"), [(NEW, {}), (OLD, {"symbol-undefined": "error"})], ids=["new", "old"]
+)
+def test_the_first_dll_of_a_name_serves_all(check, first, rules):
+    init = HEAD + "ctypes.WinDLL(os.path.join(LIB, 'api.dll'))\n" + IMPORT
+    assert check(windows({"demo/lib/api.dll": first, "demo/api.dll": NEW}, init)).rules == rules

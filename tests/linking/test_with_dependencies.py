@@ -29,9 +29,10 @@ def user(form="elf", requires=("base",), folder="dist"):
 
 def base(version, age, form="elf", folder="deps", tag=None, file=None, **options):
     _, stem, suffix = NAMES[form]
+    file = file or f"{stem}.{suffix}"
     members = {
-        "base/__init__.py": "",
-        f"base/{file or f'{stem}.{suffix}'}": binary(f"{form}/{stem}-{age}.{suffix}"),
+        "base/__init__.py": f"import ctypes\nctypes.CDLL(__path__[0] + '/{file}')\n",
+        f"base/{file}": binary(f"{form}/{stem}-{age}.{suffix}"),
     }
     return make_wheel(folder, members, name="base", version=version, tag=tag or TAGS[form], **options)
 
@@ -136,8 +137,8 @@ def linking_to(needed, *calls, requires, rpath="$ORIGIN/../base", others=(), ini
     return make_wheel("dist", members, tag=HOST_TAG, requires=requires)
 
 
-def supplying(libraries, name="base", **options):
-    members = {f"{name}/__init__.py": "", **{f"{name}/{file}": data for file, data in libraries.items()}}
+def supplying(libraries, name="base", init="", **options):
+    members = {f"{name}/__init__.py": init, **{f"{name}/{file}": data for file, data in libraries.items()}}
     return make_wheel("deps", members, name=name, tag=HOST_TAG, **options)
 
 
@@ -188,7 +189,9 @@ def test_a_requirement_of_the_dependency_may_have_it(check):
 )
 def test_unread_libraries_do_not_excuse_what_is_plainly_torchs(check, name, is_fault):
     c10 = library(defines=["_ZN3c105otherEv", "aoti_torch_other"], links={"libcudart.so.12": library()})
-    wheel = linking_to(["libc10.so"], name, requires=["torch==1.0"], init="import torch\n")
+    wheel = linking_to(
+        ["libc10.so"], name, requires=["torch==1.0"], rpath="$ORIGIN/../torch", init="import torch\n"
+    )
     run = check(wheel, "--with", supplying({"libc10.so": c10}, name="torch"))
     assert run.rules == ({"symbol-undefined": "error"} if is_fault else {})
 
@@ -264,22 +267,29 @@ def test_modules_that_are_all_imported_are_no_alternatives(check):
 
 
 @with_gcc
-def test_a_dependencys_library_that_is_not_linked(check):
+@pytest.mark.parametrize(
+    ("path", "imports", "rules"),
+    [
+        ("None", False, {"symbol-undefined": "error"}),
+        ("__path__[0] + '/libbase.so'", True, {}),
+        ("__path__[0] + os.environ.get('LIBRARY', '/libbase.so')", True, {"symbol-undefined": "warning"}),
+    ],
+)
+def test_a_dependencys_library_that_is_not_linked(check, path, imports, rules):
     wheel = linking_to([], "work", requires=["base"])
-    dependency = supplying({"libbase.so": library(defines=["work"])})
-    assert "undefined symbol: work" in import_error("import demo", wheel, dependency)
-    finding = check(wheel, "--with", dependency).only("symbol-undefined")
-    assert finding["severity"] == "warning"
-    assert finding["message"].endswith(
-        "from libbase.so without linking to it, unless base loads it with RTLD_GLOBAL"
-    )
+    init = f"import ctypes, os\nctypes.CDLL({path}, os.RTLD_GLOBAL)\n"
+    dependency = supplying({"libbase.so": library(defines=["work"])}, init=init)
+    assert (import_error("import demo", wheel, dependency) is None) == imports
+    assert check(wheel, "--with", dependency).rules == rules
 
 
 @with_gcc
 @pytest.mark.parametrize(("name", "severity"), [("cublasCreate_v2", "warning"), ("lost", "error")])
 def test_torch_loads_nvidias_libraries_for_all(check, name, severity):
     wheel = linking_to([], name, requires=["torch==1.0"], init="import torch\n")
-    torch = supplying({"libc10.so": library()}, name="torch", requires=["nvidia-cublas"])
+    shared = library(links={"libcublas.so.13": library()}, rpath="$ORIGIN/../nvidia/cu13/lib")
+    init = "import ctypes\nctypes.CDLL(__path__[0] + '/libshared.so', ctypes.RTLD_GLOBAL)\n"
+    torch = supplying({"libshared.so": shared}, name="torch", init=init, requires=["nvidia-cublas"])
     assert check(wheel, "--with", torch).rules == {"symbol-undefined": severity}
 
 

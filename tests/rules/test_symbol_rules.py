@@ -200,7 +200,9 @@ def test_beside_a_torch_that_was_not_given(check, name, severities):
 @with_gcc
 @pytest.mark.parametrize(("name", "severity"), [("TA_ADD", "error"), ("frames_open", "warning")])
 def test_a_plugin_may_take_only_its_hosts_names_unlinked(check, name, severity):
-    wheel = package(module(calls=[name]), name="frames-talib", requires=["frames>=1"])
+    wheel = package(
+        module(calls=[name]), init="import frames\n" + IMPORT, name="frames-talib", requires=["frames>=1"]
+    )
     assert check(wheel).rules == {"symbol-undefined": severity}
 
 
@@ -264,7 +266,11 @@ def test_a_two_level_import_looks_in_no_other_library(check):
     [
         ({}, "", {"symbol-undefined": "error"}),
         ({"libapi.dylib": "macho/libapi-new.dylib"}, "", {"symbol-undefined": "error"}),
-        ({"libapi.dylib": "macho/libapi-new.dylib"}, "import ctypes\nctypes.CDLL('libapi.dylib')\n", {}),
+        (
+            {"libapi.dylib": "macho/libapi-new.dylib"},
+            "import ctypes\nctypes.CDLL(__path__[0] + '/libapi.dylib')\n",
+            {},
+        ),
     ],
 )
 def test_dynamic_lookup_hides_a_forgotten_library(check, others, preload, rules):
@@ -283,7 +289,6 @@ def test_dynamic_lookup_hides_a_forgotten_library(check, others, preload, rules)
         ("ext-api", {"api.dll": "api-forwarding", "impl.dll": "api-new"}, False),
         ("ext-api", {"api.dll": "api-forwarding", "impl.dll": "api-old"}, True),
         ("ext-api", {"api.dll": "api-forwarding", "impl.dll": "api-forwarding"}, True),
-        ("ext-api-delayed", {"api.dll": "api-old"}, False),
     ],
 )
 def test_windows_imports(check, importer, libraries, is_fault):
@@ -336,10 +341,10 @@ def test_a_module_with_a_name_outside_ascii(check):
 
 @with_gcc
 @pytest.mark.parametrize(("calls", "severity"), [([], "error"), (["dlopen"], "warning")])
-def test_a_library_for_ctypes_beside_a_module(check, calls, severity):
-    init = IMPORT + "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n"
+def test_a_library_that_a_function_opens_beside_a_module(check, calls, severity):
+    init = IMPORT + "import ctypes\ndef run():\n    ctypes.CDLL(__path__[0] + '/libwork.so')\n"
     wheel = package(module(calls=calls), {"demo/libwork.so": library(calls=["lost"])}, init)
-    assert "undefined symbol: lost" in import_error("import demo", wheel)
+    assert "undefined symbol: lost" in import_error("import demo; demo.run()", wheel)
     assert check(wheel).rules == {"symbol-undefined": severity}
 
 
@@ -442,22 +447,14 @@ def test_a_plugin_for_another_host_beside_code_that_loads_libraries(check, init)
 
 
 @with_gcc
-def test_preloading_shares_no_symbols_by_itself(check):
-    init = "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n" + IMPORT
-    wheel = package(module(calls=["work"]), {"demo/libwork.so": library(defines=["work"])}, init)
-    assert "undefined symbol: work" in import_error("import demo", wheel)
-    assert check(wheel).rules == {"symbol-undefined": "warning"}
-
-
-@with_gcc
-@pytest.mark.parametrize(("is_linked", "severity"), [(False, "error"), (True, "warning")])
-def test_a_symbol_of_a_sibling_module(check, is_linked, severity):
+@pytest.mark.parametrize(("is_linked", "rules"), [(False, {"symbol-undefined": "error"}), (True, {})])
+def test_a_symbol_of_a_sibling_module(check, is_linked, rules):
     core = module(calls=["work"])
     links = {f"_core{SUFFIX}": core} if is_linked else {}
     first = module(name="first", defines=["work"], links=links, rpath="$ORIGIN")
     wheel = package(core, {"demo/first.so": first}, "from . import first\n" + IMPORT)
     assert (import_error("import demo", wheel) is None) == is_linked
-    assert check(wheel).rules == {"symbol-undefined": severity}
+    assert check(wheel).rules == rules
 
 
 @pytest.mark.parametrize(

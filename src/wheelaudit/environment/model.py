@@ -285,6 +285,11 @@ class Environment(Catalog):
         """The file at this path, if `importer` could load it."""
         return self._by_path.get(lookup_key(importer, path))
 
+    def binaries_at(self, path: str) -> list[Loadable]:
+        """The images of the file at this path, for whichever CPU."""
+        found = (self.library_at(path, binary) for binary in self._one_of_each_kind)
+        return [binary for binary in found if binary]
+
     def libraries_named(self, name: str, importer: Loadable) -> Sequence[Loadable]:
         """The files with this file name or soname, in whichever folder, that `importer` could load."""
         return self._by_name.get(lookup_key(importer, base_name(name)), ())
@@ -302,6 +307,10 @@ class Environment(Catalog):
                     None
                 )
         return owners
+
+    @cached_property
+    def _one_of_each_kind(self) -> list[Loadable]:
+        return list({(binary.image.format, binary.image.arch): binary for binary in self._owners}.values())
 
     @cached_property
     def _by_path(self) -> dict[LookupKey, Loadable]:

@@ -259,7 +259,9 @@ class _Run:
     def _collect(self, distribution: Distribution, start: Start) -> None:
         followed, process = self._followed[distribution], self._process
         if self._keeps_traces and start.kind != "start-up":
-            followed.traces.append(Root(process.main.traced, start.stakes(distribution)))
+            # Those that require it do not report what its binaries lack, so that is told here in full.
+            stakes = start._replace(is_required=False).stakes(distribution)
+            followed.traces.append(Root(process.main.traced, stakes))
         followed.handled += [cause for cause in process.handled if cause.distribution is distribution]
         for module in self._importer.ran:
             if module.why_unread:

@@ -7,7 +7,6 @@ import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from wheelaudit.distribution import Distribution
@@ -15,12 +14,20 @@ from wheelaudit.failures import NAMES, SYMBOL_VERSIONS, SYMBOLS
 from wheelaudit.findings import Symbol
 from wheelaudit.linking import mangling
 from wheelaudit.linking.failure import LoadFailure
-from wheelaudit.linking.linkage import Linkage
-from wheelaudit.linking.providers import frameworks, is_companion, is_library_only, is_part_of
-from wheelaudit.linking.scope import ExportIndex, Scope
+from wheelaudit.linking.linkage import Link, Linkage
+from wheelaudit.linking.process import TracedLoad
+from wheelaudit.linking.providers import is_companion, is_library_only
+from wheelaudit.linking.scope import ExportIndex, Scope, Scopes
+from wheelaudit.linking.unseen import (
+    imports_modules,
+    loads_libraries,
+    steps_that_may_load,
+    steps_that_may_share,
+    unread_imports,
+)
 from wheelaudit.names import base_name
 from wheelaudit.placement import Loadable
-from wheelaudit.policy import linux, system_symbols
+from wheelaudit.policy import linux, providers, system_symbols
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.providers import Provider
 from wheelaudit.policy.pythons import Python
@@ -60,6 +67,11 @@ class Diagnosis(NamedTuple):
     since: str | None = None  # The first version of the system library, or of Python, that has it.
     instead: str = ""  # The library that shadows it.
     unless: str | None = None  # Something unread that could still supply it.
+
+    @property
+    def is_about_tags(self) -> bool:
+        """Whether it holds only on some of the Pythons or systems that the binary's wheel admits."""
+        return self.cause in ("other-python", "newer-system")
 
 
 @dataclass(frozen=True)
@@ -124,48 +136,62 @@ def _has_version(machine: Platform, arch: str, label: str | None) -> bool:
 
 
 class Suppliers:
-    def __init__(self, linkage: Linkage) -> None:
-        self._linkage = linkage
+    """What was not read, and may have shared its symbols with the process before a binary is loaded."""
+
+    def __init__(self, linkage: Linkage, scopes: Scopes) -> None:
+        self._linkage, self._scopes = linkage, scopes
         self._distribution = linkage.distribution
+        self.global_library = functools.cache(self._global_library)
 
     def of_any_name(self, importer: Loadable) -> str | None:
-        return self.global_library or self._host_of(importer)
+        return self.global_library(importer) or self._host_of(importer)
 
-    @cached_property
-    def global_library(self) -> str | None:
+    def _global_library(self, importer: Loadable) -> str | None:
         """One that the wheel's code, or a package that was not given, may load with RTLD_GLOBAL."""
-        project = self._distribution.project
-        parts = [line.name for line in self._distribution.requirements if is_part_of(line, project)]
-        for package in (*self._frameworks, *parts):
-            if package not in self._linkage.dependencies.present:
-                return _loaded_by(package)
-        if self._distribution.modules.shares_symbols:
-            return "a library that is loaded with RTLD_GLOBAL does"
+        linkage = self._linkage
+        packages = [name for name in linkage.frameworks if name not in linkage.dependencies.present]
+        packages += linkage.unread_parts
+        for load in self.loads_of(importer):
+            imported = unread_imports(load)
+            known = [name for name in imported if providers.is_known_package(name)]
+            if known or (packages and self._may_follow_any_import(load)):
+                return _loaded_by([*known, *packages][0])
+            if self.has_shared_unseen(load, self._distribution):
+                return "a library that is loaded with RTLD_GLOBAL does"
         return None
 
+    def has_shared_unseen(self, load: TracedLoad, owner: Distribution) -> bool:
+        """Whether the Python code of this distribution may have loaded something globally that the trace lacks."""
+        steps = [step for step in steps_that_may_share(load) if step.by is owner]
+        if any(step.is_global or load.root.image.format == "macho" for step in steps):
+            return True
+        return bool(steps or not load.is_by_package) and self._linkage.words_of(owner).share_symbols
+
     def named_in(self, importer: Loadable, name: str, scope: Scope) -> str | None:
-        """A requirement that was not given, and that a plugin may take the symbol from without linking to it."""
+        """What was not read, and is named like the symbol. A plugin may take it from there without linking."""
         if scope.has_unread_beyond_system:
             return None
 
         owner = (mangling.namespace_of(name) or name).lower().lstrip("_")
-        is_every_module_global = importer.image.format == "macho"
-        for package in self._unread:
+        for library, provider in self._scopes.shared_with(importer).unread.items():
+            is_named = owner.startswith(base_name(library).lower().removeprefix("lib").partition(".")[0])
+            if is_named or (is_library_only(provider.name) and is_nvidias(name)):
+                return f"{base_name(library)} does"
+        if not any(map(self._may_follow_any_import, self.loads_of(importer))):
+            return None
+        for package in sorted(self._linkage.dependencies.unread):
             if owner.startswith(package.replace("-", "_")):
                 return _loaded_by(package)
-            if is_every_module_global and package in self._distribution.project.split("-"):
-                return _loaded_by(package)
-            if is_library_only(package) and self._frameworks and is_nvidias(name):
-                return _loaded_by(self._frameworks[0])
         return None
 
-    @cached_property
-    def _frameworks(self) -> list[str]:
-        return frameworks(self._distribution)
+    def loads_of(self, importer: Loadable) -> list[TracedLoad]:
+        return self._linkage.imports_of(importer) or self._linkage.loads[importer]
 
-    @cached_property
-    def _unread(self) -> list[str]:
-        return sorted(self._linkage.dependencies.unread)
+    def _may_follow_any_import(self, load: TracedLoad) -> bool:
+        """Whether a requirement may have been imported before it: by the user, or by code that was not followed."""
+        if not load.is_by_package or unread_imports(load):
+            return True
+        return any(map(imports_modules, self._linkage.binaries_before(load, [self._distribution])))
 
     def _host_of(self, importer: Loadable) -> str | None:
         """None where Python loads it, which adds no symbols but its own."""
@@ -261,11 +287,11 @@ def _family_prefixes(name: str) -> list[str]:
 
 
 class Diagnoser:
-    def __init__(self, linkage: Linkage) -> None:
-        self._linkage = linkage
+    def __init__(self, linkage: Linkage, scopes: Scopes) -> None:
+        self._linkage, self._scopes = linkage, scopes
         self._exports = ExportIndex(linkage)
         self._ownership = Ownership(linkage, self._exports)
-        self._suppliers = Suppliers(linkage)
+        self._suppliers = Suppliers(linkage, scopes)
         self._forbidden_for = functools.cache(_forbidden_names)
 
     def lacking_version_in(self, library: Loadable) -> Diagnosis:
@@ -277,6 +303,24 @@ class Diagnoser:
         if self._exports.has_for_other_string_abi(library, name):
             return Diagnosis("string-abi", library.file_name, dependency)
         return Diagnosis("not-in-library", library.file_name, dependency)
+
+    def shadowed(self, link: Link, first: Loadable) -> Diagnosis:
+        """For a symbol that the link's own library has, and the one that was loaded before it lacks."""
+        linkage = self._linkage
+        dependency = linkage.dependency_of(first)
+        steps = [
+            step
+            for load in linkage.imports_of(link.importer)
+            for step in steps_that_may_load(load, link.need.name)
+        ]
+        is_open = any(step.action == "open" and step.by is linkage.distribution for step in steps)
+        return Diagnosis(
+            "shadowed",
+            base_name(link.need.name),
+            dependency,
+            instead=f"the one of {dependency.release_name}" if dependency else first.name,
+            unless="the code has loaded the right one by then" if is_open else None,
+        )
 
     def unresolved(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
         """For a symbol that no library in its scope defines. None if that is no sign of a fault."""
@@ -302,7 +346,7 @@ class Diagnoser:
         self, importer: Loadable, name: str, known: system_symbols.SystemSymbol, scope: Scope
     ) -> Diagnosis | None:
         """A system library has it, on some system."""
-        if known.libraries & scope.system:
+        if known.libraries & (scope.system | self._scopes.shared_with(importer).system):
             return None
         if not self._linkage.imports_of(importer) and self._exports.definers(name, importer):
             return None  # It may be a plugin of the binary that has it.
@@ -336,53 +380,48 @@ class Diagnoser:
         return any(is_companion(line, distribution.project) for line in lines)
 
     def _not_linked(self, importer: Loadable, definers: list[Loadable], scope: Scope) -> Diagnosis | None:
-        """A binary at hand has it, but is not loaded with the importer."""
+        """A binary at hand has it, but is not loaded with the importer, nor globally before it."""
         linkage = self._linkage
         if not linkage.is_loaded_by_python(importer) or self._may_be_plugin_of(definers, importer):
             return None
-        if importer.image.format == "macho":
-            return self._not_loaded_on_macos(importer, definers, scope)
-        if scope.unread:
+        is_macos = importer.image.format == "macho"  # There every load shares its symbols.
+        if scope.has_unread_beyond_system if is_macos else scope.unread:
             return None
+        if not linkage.is_loaded_by_package(importer):
+            # The order is the user's, or that of a function which the importer did not follow.
+            is_imported = any(linkage.dependency_of(each) or linkage.imports_of(each) for each in definers)
+            if (is_imported or linkage.words.load_libraries) if is_macos else linkage.words.share_symbols:
+                return None
 
         library = definers[-1]  # A dependency's, if one has it.
-        if dependency := linkage.dependency_of(library):
-            unless = f"{dependency.project} loads it with RTLD_GLOBAL"
-            return Diagnosis("not-linked", library.file_name, unless=unless)
-
-        if linkage.distribution.modules.shares_symbols:
-            return None
-        return Diagnosis(
-            "not-linked", library.file_name, unless=self._how_it_may_be_shared(importer, library)
-        )
+        unless = self._how_it_may_be_shared(importer, library) or self._suppliers.global_library(importer)
+        return Diagnosis("not-linked", library.file_name, unless=unless)
 
     def _how_it_may_be_shared(self, importer: Loadable, definer: Loadable) -> str | None:
         linkage = self._linkage
-        if any(importer in load.resolved for load in linkage.imports_of(definer)):
-            return "a module that links to both is imported first"
-        if linkage.code.is_dlopen_called_beside(importer) or linkage.distribution.modules.preloads_libraries:
-            return "something loads it with RTLD_GLOBAL"
-        return self._suppliers.global_library
+        dependency = linkage.dependency_of(definer)
+        owners = [linkage.distribution, *filter(None, [dependency])]
+        shared = f"{dependency.project if dependency else 'something'} loads it with RTLD_GLOBAL"
+        is_macos = importer.image.format == "macho"
+        has_way = any(is_macos or importer in load.resolved for load in linkage.imports_of(definer))
+        for load in self._suppliers.loads_of(importer):
+            earlier = linkage.binaries_before(load, owners)
+            may_be_imported_first = not load.is_by_package or any(map(imports_modules, earlier))
+            if may_be_imported_first and (has_way or (is_macos and dependency)):
+                return "a module that loads it is imported first"
+            if any(self._suppliers.has_shared_unseen(load, owner) for owner in owners):
+                return shared
+            if any(map(loads_libraries, earlier)) or (
+                not load.is_by_package and linkage.has_loader_beside(importer)
+            ):
+                return shared
+        return None
 
     def _may_be_plugin_of(self, definers: list[Loadable], importer: Loadable) -> bool:
         """A program that embeds Python supplies its own modules, which the package alone cannot import."""
-        if not any(definer.image.is_program for definer in definers):
-            return False
-        roots = [load.root for load in self._linkage.imports_of(importer)]
-        return not any(map(self._linkage.code.always_imports, roots))
-
-    def _not_loaded_on_macos(
-        self, importer: Loadable, definers: list[Loadable], scope: Scope
-    ) -> Diagnosis | None:
-        """A flat look-up searches all that the process has loaded, by whichever means."""
-        linkage = self._linkage
-        if any(linkage.dependency_of(definer) or linkage.imports_of(definer) for definer in definers):
-            return None
-        if scope.has_unread_beyond_system or linkage.distribution.modules.preloads_libraries:
-            return None
-        if linkage.code.is_dlopen_called_beside(importer):
-            return Diagnosis("not-linked", definers[0].file_name, unless="another module loads it first")
-        return Diagnosis("not-linked", definers[0].file_name, unless=self._suppliers.global_library)
+        return not self._linkage.is_essential(importer) and any(
+            definer.image.is_program for definer in definers
+        )
 
     def _nowhere(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
         """Nothing that was read has it."""
@@ -404,7 +443,7 @@ class Diagnoser:
 
     def _left_to_flat_lookup(self, importer: Loadable, name: str, scope: Scope) -> Diagnosis | None:
         """The linker found it in none of the linked libraries, so only a newer version of one could have it."""
-        if global_library := self._suppliers.global_library:
+        if global_library := self._suppliers.global_library(importer):
             return self._if_own(importer, name, scope, unless=global_library)
         for library, provider in scope.unread.items():
             if provider.kind != "system":

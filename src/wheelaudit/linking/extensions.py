@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from wheelaudit.failures import NAMES, Confidence
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
+from wheelaudit.modules import module_name
 from wheelaudit.names import base_name, folder_of
 from wheelaudit.placement import Loadable, init_functions, without_platform_words
 from wheelaudit.policy.platforms import Platform
@@ -189,21 +190,25 @@ def _is_named_like_a_module(loadable: Loadable) -> bool:
 
 def _judge(linkage: Linkage, loadable: Loadable) -> NoInitFunction | None:
     expected = init_functions(loadable.import_name)[0]
-    if linkage.code.package_always_imports(loadable):
+    if any(
+        load.is_by_package and load.is_import for load in linkage.loads[loadable] if load.root is loadable
+    ):
         return NoInitFunction(loadable, expected, _other_init_functions(loadable, expected))
     if loadable.file_name.lower() in linkage.linked_names:
         return None
 
     creates_module = any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)
     has_interpreter_suffix = bool(_INTERPRETER_SUFFIX.fullmatch(suffix_of(loadable)))
-    is_offered_for_import = has_interpreter_suffix or "/" not in linkage.code.path_of(loadable)
+    path = loadable.path.removeprefix(f"{linkage.distribution.site_packages}/")
+    is_offered_for_import = has_interpreter_suffix or "/" not in path
     if not creates_module and not is_offered_for_import:
         return None
 
     failure = NoInitFunction(loadable, expected, _other_init_functions(loadable, expected))
-    if linkage.code.has_import_of(loadable):
+    name = module_name(path)
+    if name and linkage.distribution.module_files.has_import_of(name):
         return failure
-    if not is_offered_for_import or linkage.distribution.modules.preloads_libraries:
+    if not is_offered_for_import or linkage.words.load_libraries:
         return None
     if creates_module or failure.exported:
         return failure

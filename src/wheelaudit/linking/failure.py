@@ -1,7 +1,8 @@
 """What all failures to load a binary have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from wheelaudit.distribution import Distribution
 from wheelaudit.failures import Failure, Stakes
 from wheelaudit.placement import Loadable
 
@@ -11,10 +12,13 @@ class LoadFailure(Failure):
     """Something that stops one binary from loading, on every machine or on some."""
 
     loadable: Loadable
+    # The dependency that the binary belongs to, where it is one that the judged distribution only comes to load.
+    owner: Distribution | None = field(default=None, kw_only=True)
 
     @property
     def subject(self) -> str:
-        return self.loadable.file_name
+        name = self.loadable.file_name
+        return f"{name} of {self.owner.release_name}" if self.owner else name
 
     @property
     def detail(self) -> str:

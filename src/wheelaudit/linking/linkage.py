@@ -1,16 +1,22 @@
 """Give each library that a distribution's binaries need one provider."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Container, Iterable, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from wheelaudit.binary.model import Need
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Catalog, Dependencies, Environment
 from wheelaudit.failures import Confidence
-from wheelaudit.linking.loader import Load, load_all
-from wheelaudit.linking.providers import Outside, OutsideProviders, likely_supplier
-from wheelaudit.linking.python_code import PythonCode
+from wheelaudit.linking.process import TracedLoad, loads_by_binary
+from wheelaudit.linking.providers import (
+    Outside,
+    OutsideProviders,
+    is_library_only,
+    is_same_release,
+    likely_supplier,
+)
+from wheelaudit.linking.unseen import Words, loads_libraries
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
@@ -52,17 +58,26 @@ class Link(NamedTuple):
 class Linkage:
     """How one distribution's binaries link in one environment."""
 
-    def __init__(self, distribution: Distribution, environment: Environment, all_versions: Catalog) -> None:
-        """`all_versions` has what is in any of the distribution's environments."""
+    def __init__(
+        self,
+        distribution: Distribution,
+        environment: Environment,
+        all_versions: Catalog,
+        loads: Sequence[TracedLoad],
+    ) -> None:
+        """`all_versions` has what is in any of its environments. Only the binaries that `loads` bring in are linked."""
         self.distribution, self.environment, self._all_versions = distribution, environment, all_versions
         # Whoever installed it cannot settle a doubt, as its maintainer can.
         self.doubt: Confidence = "possible" if environment.is_installed else "likely"
-        self.loadables = distribution.loadables
+        self.all_loads = loads
+        self.loads = loads_by_binary(distribution.loadables, loads)
+        self.loadables = list(self.loads)
         self.native = [loadable for loadable in self.loadables if loadable.fit == "native"]
-        self.loads = load_all(self.loadables, environment)
-        self.code = PythonCode(distribution)
+        self.words_of = cache(Words)
+        self.words = self.words_of(distribution)
         self._imports_of = {
-            loadable: [load for load in loads if load.root.module] for loadable, loads in self.loads.items()
+            loadable: [load for load in own if load.root.module or load.is_certain]
+            for loadable, own in self.loads.items()
         }
         self.outside = OutsideProviders(distribution, distribution.settings.external_libraries)
         self._for_wrong_cpu = {
@@ -89,13 +104,72 @@ class Linkage:
         } - self.environment.cpus
         return loadable.image.arch not in other_cpus
 
-    def imports_of(self, loadable: Loadable) -> list[Load]:
-        """The imports of extension modules that load it."""
-        return self._imports_of[loadable]
+    def of_dependency(self, dependency: Distribution, loads: Sequence[TracedLoad]) -> "Linkage":
+        return Linkage(dependency, self.environment, self._all_versions, loads)
+
+    def imports_of(self, loadable: Loadable) -> list[TracedLoad]:
+        """The loads of it that Python begins: imports of extension modules, and what its code surely opens."""
+        return self._imports_of.get(loadable, [])
+
+    def is_essential(self, loadable: Loadable) -> bool:
+        """Whether a top-level package or module, or a script, cannot do without it."""
+        return any(load.is_essential for load in self.imports_of(loadable))
+
+    def is_loaded_by_package(self, loadable: Loadable) -> bool:
+        """The same, where the package's own code decides what is loaded before."""
+        return any(load.is_by_package for load in self.imports_of(loadable))
 
     def is_loaded_by_python(self, loadable: Loadable) -> bool:
         """By an import or through ctypes, so that no host program adds symbols."""
-        return any(load.root.module or self.code.opens(load.root) for load in self.loads[loadable])
+        return any(map(self.is_begun_by_python, self.loads[loadable]))
+
+    def is_begun_by_python(self, load: TracedLoad) -> bool:
+        """That includes a library which a function opens later, where nothing else could be its host."""
+        root = load.root
+        if root.module or load.start:
+            return True
+        if any(binary.image.is_program for binary in self.native) or self.has_loader_beside(root):
+            return False
+        unlinked = {
+            binary.file_name for binary in self.native if binary.file_name.lower() not in self.linked_names
+        }
+        return self.words.use_ctypes and (
+            unlinked == {root.file_name} or self.words.name_library(root.file_name)
+        )
+
+    def has_loader_beside(self, binary: Loadable) -> bool:
+        """Whether another of its binaries may load libraries, unseen."""
+        return any(loader is not binary for loader in self._loaders)
+
+    @cached_property
+    def _loaders(self) -> list[Loadable]:
+        return list(filter(loads_libraries, self.distribution.native))
+
+    def binaries_before(self, load: TracedLoad, owners: Container[Distribution | None]) -> list[Loadable]:
+        """Those of these distributions whose code may have run by then."""
+        loaded = {library: None for earlier in load.earlier for library in earlier.resolved}
+        return [library for library in loaded if self.environment.owner(library) in owners]
+
+    def first_copy(self, link: Link) -> Loadable | None:
+        """The library of the same name that an import gets in place of the link's, since it was loaded before."""
+        for load in self.imports_of(link.importer):
+            if link.library and link.library in load.first_copies:
+                return load.first_copies[link.library]
+        return None
+
+    @cached_property
+    def frameworks(self) -> list[str]:
+        """The packages that it requires or links to, and that are known to load libraries for others."""
+        names = {*(line.name for line in self.distribution.requirements), *self.dependencies.present}
+        return sorted(
+            name for name in names if providers.is_known_package(name) and not is_library_only(name)
+        )
+
+    @cached_property
+    def unread_parts(self) -> list[str]:
+        """The other wheels of its own release that were not read. One of them often loads the libraries of all."""
+        lines = [line for line in self.distribution.requirements if line.name in self.dependencies.unread]
+        return [line.name for line in lines if is_same_release(line, self.distribution)]
 
     def dependency_of(self, library: Loadable) -> Distribution | None:
         """The other distribution that a library belongs to."""

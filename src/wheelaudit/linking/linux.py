@@ -15,6 +15,7 @@ from wheelaudit.placement import Loadable, has_libc_of
 from wheelaudit.policy import linux
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
+from wheelaudit.trace import Root
 from wheelaudit.words import KIB, join_words, sorted_unique
 
 _MUCH_STATIC_TLS = KIB
@@ -240,19 +241,19 @@ def thread_storage_failures(linkage: Linkage) -> Iterator[TooMuchStaticTls]:
 
 def _loaded_together(linkage: Linkage, libraries: set[Loadable]) -> Iterable[set[Loadable]]:
     """What each `dlopen` that reaches them loads. The modules that one package always imports count as one."""
-    groups: dict[Loadable | tuple[str, str], set[Loadable]] = {}
+    groups: dict[Loadable | tuple[Root | None, str], set[Loadable]] = {}
     for load in {load for library in libraries for load in linkage.loads[library]}:
         root = load.root
-        if root.module or _is_opened_by_code(linkage, root):
-            package = linkage.code.package_importing(root)
-            key = (package, suffix_of(root)) if package else root  # A Python takes one copy of each module.
+        # An allocator is meant for LD_PRELOAD, whatever else the code opens.
+        is_allocator = (
+            not root.module and not load.is_certain and root.image.symbols.exports.defines("malloc")
+        )
+        if linkage.is_begun_by_python(load) and not is_allocator:
+            key = (
+                (load.start, suffix_of(root)) if load.is_essential else root
+            )  # A Python takes one copy of each.
             groups.setdefault(key, set()).update(load.order)
     return groups.values()
-
-
-def _is_opened_by_code(linkage: Linkage, library: Loadable) -> bool:
-    """An allocator is meant for LD_PRELOAD, whatever else the code opens."""
-    return linkage.code.opens(library) and not library.image.symbols.exports.defines("malloc")
 
 
 def _headline(needs: Sequence[VersionNeed]) -> tuple[str, ...]:

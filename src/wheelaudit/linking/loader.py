@@ -1,7 +1,6 @@
 """Load a file and all that it needs, in the order in which the real loader would."""
 
 from collections import deque
-from collections.abc import Sequence
 from itertools import islice
 
 from wheelaudit.binary.model import Need
@@ -18,11 +17,11 @@ class Load:
     Where the real loader would stop at a library that it cannot find, this goes on with the others.
     """
 
-    def __init__(self, root: Loadable, environment: Environment) -> None:
+    def __init__(self, root: Loadable, environment: Environment, dll_folders: Folders = ()) -> None:
         self.root = root
         self.resolved: dict[Loadable, dict[Need, Loadable]] = {}  # For each loaded file, in load order.
         self.forwarded: dict[Loadable, dict[Need, None]] = {}  # The DLLs that the forwarders in use lead to.
-        self._environment, self._search = environment, search_for(root)
+        self._environment, self._search = environment, search_for(root, dll_folders)
         self.loaded_by_name: dict[LookupKey, Loadable] = {}
         self._inherited: dict[Loadable, Folders] = {}
         self._add(root, loaded_as=root.path, inherited=())
@@ -69,15 +68,23 @@ class Load:
             library, name = self._meet(library, need), forward.name
 
     def _meet(self, importer: Loadable, need: Need) -> Loadable | None:
-        library = self.loaded_as(need.name) or self._find(need.name, importer)
+        library = (
+            self.loaded_as(need.name) or self._find(need, importer) or self._loaded_before(importer, need)
+        )
         if library:
             self.resolved[importer][need] = library
             passed_on = self._search.passed_on(importer, self._inherited[importer])
             self._add(library, loaded_as=need.name, inherited=passed_on)
         return library
 
-    def _find(self, name: str, importer: Loadable) -> Loadable | None:
-        if not self._environment.libraries_named(name, importer):  # Most needs are the system's.
+    def _loaded_before(self, importer: Loadable, need: Need) -> Loadable | None:
+        """What its process already has for this need. Here that is nothing."""
+        return None
+
+    def _find(self, need: Need, importer: Loadable) -> Loadable | None:
+        name = need.name
+        # Most needs are the system's.
+        if not self._environment.libraries_named(name, importer) or not self._search.looks_for(need):
             return None
         folders = self._search.folders(importer, self._inherited[importer])
         if importer.image.format != "macho":
@@ -93,27 +100,3 @@ class Load:
         for name in self._search.answers_to(library, loaded_as):
             if name and not name.startswith("$"):  # $ORIGIN is another folder for each importer.
                 self.loaded_by_name.setdefault(lookup_key(library, name), library)
-
-
-def load_all(loadables: Sequence[Loadable], environment: Environment) -> dict[Loadable, list[Load]]:
-    """For each of these files, the loads that bring it in.
-
-    Extension modules and programs are always loaded first-hand, so they inherit nothing. Any other library is
-    taken to be loaded first-hand, as by ctypes or as a plugin, only if nothing else loads it.
-    """
-    loads: dict[Loadable, list[Load]] = {loadable: [] for loadable in loadables}
-    needed = {
-        library
-        for importer in loadables
-        for need in importer.image.needs
-        for library in environment.libraries_named(need.name, importer)
-        if library is not importer
-    }
-    for root in sorted(loadables, key=lambda loadable: (not loadable.is_entry_point, loadable in needed)):
-        if loads[root]:
-            continue
-        load = Load(root, environment)
-        for library in load.resolved:
-            if library in loads and (library is root or not library.is_entry_point):
-                loads[library].append(load)
-    return loads

@@ -15,9 +15,10 @@ from wheelaudit.linking.failure import LoadFailure, stakes_of
 from wheelaudit.linking.linkage import SYSTEMS, Link, Linkage
 from wheelaudit.linking.loader import Load
 from wheelaudit.linking.providers import may_be_for_cuda, requirements_with
+from wheelaudit.linking.unseen import steps_that_may_load
 from wheelaudit.metadata.requirements import extras_named
-from wheelaudit.names import base_name, without_repair_hash
-from wheelaudit.placement import Loadable
+from wheelaudit.names import base_name, folder_of, without_repair_hash
+from wheelaudit.placement import Loadable, rpath_folders
 from wheelaudit.policy import cuda, providers
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
@@ -26,6 +27,7 @@ from wheelaudit.words import join_words
 Cause = Literal[
     "unprovided",  # Nothing that is known has it.
     "unconfirmed",  # A package that was not given may have it.
+    "preloaded",  # The code names it, and loads something from a place that is not known.
     "not-in-dependency",  # The package that should have it was given, and does not.
     "other-soname",  # A given package has it under another version.
     "other-cuda-major",  # The required package is for another CUDA.
@@ -82,12 +84,13 @@ class MissingLibrary(LoadFailure):
         return self.is_left_to_system or self.cause in (
             "unprovided",
             "unconfirmed",
+            "preloaded",
             "unreadable",
             "absolute-path",
         )
 
     def occurs_on(self, python: Python, machine: Platform) -> bool:
-        if self.link.need.optional or self.cause == "unconfirmed" or self.has_alternative:
+        if self.link.need.optional or self.cause in ("unconfirmed", "preloaded") or self.has_alternative:
             return False
         return not self.dependency or any(python.version == each.version for each in self.dependency.pythons)
 
@@ -109,7 +112,9 @@ def _why_missing(failure: MissingLibrary) -> str:
             return "which the image does not have"
         case "unconfirmed":
             return f"which nothing provides unless {join_words(failure.suspects, last='or')} does"
-        case _ if failure.is_installed and not _was_bundled(failure.link):
+        case "preloaded":
+            return "which nothing provides unless the package's code finds it on the user's machine"
+        case _ if failure.is_installed and not _was_bundled(failure.link) and not _is_private(failure):
             return "which no installed package has, so the system must"
         case _:
             return "which nothing provides"
@@ -118,6 +123,19 @@ def _why_missing(failure: MissingLibrary) -> str:
 def _was_bundled(link: Link) -> bool:
     """A repair tool renamed it, so no system has it."""
     return without_repair_hash(link.need.name) != link.need.name
+
+
+def _is_private(failure: MissingLibrary) -> bool:
+    """It is looked for beside the binary, and has no version in its name, as a system's libraries have."""
+    importer = failure.link.importer
+    is_sought_beside = folder_of(importer.path) in rpath_folders(importer)
+    return failure.cause == "unprovided" and is_sought_beside and failure.link.need.name.endswith(".so")
+
+
+def may_be_from_system(failure: MissingLibrary) -> bool:
+    """Whether it is named like a Linux library that users install with their system's packages."""
+    is_own = _was_bundled(failure.link) or _is_private(failure)
+    return failure.depends_on_machine and failure.loadable.image.format == "elf" and not is_own
 
 
 def weighed(linkage: Linkage, failure: MissingLibrary) -> MissingLibrary:
@@ -129,7 +147,7 @@ def weighed(linkage: Linkage, failure: MissingLibrary) -> MissingLibrary:
     if failure.has_alternative:
         confidence = "likely" if failure.cause == "other-cuda-major" else "possible"
     elif (
-        failure.cause == "unconfirmed"
+        failure.cause in ("unconfirmed", "preloaded")
         or failure.is_left_to_system
         or failure.link.need.optional
         or promises_nothing
@@ -152,20 +170,21 @@ def _weight_as_installed(linkage: Linkage, failure: MissingLibrary) -> tuple[Con
     if not _is_always_loaded(linkage, failure.loadable):
         is_missed = linkage.imports_of(failure.loadable) or failure.dependency or _was_bundled(link)
         return "certain" if is_absent else "possible", "secondary" if is_missed else "incidental"
-    if is_absent:
-        return "certain", "essential"
     is_portable = not any(
         tag == "any" or tag.startswith("linux_") for tag in linkage.distribution.parts.platforms
     )
+    if is_absent or (is_portable and _is_private(failure)):
+        return "certain", "essential"
     return "likely" if is_portable or not failure.depends_on_machine else "possible", "essential"
 
 
 def _is_always_loaded(linkage: Linkage, loadable: Loadable) -> bool:
     """Whether importing one of the distribution's packages loads it, or each of its extension modules does."""
-    roots = {load.root for load in linkage.imports_of(loadable)}
-    if any(map(linkage.code.cannot_do_without, roots)):
+    if linkage.is_essential(loadable):
         return True
-    return bool(roots) and all(module in roots for module in linkage.native if module.module)
+    roots = {load.root for load in linkage.imports_of(loadable)}
+    modules = {module for module in linkage.native if module.module}
+    return bool(modules) and modules <= roots
 
 
 def missing_libraries(linkage: Linkage) -> Iterator[MissingLibrary]:
@@ -228,8 +247,19 @@ class _Finder:
         if kind == "sibling" and (suspects := self._suspects(link)):
             return MissingLibrary(importer, link, "unconfirmed", suspects=suspects)
         if kind in ("missing", "sibling"):
-            return MissingLibrary(importer, link, "unprovided")
+            return MissingLibrary(
+                importer, link, "preloaded" if self._may_be_preloaded(link) else "unprovided"
+            )
         return None
+
+    def _may_be_preloaded(self, link: Link) -> bool:
+        linkage, name = self._linkage, link.need.name
+        imports = linkage.imports_of(link.importer)
+        for load in imports:
+            steps = steps_that_may_load(load, name)
+            if not any(step.action == "open" and step.by is linkage.distribution for step in steps):
+                return False
+        return bool(imports) and linkage.words.mention(base_name(name))
 
     def _lost(self, link: Link) -> MissingLibrary | None:
         """A distribution was to have it, and its file is damaged or gone."""
@@ -346,7 +376,7 @@ class _Finder:
         """The wheel has builds for several CUDA majors, and picks the one that suits."""
         if link.importer not in self._cuda_majors or not self._has_builds_for_several_cudas:
             return False
-        if self._linkage.code.package_always_imports(link.importer):
+        if self._linkage.is_loaded_by_package(link.importer):
             return False
         return any(package.startswith("nvidia-") for package in providers.packages_with(link.need.name))
 

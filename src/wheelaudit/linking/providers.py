@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 from wheelaudit.binary.model import Need
 from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import releases_of
 from wheelaudit.names import base_name, folder_of, matches, without_repair_hash
 from wheelaudit.placement import Loadable, expand, rpath_folders
@@ -61,15 +62,12 @@ def is_companion(requirement: Requirement, project: str) -> bool:
     return _is_pinned(requirement) or requirement.name.startswith(("lib", project))
 
 
-def is_part_of(requirement: Requirement, project: str) -> bool:
-    """Whether the two are wheels of one split project: cudf and libcudf, or PySide6-Addons and a pinned PySide6.
-
-    A plugin that only has its host in its name, as polars-talib has, is none.
-    """
-    theirs, ours = (_stem(_CUDA_SUFFIX.sub("", name)) for name in (requirement.name, project))
-    if len(ours) >= _SHORTEST_STEM and theirs.startswith(ours):
-        return True
-    return requirement.name.partition("-")[0] == project.partition("-")[0] and _is_pinned(requirement)
+def is_same_release(requirement: Requirement, distribution: Distribution) -> bool:
+    """Whether it is pinned to the distribution's own version, as the wheels of a split project are."""
+    version = version_of(distribution.parts.version)
+    return bool(
+        version and _is_pinned(requirement) and requirement.specifier.contains(version, prereleases=True)
+    )
 
 
 def _is_pinned(requirement: Requirement) -> bool:
@@ -125,22 +123,6 @@ def _owner_of(folder: str, distribution: Distribution, is_repaired: bool) -> str
     if f"{distribution.site_packages}/{top}" not in distribution.folders and not _NOT_PACKAGES.fullmatch(top):
         return top
     return None
-
-
-def may_preload(distribution: Distribution, binary: Loadable) -> bool:
-    """Whether code that is not followed could load a library, or widen the search, before this binary."""
-    code = distribution.modules
-    if code.preloads_libraries or (binary.image.format == "pe" and code.adds_dll_folders):
-        return True
-    # A project that is split into wheels often loads all their libraries from one of them.
-    return any(is_part_of(line, distribution.project) for line in distribution.requirements)
-
-
-def frameworks(distribution: Distribution) -> list[str]:
-    """The packages that it requires or imports, and that are known to load libraries for others."""
-    names = {requirement.name for requirement in distribution.requirements}
-    names.update(distribution.modules.outside_imports)
-    return sorted(name for name in names if providers.is_known_package(name) and not is_library_only(name))
 
 
 def is_library_only(project: str) -> bool:

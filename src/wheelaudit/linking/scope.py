@@ -55,10 +55,20 @@ class Scopes:
     def __init__(self, linkage: Linkage) -> None:
         self._linkage = linkage
         self._by_loads: dict[tuple[Load, ...], Scope] = {}
+        self._shared: dict[Loadable, Scope] = {}
         self._load_of = cache(lambda library: Load(library, linkage.environment))
 
     def of(self, loadable: Loadable) -> Scope:
         return self._of_loads(tuple(self._linkage.imports_of(loadable) or self._linkage.loads[loadable]))
+
+    def shared_with(self, loadable: Loadable) -> Scope:
+        """All that was loaded before it with RTLD_GLOBAL, or that brought it in before."""
+        if loadable not in self._shared:
+            loads = self._linkage.imports_of(loadable) or self._linkage.loads[loadable]
+            earlier = {each: None for load in loads for each in load.earlier}
+            shared = tuple(each for each in earlier if each.is_global or loadable in each.resolved)
+            self._shared[loadable] = self._of_loads(shared)
+        return self._shared[loadable]
 
     def _of_loads(self, loads: tuple[Load, ...]) -> Scope:
         if loads not in self._by_loads:
@@ -110,7 +120,7 @@ class ExportIndex:
 
     def definers(self, name: str, importer: Loadable) -> list[Loadable]:
         """The binaries for the importer's CPU that define it, loaded or not. The wheel's own come first."""
-        own = self._linkage.native
+        own = self._linkage.distribution.native
         self._probes += len(own)
         if self._probes > _PROBES_BEFORE_INDEXING:
             own = self._own_by_name.get(name, [])
@@ -154,7 +164,7 @@ class ExportIndex:
     @cached_property
     def _own_by_name(self) -> dict[str, list[Loadable]]:
         by_name: dict[str, list[Loadable]] = {}
-        for binary in self._linkage.native:
+        for binary in self._linkage.distribution.native:
             for name in binary.image.symbols.exports.starting_with(""):
                 by_name.setdefault(name, []).append(binary)
         return by_name

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wheelaudit.binary.model import Need
 from wheelaudit.names import folder_of
 from wheelaudit.placement import LOADER_PATH, Folders, Loadable, expand, normalise_path, rpath_folders
 
@@ -22,6 +23,10 @@ class Search:
     def passed_on(self, importer: Loadable, inherited: Folders) -> Folders:
         """What the libraries that `importer` loads inherit."""
         return self.folders(importer, inherited)
+
+    def looks_for(self, need: Need) -> bool:
+        """False where only a library that is already loaded, or the system, can meet it."""
+        return True
 
     def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
         """The paths that are tried for a needed name, in order."""
@@ -73,19 +78,27 @@ class DyldSearch(Search):
 
 
 class WindowsSearch(Search):
-    """DLLs are looked for beside the file that is being loaded, and answer to their file name."""
+    """DLLs are looked for beside the file that is being loaded and in added folders, and answer to their file name."""
+
+    def __init__(self, root: Loadable, dll_folders: Folders) -> None:
+        super().__init__(root)
+        self._dll_folders = dll_folders
 
     def folders(self, importer: Loadable, inherited: Folders) -> Folders:
-        return _joined((folder_of(self.root.path),), (folder_of(importer.path),))
+        return _joined((folder_of(self.root.path), folder_of(importer.path)), self._dll_folders)
+
+    def looks_for(self, need: Need) -> bool:
+        """A delay-loaded DLL is asked for later and by its bare name, which leads only to the program's folder."""
+        return not need.optional or self.program is not None
 
     def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
         return [library.file_name]
 
 
-def search_for(root: Loadable) -> Search:
+def search_for(root: Loadable, dll_folders: Folders = ()) -> Search:
     """The rules of the loader that would load this file."""
     if root.image.format == "pe":
-        return WindowsSearch(root)
+        return WindowsSearch(root, dll_folders)
     if root.image.format == "macho":
         return DyldSearch(root)
     return MuslSearch(root) if root.libc == "musl" else GlibcSearch(root)

@@ -98,7 +98,7 @@ def _join_those_of_one_dependency(names_by_diagnosis: dict[Diagnosis, list[str]]
 class _Lookup:
     def __init__(self, linkage: Linkage) -> None:
         self._linkage, self._scopes = linkage, Scopes(linkage)
-        self._diagnoser = Diagnoser(linkage)
+        self._diagnoser = Diagnoser(linkage, self._scopes)
         self._loads: dict[Loadable, Load] = {}
 
     def undefined_in(self, importer: Loadable) -> Iterator[Undefined]:
@@ -118,12 +118,34 @@ class _Lookup:
                 hidden = Diagnosis("shadowed", link.library.file_name, instead="Windows' own")
                 yield from ((symbol.name, hidden) for symbol in symbols)
             elif importer.image.format != "elf":
-                yield from self._from_named_library(importer, link.library, symbols)
+                yield from self._from_named_library(link, link.library, symbols)
             elif importer.libc == "musl":
                 anywhere += [Import(symbol.name) for symbol in symbols]
             else:
                 yield from self._with_versions(link, link.library, symbols)
         yield from self._from_anywhere(importer, anywhere)
+        if importer.image.format == "elf":
+            for link in links.values():
+                yield from self._lost_to_first_copy(link)
+
+    def _lost_to_first_copy(self, link: Link) -> Iterator[Undefined]:
+        """The names that only its own copy of a library has, where another was loaded first."""
+        own, first = link.library, self._linkage.first_copy(link)
+        if not own or not first:
+            return
+        importer = link.importer
+        strong = [symbol for symbol in importer.image.symbols.imports if not symbol.weak]
+        wanted = [
+            symbol for symbol in strong if own.image.symbols.exports.defines(symbol.name, symbol.version)
+        ]
+        others = [
+            *Load(first, self._linkage.environment).order,
+            *(library for library in self._scopes.of(importer).libraries if library is not own),
+            *self._scopes.shared_with(importer).libraries,
+        ]
+        for symbol in _not_in(others, wanted):
+            if not system_symbols.lookup(symbol.name, importer.platform):
+                yield symbol.name, self._diagnoser.shadowed(link, first)
 
     def _is_hidden_by_windows(self, importer: Loadable, library: Loadable) -> bool:
         is_hidden = system_symbols.is_hidden_by_windows(
@@ -139,11 +161,16 @@ class _Lookup:
                 yield symbol.name, interpreters.diagnose(symbol.name)
 
     def _from_named_library(
-        self, importer: Loadable, library: Loadable, symbols: list[Import]
+        self, link: Link, library: Loadable, symbols: list[Import]
     ) -> Iterator[Undefined]:
         """Windows, and dyld with two-level names, look in no other library."""
+        first = self._linkage.first_copy(link)
         for symbol in symbols:
-            if not self._may_export(library, symbol.name, set()):
+            if self._may_export(first or library, symbol.name, set()):
+                continue
+            if first and self._may_export(library, symbol.name, set()):
+                yield symbol.name, self._diagnoser.shadowed(link, first)
+            else:
                 yield symbol.name, self._diagnoser.lacking_in(library, symbol.name)
 
     def _may_export(self, library: Loadable, name: str, seen: set[tuple[Loadable, str]]) -> bool:
@@ -208,7 +235,15 @@ class _Lookup:
         linked = [link.library for link in self._linkage.links_of[importer] if link.library]
         linked.sort(key=lambda library: library.member.size, reverse=True)  # The likeliest first.
         others = (library for library in scope.libraries if library not in linked)
-        for symbol in _not_in(chain(linked, others), remaining):
+        remaining = _not_in(chain(linked, others), remaining)
+        if not remaining:
+            return
+
+        shared = self._scopes.shared_with(importer)
+        first_copies = [
+            copy for load in self._linkage.imports_of(importer) for copy in load.first_copies.values()
+        ]
+        for symbol in _not_in(chain(first_copies, shared.libraries), remaining):
             diagnosis = interpreters.diagnose(symbol.name) if is_python_name(symbol.name) else None
             if diagnosis and diagnosis.cause == "other-python":
                 yield symbol.name, diagnosis

@@ -3,20 +3,25 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
+from packaging.utils import canonicalize_name
+
+from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import LookupKey, lookup_key
 from wheelaudit.failures import NAMES, Confidence
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.loader import Load
-from wheelaudit.linking.providers import frameworks, is_library_only, may_preload
-from wheelaudit.names import base_name
+from wheelaudit.linking.process import TracedLoad
+from wheelaudit.linking.providers import is_library_only
+from wheelaudit.linking.unseen import imports_modules, loads_libraries, steps_that_may_load, unread_imports
+from wheelaudit.names import base_name, folder_of, without_repair_hash
 from wheelaudit.placement import Loadable, expand
+from wheelaudit.policy import providers
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 
-LoadedFirst = Literal["never", "perhaps", "by-design"]
+_SUREST_FIRST: tuple[Confidence | None, ...] = ("certain", "likely", "possible", None)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class UnreachableLibrary(LoadFailure):
     @property
     def message(self) -> str:
         home = "the wheel" if self.link.target else self.link.package_name
+        if self.link.need.optional and self.loadable.image.format == "pe":
+            return f"loads {NAMES} on demand, in {home} but not where delay loading looks"
         return f"needs {NAMES}, in {home} but not on the loader's path"
 
     @property
@@ -42,7 +49,7 @@ class UnreachableLibrary(LoadFailure):
 
 def unreachable_libraries(linkage: Linkage) -> Iterator[UnreachableLibrary]:
     judge = _Judge(linkage)
-    verdicts: dict[Link, LoadedFirst | None] = {}
+    verdicts: dict[Link, Confidence | None] = {}
     for link in linkage.links:
         if link.provider.kind == "unreachable":
             verdicts[link] = judge.own_library(link)
@@ -50,17 +57,17 @@ def unreachable_libraries(linkage: Linkage) -> Iterator[UnreachableLibrary]:
             verdicts[link] = judge.required_library(link)
 
     # Where the package's own import fails for a library, its later modules have the same fault.
-    confidences: dict[LoadedFirst, Confidence] = {
-        "never": "certain",
-        "perhaps": linkage.doubt,
-        "by-design": "possible",
+    fatal = {
+        link.need.name
+        for link, verdict in verdicts.items()
+        if verdict == "certain" and linkage.is_loaded_by_package(link.importer)
     }
-    fatal = {link.need.name for link, verdict in verdicts.items() if verdict == "never"}
     for link, verdict in verdicts.items():
-        if verdict == "perhaps" and link.need.name in fatal and linkage.code.always_imports(link.importer):
+        if verdict and link.need.name in fatal and judge.failing_imports(link):
             yield UnreachableLibrary(link.importer, link)
         elif verdict:
-            yield UnreachableLibrary(link.importer, link, confidence=confidences[verdict])
+            confidence = linkage.doubt if verdict == "likely" else verdict
+            yield UnreachableLibrary(link.importer, link, confidence=confidence)
 
 
 def _meets(load: Load, link: Link) -> bool:
@@ -68,102 +75,148 @@ def _meets(load: Load, link: Link) -> bool:
 
 
 class _Judge:
-    """Says whether something loads a library before it is needed. None where there is nothing to report."""
+    """Says how sure it is that nothing loads a library before it is needed. None where there is nothing to report."""
 
     def __init__(self, linkage: Linkage) -> None:
         self._linkage = linkage
         self._distribution = linkage.distribution
-        self._code = linkage.code
+        self._words = linkage.words
         self._searches_outside = functools.cache(self._has_path_outside)
 
-    def own_library(self, link: Link) -> LoadedFirst | None:
-        importer = link.importer
-        failing = self._failing_imports(link)
-        finder = self._first_import_that_loads(link)
-        if failing and finder and self._code.position(finder) < self._code.position(failing[0].root):
-            return None
-
-        is_met_by_some_load = any(_meets(load, link) for load in self._linkage.loads[importer])
-        if is_met_by_some_load and (not failing or may_preload(self._distribution, importer)):
-            return None
-
-        if failing and self._nothing_loads_it_first(link, failing[0].root, finder):
-            return "never"
-        if importer.image.format == "pe":
-            return None  # Adding a folder from code is the usual way on Windows.
-        if importer.image.is_program or importer.libc == "musl":  # musl forgets a preloaded name.
-            return "perhaps"
-
-        is_plugin_of_finder = finder and not failing
-        return "by-design" if is_plugin_of_finder or self._is_preloaded_by_name(link) else "perhaps"
-
-    def required_library(self, link: Link) -> LoadedFirst | None:
-        failing = self._failing_imports(link)
-        if not failing or self._first_import_that_loads(link):
-            return None
-        if not link.supplied and any(map(self._searches_outside, failing)):
-            return None  # Only the package itself could show whether that is the right folder.
-        if self._is_imported_by_user_first(link, failing) or may_preload(self._distribution, link.importer):
-            return None
-
-        imported = self._code.packages_imported_before(failing[0].root)
-        if imported is None:
-            imported = self._code.imported_packages
-        if not imported:
-            return "never"
-        return None if self._is_loaded_by_one_of(imported, link) else "perhaps"
-
-    def _failing_imports(self, link: Link) -> list[Load]:
-        """The imports of extension modules that come to this need, earliest first."""
+    def failing_imports(self, link: Link) -> list[TracedLoad]:
         if link.need.optional or link.importer.fit != "native":
             return []
         imports = self._linkage.imports_of(link.importer)
-        failing = [
+        return [
             load for load in imports if load.comes_to(link.importer, link.need) and not _meets(load, link)
         ]
-        return sorted(failing, key=self._position)
 
-    def _first_import_that_loads(self, link: Link) -> Loadable | None:
-        """The earliest extension module whose import leaves the library loaded."""
-        loads = [load for load in self._linkage.imports_of(link.importer) if _meets(load, link)]
-        for load in self._imports_by_loaded_name.get(lookup_key(link.importer, link.need.name), ()):
-            if link.importer not in load.resolved:
-                loads.append(load)
-                break
-        return min(loads, key=self._position).root if loads else None
+    def own_library(self, link: Link) -> Confidence | None:
+        importer = link.importer
+        if failing := self.failing_imports(link):
+            return min((self._own_library_in(load, link) for load in failing), key=_SUREST_FIRST.index)
+        if importer.image.format == "pe":
+            is_delayed_by_import = link.need.optional and self._linkage.imports_of(importer)
+            # Whatever loads any other DLL chooses where Windows searches.
+            return self._delay_loaded(link) if is_delayed_by_import else "possible"
+        if importer.image.is_program or importer.libc == "musl":  # musl forgets a preloaded name.
+            return "likely"
+        return "possible" if self._is_left_loaded(link) or self._is_loaded_by_name(link) else "likely"
+
+    def _delay_loaded(self, link: Link) -> Confidence | None:
+        """It need only be loaded by the time of the first call."""
+        if self._is_left_loaded(link):
+            return None
+        return "possible" if self._is_loaded_by_name(link) or self._words.use_path else "likely"
+
+    def _own_library_in(self, load: TracedLoad, link: Link) -> Confidence:
+        if not load.is_by_package and self._is_loaded_by_name(link):
+            return "possible"
+        outside = self._linkage.outside.provider_of(link.need.name, link.importer.platform)
+        if outside.provider.kind != "missing":
+            return "likely"  # A driver or a package has one too.
+        if self._may_be_loaded_by_own_code(load, link) or self._may_be_loaded_by_another_part(load):
+            return "likely"
+        return "certain"
+
+    def required_library(self, link: Link) -> Confidence | None:
+        verdicts = [self._required_library_in(load, link) for load in self.failing_imports(link)]
+        return min(verdicts, key=_SUREST_FIRST.index, default=None)
+
+    def _required_library_in(self, load: TracedLoad, link: Link) -> Confidence | None:
+        if not link.supplied and any(map(self._searches_outside, [load, *self._earlier_users(load, link)])):
+            return None  # Only the package itself could show whether that is the right folder.
+        if self._has_its_package_run(load, link):
+            return None
+        if not load.is_by_package:
+            # Users know to import torch before its extension. Only a package's own import can come too early.
+            if self._linkage.frameworks or not is_library_only(link.provider.name):
+                return None
+            if self._is_left_loaded(link) or self._is_loaded_by_name(link):
+                return "possible"
+
+        # What was not followed may import the package.
+        own_binaries = self._linkage.binaries_before(load, [self._distribution])
+        is_open = unread_imports(load) or steps_that_may_load(load, link.need.name)
+        if is_open or any(map(imports_modules, own_binaries)) or self._may_be_loaded_by_own_code(load, link):
+            return "likely"
+        return "certain"
+
+    def _earlier_users(self, load: TracedLoad, link: Link) -> Iterator[TracedLoad]:
+        for earlier in load.earlier:
+            if any(link.need in binary.image.needs for binary in earlier.resolved):
+                yield earlier
+
+    def _has_its_package_run(self, load: TracedLoad, link: Link) -> bool:
+        """Whether a package that brings the library has done more than was followed. It is trusted to load its own."""
+        library = without_repair_hash(base_name(link.need.name))
+        environment = self._linkage.environment
+        homes = {
+            project
+            for project in (link.provider.name, *(line.name for line in self._linkage.dependencies.lines))
+            if project == link.provider.name
+            or providers.any_matches(project, providers.packages_with(library))
+            or providers.brought_along(library, project)
+        }
+        for name in map(canonicalize_name, unread_imports(load)):
+            is_home = any(f"-{name}-" in f"-{home}-" and not is_library_only(home) for home in homes)
+            if is_home or providers.brought_along(library, name):
+                return True
+
+        active = {step.by for step in steps_that_may_load(load, library)}
+        active.update(environment.owner(earlier.root) for earlier in load.earlier)
+        return any(
+            other and other.project in homes and other is not self._distribution for other in active
+        ) or any(
+            home.project in homes and self._linkage.words_of(home).load_at_startup
+            for home in self._linkage.dependencies.present.values()
+        )
+
+    def _may_be_loaded_by_own_code(self, load: TracedLoad, link: Link) -> bool:
+        words, is_windows = self._words, link.importer.image.format == "pe"
+        owners = (self._distribution, self._linkage.environment.owner(load.root))
+        if any(step.by in owners for step in steps_that_may_load(load, link.need.name)):
+            return True
+        if words.load_at_startup or (is_windows and words.put_on_path(load)):
+            return True
+        if not load.is_by_package:
+            return self._is_left_loaded(link) or words.load_libraries or (is_windows and words.add_folders)
+        earlier = self._linkage.binaries_before(load, [self._distribution])
+        return any(map(loads_libraries, earlier)) or (
+            self._is_left_loaded(link) and any(map(imports_modules, earlier))
+        )
+
+    def _may_be_loaded_by_another_part(self, load: TracedLoad) -> bool:
+        """A wheel that was not read may hold the package's `__init__`, or be imported to load what all share."""
+        distribution = self._distribution
+        top = _top_folder(load.root, distribution)
+        if top and self._linkage.dependencies.unread and distribution.module_files.is_shared_namespace(top):
+            return True
+        return bool(self._linkage.unread_parts and (unread_imports(load) or not load.is_by_package))
+
+    def _is_left_loaded(self, link: Link) -> bool:
+        """Whether another import, at some time, loads the library and does not fail for it."""
+        loads = self._imports_by_loaded_name.get(lookup_key(link.importer, link.need.name), ())
+        return any(
+            link.need.optional or link.importer not in load.resolved or _meets(load, link) for load in loads
+        )
 
     @functools.cached_property
-    def _imports_by_loaded_name(self) -> dict[LookupKey, list[Load]]:
-        imports = [self._linkage.loads[binary][0] for binary in self._linkage.native if binary.module]
-        by_name: dict[LookupKey, list[Load]] = {}
-        for load in sorted(imports, key=self._position):
-            for name in load.loaded_by_name:
+    def _imports_by_loaded_name(self) -> dict[LookupKey, list[TracedLoad]]:
+        by_name: dict[LookupKey, list[TracedLoad]] = {}
+        for load in self._linkage.all_loads:
+            for name in load.loaded_by_name if load.root.module or load.start else ():
                 by_name.setdefault(name, []).append(load)
         return by_name
 
-    def _position(self, load: Load) -> int:
-        return self._code.position(load.root)
-
-    def _nothing_loads_it_first(self, link: Link, module: Loadable, finder: Loadable | None) -> bool:
-        outside = self._linkage.outside.provider_of(link.need.name, link.importer.platform)
-        if outside.provider.kind != "missing":
-            return False  # A driver or a package has one too.
-        if may_preload(self._distribution, link.importer):
-            return False
-        is_surely_first = self._code.packages_imported_before(module) is not None
-        return not finder or is_surely_first
-
-    def _is_preloaded_by_name(self, link: Link) -> bool:
-        stem = base_name(link.need.name).partition(".")[0]
-        return self._distribution.modules.preloads_libraries and self._code.mentions(stem)
-
-    def _is_loaded_by_one_of(self, imported: frozenset[str], link: Link) -> bool:
-        """Whether these imports bring the library's package, or a framework that loads it."""
-        supplier = self._linkage.dependency_of(link.supplied) if link.supplied else None
-        if supplier and not is_library_only(supplier.project) and imported & supplier.top_level:
+    def _is_loaded_by_name(self, link: Link) -> bool:
+        """Whether a function, which no import calls, seems to load that very library or to add its folder."""
+        words = self._words
+        if words.load_libraries and words.name_library(link.need.name):
             return True
-        imported_too_late = self._code.imported_packages - imported
-        return not imported_too_late.issuperset(frameworks(self._distribution))
+        if link.importer.image.format != "pe" or not link.library or link.need.optional:
+            return False
+        return words.add_folders and words.mention(base_name(folder_of(link.library.path)))
 
     def _has_path_outside(self, load: Load) -> bool:
         """Whether some file of this load searches, or names, a folder that another package could fill."""
@@ -176,8 +229,8 @@ class _Judge:
                     return True
         return False
 
-    def _is_imported_by_user_first(self, link: Link, failing: list[Load]) -> bool:
-        """Users know to import torch before its extension. Only a package's own import can come too early."""
-        if is_library_only(link.provider.name) and not frameworks(self._distribution):
-            return False
-        return not any(self._code.package_always_imports(load.root) for load in failing)
+
+def _top_folder(binary: Loadable, distribution: Distribution) -> str:
+    """Empty for a binary that is in no folder of site-packages."""
+    top, slash, _ = binary.path.removeprefix(f"{distribution.site_packages}/").partition("/")
+    return top if slash else ""

@@ -48,7 +48,10 @@ def _reasons_to_fail(audit: Audit, build: Build, used: list[Loadable], machine: 
             yield Verdict("no", f"Python {python} does not import a file named {copies[0].file_name}")
         loaded -= set(copies) - set(picked)
     for failure in audit.failures(LoadFailure):
-        if failure.loadable in loaded and failure.occurs_on(python, platform):
+        is_loaded = failure.loadable in loaded or (
+            failure.owner and built_for(failure.loadable.image, platform)
+        )
+        if is_loaded and failure.occurs_on(python, platform):
             is_sure = failure.confidence == "certain" and not failure.depends_on_machine
             yield Verdict("no" if is_sure else "unknown", failure.sentence)
     for stop in audit.package_failures_on(python, platform):

@@ -72,9 +72,14 @@ def binary_fault(
 
 
 def load_fault(failure: LoadFailure, remedy: str) -> Fault:
+    message = failure.message
+    if owner := failure.owner:
+        message += f" (in {owner.release_name})"
+        action = "install" if owner.is_installed else "require"
+        remedy = f"the fault is in {owner.project}: {action} a version of it that loads, or what that version lacks"
     fault = binary_fault(
         failure.loadable,
-        message=failure.message,
+        message=message,
         remedy=remedy,
         detail=failure.detail,
         names=failure.names,

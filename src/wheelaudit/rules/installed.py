@@ -13,7 +13,6 @@ from wheelaudit.environment.records import Claim, Clobbered, broken_claims, has_
 from wheelaudit.failures import NAMES
 from wheelaudit.findings import Severity
 from wheelaudit.linking.numpy import modules_that_refuse
-from wheelaudit.linking.python_code import PythonCode
 from wheelaudit.metadata.compatibility import admitted_pythons, promised_platforms
 from wheelaudit.metadata.requirements import admits, parse_requirement
 from wheelaudit.policy.platforms import Platform
@@ -302,11 +301,13 @@ def requirement_unmet(release: Release) -> Iterator[Fault]:
             yield fault
         for distribution in environment.own_distributions:
             yield from _unmet_requirements(distribution, environment)
-            yield from _unsuited_numpy(distribution, environment)
             if fault := _wrong_python(distribution, environment.place.python):
                 yield fault
             if fault := _wrong_platform(distribution, environment.place.platform):
                 yield fault
+    for audit in release.audits:
+        if audit.distribution.is_installed:
+            yield from _unsuited_numpy(audit)
 
 
 def _severity(distribution: Distribution) -> Severity:
@@ -359,8 +360,9 @@ def _unmet(requirement: Requirement, distribution: Distribution, environment: En
     )
 
 
-def _unsuited_numpy(distribution: Distribution, environment: Environment) -> Iterator[Fault]:
+def _unsuited_numpy(audit: Audit) -> Iterator[Fault]:
     """Many such wheels set no bound, so that pip sees nothing wrong."""
+    distribution, environment = audit.distribution, audit.environments[0]
     numpy = environment.find("numpy")
     failures = list(modules_that_refuse(distribution, numpy))
     if not numpy or not failures:
@@ -374,9 +376,8 @@ def _unsuited_numpy(distribution: Distribution, environment: Environment) -> Ite
     modules = [loadable for loadable in distribution.native if loadable.module]
     # A lone module may be an optional speed-up. A package that loses most of several is of no use.
     is_mostly_broken = len(failures) > max(1, len(modules) // 2)
-    code = PythonCode(distribution)
     for failure in failures:
-        is_needed = is_mostly_broken or code.cannot_do_without(failure.loadable)
+        is_needed = is_mostly_broken or audit.linkage.is_essential(failure.loadable)
         if failure.confidence == "possible" and not is_needed:
             continue
         build = f"{format_version(failure.floor.release)} or later" if failure.is_too_old else "1"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
@@ -16,6 +17,7 @@ from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
 from wheelaudit.rules.dependencies import bound_remedy, dependency_remedy
 from wheelaudit.rules.faults import Fault, advice, binary_fault, error_if_native, load_fault
+from wheelaudit.rules.imports import import_faults
 from wheelaudit.rules.registry import audit_rule, wheel_rule
 
 _REACH = {
@@ -38,14 +40,36 @@ def library_missing(audit: Audit) -> Iterator[Fault]:
     package or a vendor's stack. Or the package that should have it cannot: one given with `--with` lacks it, or
     the requirement is for another CUDA major. List libraries that your users install themselves in
     `external-libraries`. It is a warning for weak and delay-loaded imports, for a library that seems to come from
-    a package that was not given, and under a plain `linux_*` tag, which promises nothing.
+    a package that was not given, for one that the code finds on the user's machine, and under a plain `linux_*`
+    tag, which promises nothing. A dependency's library counts too, where an import of this wheel loads it, and
+    so does a path in the wheel that the code opens with ctypes.
     """
+    yield from import_faults(audit, "library")
+
+    failures = []
     for failure in audit.failures(MissingLibrary):
         # In a wheel, other rules have those two causes.
         has_own_rule = failure.cause in ("unreadable", "absolute-path") and not failure.is_installed
         is_spare = failure.is_installed and failure.loadable.fit != "native"
         if not has_own_rule and not is_spare:
-            yield load_fault(failure, _missing_remedy(audit, failure))
+            failures.append(failure)
+
+    # A large wheel may have a hundred plugins that each need something. What an import meets goes first, by itself.
+    weights = {failure: _how_often_met(audit, failure) for failure in failures}
+    met = [failure for failure in failures if weights[failure]]
+    wordings, names = {failure.message for failure in met}, {failure.names for failure in met}
+    for failure in sorted(failures, key=weights.__getitem__, reverse=True):
+        fault = replace(load_fault(failure, _missing_remedy(audit, failure)), weight=weights[failure])
+        if failure.message in wordings and failure.names not in names and not failure.owner:
+            fault = replace(fault, message=f"{fault.message} (not loaded by any import)")
+        yield fault
+
+
+def _how_often_met(audit: Audit, failure: MissingLibrary) -> int:
+    """The imports that load the binary. That of the package outweighs all others."""
+    linkage = audit.linkage
+    weight = len(linkage.imports_of(failure.loadable))
+    return weight + len(linkage.all_loads) if linkage.is_loaded_by_package(failure.loadable) else weight
 
 
 def _missing_remedy(audit: Audit, failure: MissingLibrary) -> str:
@@ -102,10 +126,11 @@ def library_undeclared(audit: Audit) -> Iterator[Fault]:
 def library_unreachable(audit: Audit) -> Iterator[Fault]:
     """A needed library is in the wheel or in a required package, but not where the loader looks.
 
-    The loader's real order is followed, with inherited search paths and libraries that are already loaded. It is
-    an error where an extension module needs the library and nothing could have loaded it first. It is a warning
-    where the wheel's code or another module may load it, and for a library that is loaded in some unknown way. It
-    is only noted where the code preloads that very library, or where a plugin needs one that its host has loaded.
+    Libraries are loaded in the order of the imports, with the folders that the code has added and the libraries
+    that it has loaded by then. On Windows, `PATH` is not searched. It is an error where an import needs the
+    library and nothing could have loaded it first. It is a warning where the code loads something from a path that
+    is not known, for a library that is loaded in some unknown way, and for a delay-loaded DLL, which Windows does
+    not look for beside the module. It is only noted where a function seems to load that very library.
     """
     text_links = {
         base_name(member.name) for member in audit.distribution.contents.members if member.kind == "link-text"
