@@ -31,7 +31,11 @@ class Distribution:
     """It knows nothing of its neighbours. An sdist, or a file that could not be opened, has no binary."""
 
     def __init__(
-        self, contents: Contents, settings: Settings, installed_for: InstalledFor | None = None
+        self,
+        contents: Contents,
+        settings: Settings,
+        installed_for: InstalledFor | None = None,
+        sdist: "Distribution | None" = None,
     ) -> None:
         """With `installed_for` it is taken as it lies on disk, and otherwise as its tags promise."""
         self.contents, self.settings, self.name = contents, settings, contents.name
@@ -40,6 +44,7 @@ class Distribution:
         self.fields = contents.info.metadata.fields if contents.info.metadata else {}
         self.is_installed = contents.kind == "installed"
         self.site_packages = contents.site_packages if installed_for else SITE_PACKAGES
+        self.sdist = sdist  # Of a wheel, if it was given too. It has the sources of compiled modules.
         self._installed_for = installed_for
         self._requirements_on: dict[tuple[Python, Platform, str], list[Requirement]] = {}
 
@@ -47,6 +52,20 @@ class Distribution:
     def release_name(self) -> str:
         """Such as 'torch 2.5.1'."""
         return f"{self.project} {self.parts.version}"
+
+    def only_member_ending(self, path: str) -> Member | None:
+        """The one file at this path below any folder, as a module lies in an sdist."""
+        found = [
+            each for each in self._by_base_name.get(base_name(path), ()) if each.name.endswith(f"/{path}")
+        ]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[Member]]:
+        members: dict[str, list[Member]] = {}
+        for member in self.contents.members:
+            members.setdefault(base_name(member.name), []).append(member)
+        return members
 
     @cached_property
     def is_read_in_full(self) -> bool:

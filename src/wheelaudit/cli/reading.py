@@ -74,7 +74,16 @@ def read_files(
     scanned = scan_distributions(paths, context.workers, context.progress, prepare)
     from wheelaudit.distribution import Distribution  # Not before the workers have started.
 
-    return [Distribution(contents, context.settings) for contents in scanned]
+    files = [Distribution(contents, context.settings) for contents in scanned]
+    sdists = {
+        file.release_name: file for file in files if file.contents.kind == "sdist" and file.is_read_in_full
+    }
+    return [
+        Distribution(file.contents, context.settings, sdist=sdists.get(file.release_name))
+        if file.contents.is_wheel
+        else file
+        for file in files
+    ]
 
 
 def read_wheels(arguments: Iterable[PathArgument], context: Context) -> "list[Distribution]":

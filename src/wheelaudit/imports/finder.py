@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Environment, Machine
 from wheelaudit.modules import top_of
-from wheelaudit.names import base_name
+from wheelaudit.names import base_name, folder_of
 from wheelaudit.policy.pythons import can_import
 from wheelaudit.sources.model import Member
 
@@ -49,6 +49,20 @@ class Finder:
         for holder, inner in self._holders_of(path):
             if member := holder.module_files.files.get(inner):
                 return File(path, holder, member)
+        return None
+
+    def source_of(self, extension: File) -> File | None:
+        """The file that Cython or mypyc compiled: beside the extension, or else in the wheel's sdist."""
+        stem = f"{folder_of(extension.path)}/{top_of(base_name(extension.path))}"
+        paths = (f"{stem}.pyx", f"{stem}.py")
+        for path in paths:
+            if file := self.file_at(path):
+                return file
+        wheel = extension.distribution
+        for path in paths:
+            inner = path.removeprefix(f"{wheel.site_packages}/")
+            if wheel.sdist and (member := wheel.sdist.only_member_ending(inner)):
+                return File(path, wheel.sdist, member)
         return None
 
     def is_folder(self, path: str) -> bool:

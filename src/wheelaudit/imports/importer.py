@@ -18,7 +18,6 @@ from wheelaudit.imports.summary import Import, ImportFrom, ModuleSummary
 from wheelaudit.imports.supply import Unread as UnreadRequirement
 from wheelaudit.imports.values import ABSENT, UNKNOWN, FilePath, Items, Module, Named, Namespace, Value
 from wheelaudit.modules import lineage, parent_of, top_of
-from wheelaudit.names import base_name, folder_of
 from wheelaudit.policy import stdlib
 from wheelaudit.policy.pythons import bytecode_version
 from wheelaudit.trace import Traced
@@ -372,7 +371,7 @@ class Importer:
         self.process.guesses += 1
         module.has_unknown_names = True
         module.has_unknown_submodules = file.kind != "bytecode"
-        if isinstance(code, Unread):
+        if isinstance(code, Unread) and not module.compiler:
             self._leave_unread(module, code)
 
     def _require_suitable_bytecode(self, module: Module, file: File) -> None:
@@ -400,8 +399,7 @@ class Importer:
         for name in images[0].compiled_imports:
             self._import_for_binary(name, module)
         module.has_unknown_names = module.compiler == "cython"
-        stem = f"{folder_of(file.path)}/{top_of(base_name(file.path))}"
-        return process.finder.file_at(f"{stem}.pyx") or process.finder.file_at(f"{stem}.py")
+        return process.finder.source_of(file)
 
     def _import_for_binary(self, name: str, module: Module) -> None:
         is_own_library = module.compiler == "mypyc" and "." not in name
