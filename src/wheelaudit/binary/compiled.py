@@ -6,6 +6,7 @@ the imports that the compiler itself adds are read here.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from wheelaudit.binary.calls import Call, Code, code_of
 from wheelaudit.binary.model import Image
@@ -19,6 +20,8 @@ _MOST_BYTES = 32 * MIB  # Of code, and of constants. A larger module states noth
 _LARGEST_SHIM_CODE = 64 * KIB
 _LONGEST_NAME = 256
 _DEEPEST_HELPER = 2
+_MOST_CANDIDATES = 5_000
+_MOST_CALLS_BETWEEN = 12
 
 _MODULE_NAME = re.compile(rb"[A-Za-z_]\w*+(?:\.\w++)*")
 _LAST_NAME = re.compile(rb"(?<![\w.])[\w.]++\Z")
@@ -97,7 +100,7 @@ def _cimports(code: Code, strings: _Strings) -> Iterator[str]:
 
     Other code may import a module by name as well, and perhaps only on some condition. That is left out.
     """
-    for call in code.external_calls():
+    for call in islice(code.external_calls(), _MOST_CANDIDATES):
         name = strings.at(call.first_argument)
         if not _MODULE_NAME.fullmatch(name) or name in (b"builtins", b"__builtin__"):
             continue
@@ -130,7 +133,7 @@ def _takes_pointer(code: Code, strings: _Strings, address: int, at_once: bool) -
 
     From Cython 3.2 on, that is done in a loop, which may call other functions first.
     """
-    for call in code.calls_from(address):
+    for call in islice(code.calls_from(address), _MOST_CALLS_BETWEEN):
         if _asks_for_table(code, strings, call):
             return True
         if at_once or any(_MODULE_NAME.match(strings.at(loaded)) for loaded in call.loaded):
