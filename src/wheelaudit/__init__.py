@@ -7,7 +7,7 @@ TYPE_CHECKING = False  # Spares the command line the import of `typing` before i
 if TYPE_CHECKING:
     from wheelaudit.api import AuditError, Finding, Inspection, Report, check, check_environment, inspect
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["AuditError", "Finding", "Inspection", "Report", "check", "check_environment", "inspect"]
 
 

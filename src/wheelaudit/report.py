@@ -286,6 +286,23 @@ class RuleInfo(NamedTuple):
     explanation: str
 
 
+class Listing(NamedTuple):
+    """A file or some commands, in a rule's example."""
+
+    title: str  # Empty for commands.
+    text: str
+
+
+class Situation(NamedTuple):
+    text: str
+    listings: tuple[Listing, ...]
+
+
+class Example(NamedTuple):
+    failing: Situation
+    fix: Situation
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A report, with everything that the richer formats show beside it."""

@@ -31,6 +31,7 @@ from wheelaudit.release.matrix import matrix_rows
 from wheelaudit.render import json, markdown, rule_pages, text_show, text_tables
 from wheelaudit.report import Change, Inspection, MatrixRow
 from wheelaudit.rules.engine import describe_rules
+from wheelaudit.rules.examples import load_examples
 from wheelaudit.settings import Settings, Target
 from wheelaudit.sources.inputs import PathArgument, find_inputs
 from wheelaudit.sources.reading import is_lone_binary, scan_lone_binaries
@@ -154,7 +155,7 @@ def init(common: Common, paths: tuple[str, ...]) -> None:
 @click.option("--format", "format_name", default="text", type=click.Choice(_FORMATS), help="How to print it.")
 @output_option
 def explain(rule: str | None, format_name: str, output: Path | None) -> None:
-    """Explain a rule, or list them all.
+    """Explain a rule, with a failing example and its fix, or list them all.
 
     \b
     Examples:
@@ -172,7 +173,7 @@ def explain(rule: str | None, format_name: str, output: Path | None) -> None:
         "json": rule_pages.render_json,
     }
     (target,) = destinations([format_name], _FORMATS, output, inputs=[])
-    write(renderers[format_name](chosen), target)
+    write(renderers[format_name](chosen, load_examples()), target)
 
 
 def inspect_files(paths: Sequence[PathArgument], context: Context) -> list[Inspection]:
