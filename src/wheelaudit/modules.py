@@ -114,29 +114,37 @@ class Modules:
             last,
             last,
         )
-        return self.has_text(statement)
+        return self.has_text(statement, word=name.rpartition(".")[2])
 
-    def has_text(self, pattern: bytes, but_in: str = "") -> bool:
-        """Whether a regular expression matches anywhere in its Python files and stubs, leaving out one member."""
+    def has_string(self, name: str) -> bool:
+        """Whether a string in its code ends in this name."""
+        return self.has_text(rb"""["'.]%b["']""" % re.escape(name.encode(errors="replace")), word=name)
+
+    def has_text(self, pattern: bytes, word: str = "", but_in: str = "") -> bool:
+        """Whether a regular expression matches anywhere in its Python files and stubs, leaving out one member.
+
+        A `word` that is in every match makes the search much faster.
+        """
         if (pattern, but_in) not in self._answers:
-            sources = (
-                each
-                for path, each in self.files.items()
-                if path.endswith((".py", ".pyi")) and each.name != but_in
-            )
-            small = (member for member in sources if member.size <= limits.SOURCE_SIZE.maximum)
-            self._answers[pattern, but_in] = any(map(re.compile(pattern).search, self._data_of(small)))
+            sources = (each for path, each in self.files.items() if path.endswith((".py", ".pyi")))
+            small = (each for each in sources if each.size <= limits.SOURCE_SIZE.maximum and each.name != but_in)
+            search, spelled = re.compile(pattern).search, word.encode(errors="replace")
+            self._answers[pattern, but_in] = any(spelled in data and search(data) for data in self._data_of(small))
         return self._answers[pattern, but_in]
 
     def binaries_may_have(self, name: str) -> bool:
         """Whether a binary that uses Python's API has this text, or is too large to search."""
-        binaries = [member for member in self.files.values() if _uses_python(member)]
+        binaries = self._python_binaries
         if sum(member.size for member in binaries) > limits.SEARCHED_BINARIES_SIZE.maximum:
             return True
         word = name.encode(errors="replace")
         if (word, None) not in self._answers:
             self._answers[word, None] = any(word in data for data in self._data_of(binaries))
         return self._answers[word, None]
+
+    @cached_property
+    def _python_binaries(self) -> list[Member]:
+        return [member for member in self.files.values() if member.binary and _uses_python(member)]
 
     def _data_of(self, members: Iterable[Member]) -> Iterator[bytes]:
         for member in members:

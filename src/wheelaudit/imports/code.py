@@ -20,16 +20,17 @@ _GLOBAL_STATEMENT = re.compile(
 
 # What the functions of a file may do when they are called in a way that the importer does not follow. These searches
 # only ever add doubt.
-_CHANGES_IMPORTS = re.compile(
-    rb"meta_path|path_hooks|modules(?:\[[^\n]*\]\s*=[^=]|\.setdefault|\.update)"
-    rb"|sys\.path(?:\.[aie]|\[| *\+?=)|addsitedir"
-)
+_MAKES_MODULES = re.compile(rb"meta_path|path_hooks|modules(?:\[[^\n]*\]\s*=[^=]|\.setdefault|\.update)")
+_CHANGES_PATH = re.compile(rb"sys\.path(?:\.[aie]|\[| *\+?=)|addsitedir")
 _LOADS_LIBRARIES = (b"DLL(", b"LoadLibrary", b"dlopen", b"load_library")
 _ADDS_FOLDERS = (b"add_dll_directory", b"DllDirectory")
 _WRITES_OWN_NAMES = re.compile(
     r"globals\(\)(?:\[[^\n]*\]\s*=[^=]|\.update|\.setdefault)|[=(,]\s*globals\(\)\s*[,)\n]|modules(?:\[|\.get\()__name__"
 )
-_WRITES_NAMES = re.compile(r"setattr\(|__dict__|vars\(|globals|f_locals|exec\(")
+_WRITES_NAMES = re.compile(
+    r"setattr\(|exec\(|f_globals|f_locals|__globals__"
+    r"|(?:__dict__|vars\([^\n]*\))(?:\[[^\n]*\]\s*=[^=]|\.update|\.setdefault|\s*\n)"
+)
 _FINDS_MODULES = re.compile(r"\.modules\b|_globals|f_locals|import_module|__import__|getmodule|builtins")
 
 
@@ -40,6 +41,7 @@ _source = lru_cache(maxsize=1)(Source)
 class Code:
     def __init__(self, data: bytes, is_cython: bool = False) -> None:
         self.data, self._is_cython = data, is_cython
+        self._answers: dict[tuple[str, str], bool] = {}
         self._new_syntax: dict[VersionTuple, NewSyntax | None] = {}
 
     @cached_property
@@ -66,11 +68,13 @@ class Code:
         return frozenset(re.findall(r"\w+", lists))
 
     @cached_property
-    def may_change_imports(self) -> bool:
-        has_sign = any(
-            word in self.data for word in (b"modules", b"_path", b"sys.path", b"path_hooks", b"addsitedir")
-        )
-        return has_sign and _CHANGES_IMPORTS.search(self.data) is not None
+    def may_make_modules(self) -> bool:
+        has_sign = any(word in self.data for word in (b"modules", b"meta_path", b"path_hooks"))
+        return has_sign and _MAKES_MODULES.search(self.data) is not None
+
+    @cached_property
+    def may_change_path(self) -> bool:
+        return _CHANGES_PATH.search(self.data) is not None
 
     @cached_property
     def may_load_libraries(self) -> bool:
@@ -111,11 +115,13 @@ class Code:
         return any(_WRITES_NAMES.search(text) and _FINDS_MODULES.search(text) for text in self.function_texts)
 
     def has(self, word: str, pattern: str = r"\b{}\b") -> bool:
-        """Whether its text has the word, in the place of the pattern's braces."""
-        spelled = word.encode(errors="replace")
-        return spelled in self.data and bool(
-            re.search(pattern.encode().replace(b"{}", re.escape(spelled)), self.data)
-        )
+        """Whether a line has the word, in the place of the pattern's braces."""
+        if (word, pattern) not in self._answers:
+            spelled = word.encode(errors="replace")
+            lines = [line for line in self.data.splitlines() if spelled in line] if spelled in self.data else []
+            wanted = pattern.encode().replace(b"{}", re.escape(spelled))
+            self._answers[word, pattern] = bool(lines and re.search(wanted, b"\n".join(lines)))
+        return self._answers[word, pattern]
 
     def has_string(self, start: str) -> bool:
         """Whether a string in it is this name, or a dotted name with this in it."""

@@ -55,30 +55,30 @@ def _with_star_sources(module: Module) -> Iterator[Module]:
 def _may_be_written(process: Process, module: Module, name: str) -> bool:
     if module.has_unknown_names or (module.code and name in module.code.rebound_names):
         return True
-    if (
-        module.code
-        and module.code.may_write_own_names
-        and (module in process.entered or module in module.called)
-    ):
+    # A `__getattr__` often keeps what it has made, which adds no name that it would not answer for.
+    keeps_answers = "__getattr__" in module.names
+    has_run_own_code = module in process.entered or module in module.called
+    if has_run_own_code and not keeps_answers and module.code and module.code.may_write_own_names:
         return True
     if any(called.code and called.code.may_write_names_elsewhere for called in module.called - {module}):
         return True
-    for writer in process.entered:
-        if writer.distribution is module.distribution and _may_write(process, writer, module, name):
-            return True
-    return False
+    writers = [each for each in process.entered if each.distribution is module.distribution]
+    return any(_may_write(each, module, name) for each in writers if each is not module or not keeps_answers)
 
 
-def _may_write(process: Process, writer: Module, module: Module, name: str) -> bool:
-    code = writer.code
-    if code is None:
+def _may_write(writer: Module, module: Module, name: str) -> bool:
+    code, holder = writer.code, module.distribution
+    if code is None or holder is None:
         return False
     for alias in (alias for alias, value in writer.names.items() if value is module):
-        if code.has(alias, rf"(?:setattr|vars)\(\s*{{}}\b|\b{{}}\.(?:__dict__|{re.escape(name)}\s*=[^=])"):
+        writes_any = code.has(alias, r"(?:setattr|vars)\(\s*{}\b|\b{}\.__dict__")
+        if writes_any or code.has(f"{alias}.{name}", r"\b{}\s*=[^=]"):
             return True
     if not code.may_write_names_elsewhere:
         return False
-    return code.has_string(module.name.rpartition(".")[2]) or _is_spelled(process, module, name)
+    if writer is module or code.has_string(module.name.rpartition(".")[2]):
+        return True
+    return holder.module_files.has_text(rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode()), word=name)
 
 
 def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
@@ -106,9 +106,8 @@ def _is_spelled(process: Process, module: Module, name: str) -> bool:
     if module is not asker and module.code and module.code.has(name):
         return True
     holder = module.distribution
-    return holder is None or holder.module_files.has_text(
-        re.escape(name.encode()) + rb"\b", but_in=asker.member
-    )
+    word = rb"\b%b\b" % re.escape(name.encode())
+    return holder is None or holder.module_files.has_text(word, name, but_in=asker.member)
 
 
 def _may_come_from_binary(process: Process, module: Module, name: str) -> bool:
@@ -128,27 +127,29 @@ def absent_module(process: Process, cause: Cause, parent: Module | None) -> Caus
         or _may_come_from_binary(process, parent, last)
     ):
         return None
-    entered = [each for each in process.entered if each.code and each.code.may_change_imports]
+    entered = [each for each in process.entered if _may_supply_modules(each, is_top_level=parent is None)]
     for hook in (*process.hooks, *entered):
-        is_related = top_of(hook.name) == top_of(name) or hook.name in (process.frame.module.name, "")
-        if parent and name.startswith(f"{hook.name}.") and (hook is parent or hook in process.hooks):
+        is_related = top_of(hook.name) == top_of(name)
+        if parent and name.startswith(f"{hook.name}.") and hook is parent:
             return None
         if hook.code and hook.code.has_string(last if is_related else name):
             return None
-        if (
-            hook.code
-            and parent
-            and hook.code.has(top_of(name), r"""["']{}\.?["']""")
-            and hook in process.hooks
-        ):
-            cause = _lowered(cause, hook)
-        if is_related and (hook in process.hooks or _is_spelled(process, hook, last)):
-            cause = _lowered(cause, hook)
         if parent is None and hook.distribution and hook.distribution.module_files.has_anywhere(last):
             return None  # It may have put that folder on the path.
+        if hook in process.hooks:
+            names_package = parent and hook.code and hook.code.has(top_of(name), r"""["']{}\.?["']""")
+            if is_related or names_package or (parent is None and hook is process.frame.module):
+                cause = _lowered(cause, hook)
+        elif is_related and hook.distribution and hook.distribution.module_files.has_string(last):
+            cause = _lowered(cause, hook)
     if parent and parent.has_given_its_name and parent.code and parent.code.has_string(last):
         return None
     return cause
+
+
+def _may_supply_modules(module: Module, is_top_level: bool) -> bool:
+    code = module.code
+    return code is not None and (code.may_make_modules or (is_top_level and code.may_change_path))
 
 
 def _lowered(cause: Cause, hook: Module) -> Cause:

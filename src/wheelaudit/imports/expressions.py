@@ -260,6 +260,8 @@ class Evaluator:
         current, body, code = self._process.current, function.definition.body, function.module.code
         if body is None or len(body.text) > _LONGEST_FUNCTION or function.module.compiler == "cython":
             return False
+        if function.definition.name == "__getattr__":
+            return False
         is_loader = code is not None and (code.may_load_libraries or code.may_add_folders)
         is_start_up = not current.name
         if function.module.distribution is not current.distribution and not is_loader and not is_start_up:

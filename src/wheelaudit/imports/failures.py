@@ -58,7 +58,8 @@ class Cause(NamedTuple):
     name: str  # What is lacking. For "raise", the exception.
     confidence: Confidence = "certain"
     lacked_by: Distribution | None = None
-    remark: str = ""  # The extra, what may supply it after all, or what is wrong with the syntax.
+    remark: str = ""  # What may supply it after all, or what is wrong with the syntax.
+    extra: str = ""  # One that brings it.
     needs: VersionTuple = ()  # The first Python that takes the syntax.
     raises: str = ""  # Where it is not the kind's usual exception.
     # The importer fills in the rest.
@@ -157,13 +158,13 @@ class ImportFailure(Failure):
             case "undeclared" if cause.confidence == "possible":
                 return f"imports {NAMES}, which no requirement is known to supply"
             case "undeclared" if self.judged.is_installed:
-                return f"imports {NAMES}, which is not installed{unless}"
+                return f"imports {NAMES}, which no installed distribution has{unless}"
             case "undeclared":
                 return (
                     f"imports {NAMES}, which neither a requirement nor the standard library supplies{unless}"
                 )
             case "extra":
-                return f"imports {NAMES}, which only the extra `{cause.remark}` supplies"
+                return f"imports {NAMES}, which only the extra `{cause.extra}` supplies{unless}"
             case "indirect":
                 return f"imports {NAMES}, which only a requirement of a requirement supplies"
             case "name":

@@ -100,29 +100,12 @@ def _planned(judged: Sequence[Distribution], environment: Environment) -> list[t
     required = _required_projects(environment) if environment.is_installed else set()
     leaves = [each for each in judged if each.project not in required]
     others = [each for each in judged if each.project in required]
-    return [
-        *((each, start) for each in leaves for start in starts.packages_of(each)),
-        *(
-            (each, start)
-            for each in leaves
-            for start in starts.entry_points_of(each)
-            if start.kind == "script"
-        ),
-        *((each, start._replace(is_required=True)) for each in others for start in starts.packages_of(each)),
-        *(
-            (each, start)
-            for each in others
-            for start in starts.entry_points_of(each)
-            if start.kind == "script"
-        ),
-        *((each, start) for each in leaves for start in starts.public_modules(each)),
-        *(
-            (each, start)
-            for each in judged
-            for start in starts.entry_points_of(each)
-            if start.kind == "plugin"
-        ),
-    ]
+    planned = [(each, start) for each in leaves for start in starts.packages_of(each)]
+    planned += [(each, start) for each in leaves for start in starts.scripts_of(each)]
+    planned += [(each, start) for each in leaves for start in starts.public_modules(each)]
+    planned += [(each, start._replace(is_required=True)) for each in others for start in starts.packages_of(each)]
+    planned += [(each, start) for each in others for start in starts.scripts_of(each)]
+    return planned + [(each, start) for each in judged for start in starts.plugins_of(each)]
 
 
 def _required_projects(environment: Environment) -> set[str]:
@@ -220,10 +203,12 @@ class _Run:
 
     def _import(self, start: Start) -> None:
         """As installers write a script: `from module import name`."""
-        module = self._importer.import_module(start.module)
-        target = start.entry_point.attribute if start.entry_point else None
+        name, target = start.module, start.entry_point.attribute if start.entry_point else None
+        if start.kind == "plugin" and not target and "." in name:  # Some hosts take `package.Class` too.
+            name, _, target = name.rpartition(".")
+        module = self._importer.import_module(name)
         if target and not self._process.causes:
-            value = self._importer.import_from(module, top_of(target))
+            value = self._importer.import_from(module, top_of(target), is_module_likely=name != start.module)
             if (
                 isinstance(value, Module)
                 and start.kind == "script"
@@ -274,7 +259,8 @@ class _Run:
         for cause in process.causes:
             # In an environment, a required distribution's failure is told once: for the one that imports it.
             is_repeat = start.is_required and cause.site in self._told
-            self._told.add(cause.site)
+            if start.stakes(distribution, cause) != "incidental":
+                self._told.add(cause.site)
             if not is_repeat:
                 self._met.append((distribution, cause, start))
 

@@ -54,6 +54,8 @@ class Imports:
         cause, start = met.cause, met.start
         if start.kind == "module" and self.is_chosen_by_code(start.module):
             return False
+        if start.kind == "plugin" and cause.distribution and cause.is_whole_package:
+            return False  # The program that loads the plugin brings it.
         if start.kind in ("module", "plugin") and cause.distribution:
             return cause.confidence != "possible" and cause.kind != "unread"
         return cause.confidence != "possible" or cause.distribution in (self._distribution, None)

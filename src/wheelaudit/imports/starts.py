@@ -113,18 +113,22 @@ def _is_meant_for_import(distribution: Distribution, name: str) -> bool:
     return path.endswith(".py") or path.count(".") > 1
 
 
-def entry_points_of(distribution: Distribution) -> Iterator[Start]:
-    """Scripts first."""
-    for entry_point in sorted(
-        distribution.contents.info.entry_points.entries, key=lambda each: not each.is_script
-    ):
-        module = entry_point.module or ""
-        if not all(part.isidentifier() for part in module.split(".")):
-            continue
+def scripts_of(distribution: Distribution) -> Iterator[Start]:
+    for entry_point, module in _entry_points(distribution):
         if entry_point.is_script and not _is_beside_the_scripts(top_of(module), distribution):
             yield Start("script", module, entry_point)
-        elif not entry_point.is_script and not is_development_only(module.replace(".", "/")):
+
+
+def plugins_of(distribution: Distribution) -> Iterator[Start]:
+    for entry_point, module in _entry_points(distribution):
+        if not entry_point.is_script and not is_development_only(module.replace(".", "/")):
             yield Start("plugin", module, entry_point)
+
+
+def _entry_points(distribution: Distribution) -> Iterator[tuple[EntryPoint, str]]:
+    for entry_point in distribution.contents.info.entry_points.entries:
+        if entry_point.module and all(part.isidentifier() for part in entry_point.module.split(".")):
+            yield entry_point, entry_point.module
 
 
 def _is_beside_the_scripts(name: str, distribution: Distribution) -> bool:

@@ -67,7 +67,7 @@ class Supply:
         for extra in asker.extras:
             extra_lines = asker.requirements_on(machine.python, machine.platform, extra)
             if any(_supplies(line.name, [line], name) for line in extra_lines):
-                return Cause("extra", name, confidence, remark=extra)
+                return Cause("extra", name, confidence, extra=extra)
         return Cause("undeclared", name, confidence)
 
     def of_present(
@@ -82,7 +82,7 @@ class Supply:
         for extra in root.extras:
             lines = root.requirements_on(machine.python, machine.platform, extra)
             if any(line.name == holder.project for line in lines):
-                return Cause("extra", name, installed.confidence, remark=extra)
+                return Cause("extra", name, installed.confidence, extra=extra)
         return Cause("undeclared", name, installed.confidence)
 
     def confidence(self, root: Distribution, machine: Machine) -> Confidence:

@@ -78,6 +78,7 @@ def has_name(module: str, name: str, version: VersionTuple, system: str) -> bool
     return None if _may_be_unlisted(module, name) else False
 
 
+@functools.cache
 def module_behind(module: str, name: str) -> str | None:
     """The standard module that an attribute is, in every Python that has it: os.path, or os for shutil.os."""
     submodule = f"{module}.{name}"

@@ -6,6 +6,7 @@ from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
 from wheelaudit.imports.failures import Cause, ImportFailure, Kind
+from wheelaudit.rules.contents import packing_remedy
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import format_version
@@ -16,7 +17,6 @@ _CHAIN_ENDS_IN_NAME = ("module", "standard-module", "above-top", "undeclared", "
 _LONGEST_DETAIL = 120
 
 _REMEDIES: dict[Kind, str] = {
-    "module": "pack it: check which packages the build back end finds, and that each extension was built",
     "standard-module": "require a backport, or import it only where it exists",
     "above-top": "import it by its full name, or pack the package that should be above it",
     "bytecode": "pack its source, or tag the wheel for the one Python that wrote it",
@@ -31,7 +31,6 @@ _REMEDIES: dict[Kind, str] = {
     "subscript": "use the generic from `typing`, or in annotations add `from __future__ import annotations`",
     "raise": "remove the cause, or keep the wheel from those users with its tags or Requires-Python",
     "metadata": "ask for the name that the project is installed under, or require that project",
-    "data": "pack it: list it as package data of the build back end",
     "library": "pack it, or correct the path",
     "invalid": "correct the file, and save it as UTF-8",
     "too-new": "write it in older syntax",
@@ -84,6 +83,8 @@ def remedy_for(failure: ImportFailure) -> str:
         return f"require a version of {culprit.project} with which it works"
     if failure.failing_systems:
         return "use it only on the systems that have it, or name the supported ones in the classifiers"
+    if cause.kind in ("module", "data"):
+        return packing_remedy(judged)
     true_range = _true_requires_python(failure)
     return _REMEDIES[cause.kind] + (f", or set Requires-Python to {true_range}" if true_range else "")
 
