@@ -127,9 +127,13 @@ class Modules:
         """
         if (pattern, but_in) not in self._answers:
             sources = (each for path, each in self.files.items() if path.endswith((".py", ".pyi")))
-            small = (each for each in sources if each.size <= limits.SOURCE_SIZE.maximum and each.name != but_in)
+            small = (
+                each for each in sources if each.size <= limits.SOURCE_SIZE.maximum and each.name != but_in
+            )
             search, spelled = re.compile(pattern).search, word.encode(errors="replace")
-            self._answers[pattern, but_in] = any(spelled in data and search(data) for data in self._data_of(small))
+            self._answers[pattern, but_in] = any(
+                spelled in data and search(data) for data in self._data_of(small)
+            )
         return self._answers[pattern, but_in]
 
     def binaries_may_have(self, name: str) -> bool:

@@ -118,7 +118,9 @@ class Code:
         """Whether a line has the word, in the place of the pattern's braces."""
         if (word, pattern) not in self._answers:
             spelled = word.encode(errors="replace")
-            lines = [line for line in self.data.splitlines() if spelled in line] if spelled in self.data else []
+            lines = (
+                [line for line in self.data.splitlines() if spelled in line] if spelled in self.data else []
+            )
             wanted = pattern.encode().replace(b"{}", re.escape(spelled))
             self._answers[word, pattern] = bool(lines and re.search(wanted, b"\n".join(lines)))
         return self._answers[word, pattern]

@@ -16,6 +16,9 @@ _MADE_ON_DEMAND = frozenset(
     {"__annotations__", "__annotate__", "__conditional_annotations__", "__warningregistry__", "__class__"}
     | {"__module__", "__qualname__", "__firstlineno__", "__getattribute__", "__setattr__", "__dir__"}
 )
+_TAKES_NAME_APART = re.compile(
+    r"__all__|\[-?\d*:|\.(?:lower|upper|removeprefix|removesuffix|match|fullmatch)\("
+)
 _ASSIGNED = r"""\.{}\s*=[^=]|(?:setattr|setdefault|\[)[^\n]*["']{}["']"""
 
 
@@ -34,7 +37,7 @@ def absent_name(process: Process, module: Module, name: str, is_global: bool = F
     if is_global:
         cause = Cause("undefined", name)
     elif "__getattr__" in module.names:
-        if _answers_anything(module.names["__getattr__"]) or _is_spelled(process, module, name):
+        if _computes_names(module.names["__getattr__"]) or _is_spelled(process, module, name):
             return None
         return cause._replace(confidence="likely", remark="its `__getattr__` makes it")
     if any(each.has_given_its_name for each in sources):
@@ -78,7 +81,9 @@ def _may_write(writer: Module, module: Module, name: str) -> bool:
         return False
     if writer is module or code.has_string(module.name.rpartition(".")[2]):
         return True
-    return holder.module_files.has_text(rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode()), word=name)
+    return holder.module_files.has_text(
+        rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode()), word=name
+    )
 
 
 def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
@@ -93,9 +98,10 @@ def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
     )
 
 
-def _answers_anything(getter: object) -> bool:
+def _computes_names(getter: object) -> bool:
+    """Whether a `__getattr__` may answer for a name that is written nowhere."""
     body = getter.definition.body if isinstance(getter, Function) else None
-    return body is not None and "raise" not in body.text
+    return body is not None and ("raise" not in body.text or _TAKES_NAME_APART.search(body.text) is not None)
 
 
 def _is_spelled(process: Process, module: Module, name: str) -> bool:

@@ -1,6 +1,7 @@
 """The values of expressions, and the calls that an import makes."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 _DEEPEST_CALL = 4
 _MOST_CALLS = 6  # Of one function from one module.
+_MOST_CALLS_IN_ALL = 24
 _LONGEST_FUNCTION = 12_000  # Characters.
 _LONGEST_LIST = 20_000
 _UNION_OF_TYPES = (3, 10)
@@ -49,7 +51,7 @@ class Evaluator:
             kind: getattr(self, f"_{kind.__name__}") for kind in summary.EXPRESSIONS
         }
         self._calling: list[tuple[Module, Function]] = []
-        self._calls: dict[tuple[Module, int], int] = {}
+        self._calls: Counter[object] = Counter()
 
     def value(self, expression: summary.Expression) -> Value:
         return self._methods[type(expression)](expression)
@@ -68,6 +70,8 @@ class Evaluator:
                 value.module.has_unknown_names = True
             elif isinstance(value, Items):
                 value.is_complete = False
+            elif isinstance(value, Function):
+                value.module.has_lost_functions = True
 
     def _Constant(self, expression: summary.Constant) -> Value:
         return expression.value
@@ -114,7 +118,7 @@ class Evaluator:
         for part in expression.parts:
             self._process.frame.line = part.line
             value = self.value(part.value)
-            if isinstance(value, Namespace):
+            if isinstance(value, Namespace | Function):
                 self.lose_sight_of([value])
         return UNKNOWN
 
@@ -128,6 +132,7 @@ class Evaluator:
                 is_complete = is_complete and inner is not None and len(values) < _LONGEST_LIST
             else:
                 values.append(self.value(item))
+        self.lose_sight_of(value for value in values if isinstance(value, Function))
         if expression.is_list:
             frame = self._process.frame
             return Items(
@@ -266,10 +271,12 @@ class Evaluator:
         is_start_up = not current.name
         if function.module.distribution is not current.distribution and not is_loader and not is_start_up:
             return False
+        if not is_loader and not self._process.is_certain:
+            return False  # No failure in it would count.
         calling = [each for module, each in self._calling if module is current]
-        key = (current, id(body))
-        self._calls[key] = self._calls.get(key, 0) + 1
-        is_within_limits = len(calling) < _DEEPEST_CALL and self._calls[key] <= _MOST_CALLS
+        self._calls.update([(current, body), body])
+        is_often_called = self._calls[current, body] > _MOST_CALLS or self._calls[body] > _MOST_CALLS_IN_ALL
+        is_within_limits = len(calling) < _DEEPEST_CALL and not is_often_called
         return is_within_limits and function not in calling and self._interpreter.has_time
 
     def follow(self, function: Function, call: Call) -> Value:
@@ -315,6 +322,8 @@ class Evaluator:
         is_standard = isinstance(owner, Named) and owner.is_standard
         if isinstance(owner, Function | Made):
             process.enter(owner.module)
+        elif function is UNKNOWN and process.frame.module.has_lost_functions:
+            process.enter(process.frame.module)
         for value in _flattened((*call.arguments, *call.keywords.values())):
             if isinstance(value, Namespace) or (isinstance(value, Items) and not is_standard):
                 self.lose_sight_of([value])

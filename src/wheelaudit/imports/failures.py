@@ -89,7 +89,8 @@ class Cause(NamedTuple):
 
     @property
     def is_whole_package(self) -> bool:
-        return self.kind in ("undeclared", "extra", "indirect", "metadata")
+        is_fallback_for_one = self.after is not None and self.after.is_whole_package
+        return self.kind in ("undeclared", "extra", "indirect", "metadata") or is_fallback_for_one
 
 
 @dataclass(frozen=True, kw_only=True)

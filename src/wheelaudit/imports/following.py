@@ -103,7 +103,9 @@ def _planned(judged: Sequence[Distribution], environment: Environment) -> list[t
     planned = [(each, start) for each in leaves for start in starts.packages_of(each)]
     planned += [(each, start) for each in leaves for start in starts.scripts_of(each)]
     planned += [(each, start) for each in leaves for start in starts.public_modules(each)]
-    planned += [(each, start._replace(is_required=True)) for each in others for start in starts.packages_of(each)]
+    planned += [
+        (each, start._replace(is_required=True)) for each in others for start in starts.packages_of(each)
+    ]
     planned += [(each, start) for each in others for start in starts.scripts_of(each)]
     return planned + [(each, start) for each in judged for start in starts.plugins_of(each)]
 

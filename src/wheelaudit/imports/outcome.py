@@ -76,7 +76,7 @@ class Imports:
         return ImportFailure(
             cause=cause,
             confidence=cause.confidence,
-            stakes=max(stakes, self._stakes_by_system(cause, machines, tried), key=STAKES.index),
+            stakes=max(stakes, self._stakes_by_system(worst, machines, tried), key=STAKES.index),
             stops_package=stakes == "essential" and worst.start.kind == "package",
             judged=self._distribution,
             entry_point=worst.start.entry_point,
@@ -92,13 +92,13 @@ class Imports:
             dict.fromkeys(each for each in machines if not systems or each.platform.system in systems)
         )
 
-    def _stakes_by_system(self, cause: Cause, failing: Sequence[Machine], tried: Sequence[Machine]) -> Stakes:
+    def _stakes_by_system(self, met: Met, failing: Sequence[Machine], tried: Sequence[Machine]) -> Stakes:
         """The tag `any` alone does not promise that a package is of use on every system."""
         is_everywhere = {each.platform.system for each in failing} >= {each.platform.system for each in tried}
         if is_everywhere or not self._is_for_any_platform or self._targeted_systems:
             return "essential"
-        is_promised = self._named_systems or _ANY_SYSTEM in self._classifiers
-        return "secondary" if is_promised or cause.lacked_by is self._distribution else "incidental"
+        is_promised = met.start.kind != "module" and (self._named_systems or _ANY_SYSTEM in self._classifiers)
+        return "secondary" if is_promised or met.cause.lacked_by is self._distribution else "incidental"
 
     @property
     def _is_for_any_platform(self) -> bool:

@@ -141,7 +141,7 @@ class Handler(NamedTuple):
 
     @property
     def raises_again(self) -> bool:
-        return bool(self.body) and isinstance(self.body[-1], Raise)
+        return bool(self.body) and isinstance(self.body[-1], Raise) and not _may_leave(self.body)
 
 
 class Try(NamedTuple):
@@ -312,6 +312,10 @@ def _blocks_in(statement: Statement) -> tuple[Block, ...]:
             *(each.body for each in statement.handlers),
         )
     return (statement.body,) if isinstance(statement, With) else ()
+
+
+def _may_leave(block: Block) -> bool:
+    return any(isinstance(each, Leave) or any(map(_may_leave, _blocks_in(each))) for each in block)
 
 
 def _imports(block: Block, is_guarded: bool) -> Iterator[tuple[Import | ImportFrom, bool]]:

@@ -4,6 +4,7 @@ A dependency that was read settles what its project holds. For the others there 
 then only the likeness of names.
 """
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -161,6 +162,7 @@ def is_named_for(distribution: Distribution, module: str) -> bool:
     return bool(squeezed) and squeezed in distribution.project.replace("-", "")
 
 
+@functools.lru_cache(maxsize=4096)
 def _core(name: str) -> str:
     """'yaml' for PyYAML, and 'dateutil' for python-dateutil."""
     canonical = canonicalize_name(name)

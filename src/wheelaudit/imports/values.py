@@ -54,6 +54,7 @@ class Module:
     has_unknown_names: bool = False
     has_unknown_submodules: bool = False
     has_guesses: bool = False  # Some of what it does was not followed.
+    has_lost_functions: bool = False  # One went into a table, and may be whatever unknown thing is called.
     has_given_its_name: bool = False  # It passed `__name__` to a package that was not read.
     why_unread: str = ""  # The limit that it is past.
     called: set["Module"] = field(default_factory=set)  # Those whose functions or classes its import used.

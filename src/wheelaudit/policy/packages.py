@@ -14,6 +14,7 @@ class Package(NamedTuple):
     requires: tuple[str, ...]  # On any Python and platform.
 
 
+@functools.lru_cache(maxsize=4096)
 def known_package(project: str) -> Package | None:
     """By its canonical name."""
     row = _rows().get(project)
