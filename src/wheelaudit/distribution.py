@@ -15,8 +15,6 @@ from wheelaudit.names import base_name, folder_of
 from wheelaudit.placement import SITE_PACKAGES, Loadable, installed_path, place
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
-from wheelaudit.python.graph import ModuleGraph
-from wheelaudit.python.tree import ModuleFile
 from wheelaudit.settings import Expectation, Settings
 from wheelaudit.sources.model import Contents, Member
 from wheelaudit.words import VersionTuple, sorted_unique
@@ -169,27 +167,13 @@ class Distribution:
         return list({loadable.name: loadable.member for loadable in meant}.values())
 
     @cached_property
-    def module_files(self) -> Modules:
+    def modules(self) -> Modules:
         prefix = f"{self.site_packages}/"
         pairs = zip(self.paths, self.contents.members, strict=True)
         return Modules(
             self.contents,
             {path.removeprefix(prefix): each for path, each in pairs if path.startswith(prefix)},
         )
-
-    @cached_property
-    def modules(self) -> ModuleGraph:
-        """Its Python modules, and what they import."""
-        prefix = f"{self.site_packages}/"
-        files = {}
-        for member, path in zip(self.contents.members, self.paths, strict=True):
-            if path.startswith(prefix):
-                files[path.removeprefix(prefix)] = ModuleFile(member.name, member.python)
-        oldest = self.pythons[0].version if self.pythons else None
-        if oldest == (3, 0) and not self.fields.get("requires_python"):
-            oldest = None  # The tag py3 alone promises no syntax.
-        entry_points = self.contents.info.entry_points.entries
-        return ModuleGraph(files, project=self.project, entry_points=entry_points, oldest_python=oldest)
 
     @cached_property
     def top_level(self) -> frozenset[str]:

@@ -49,12 +49,10 @@ SDIST_SECRETS_SIZE = Limit("the size of an sdist's files with secrets to keep", 
 
 # These refuse nothing. They bound how much of a distribution's Python code is looked at.
 SOURCE_SIZE = Limit("the size of a Python file", 4 * MIB, in_bytes=True)
-SOURCES_SIZE = Limit("the size of a distribution's Python files", 256 * MIB, in_bytes=True)
-SOURCES_STORED_SIZE = Limit("the compressed size of a distribution's Python files", 32 * MIB, in_bytes=True)
+SOURCES_SIZE = Limit("the size of a distribution's Python files that are read", 128 * MIB, in_bytes=True)
 UNREACHED_SOURCES_SIZE = Limit(
     "the size of the unreached modules to search for new syntax", 8 * MIB, in_bytes=True
 )
-PARSED_SOURCES_SIZE = Limit("the size of the reached modules to parse in full", 256 * KIB, in_bytes=True)
 PUBLIC_SOURCES_SIZE = Limit(
     "the size of the modules to follow that no package imports", 4 * MIB, in_bytes=True
 )

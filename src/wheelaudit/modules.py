@@ -15,6 +15,7 @@ EXTENSION_SUFFIXES = (".so", ".pyd")
 _MODULE_FILE = re.compile(
     r"(?P<stem>[^.-]+)(?:\.pyw?|(?:\.(?:cp|abi3|pypy|graalpy|hpy|pyston)[\w-]*)?\.(?:so|(?i:pyd)))"
 )
+_UNINDENTED_IMPORT = re.compile(rb"(?m)^(?:import|from) +(\w+)")
 
 
 def parent_of(name: str) -> str:
@@ -106,6 +107,18 @@ class Modules:
     @cached_property
     def _last_names(self) -> set[str]:
         return {base_name(path) for path in (*self.by_stem, *self.folders)}
+
+    @cached_property
+    def imported_near_the_top(self) -> set[str]:
+        """The top-level names in the unindented imports of its outermost modules.
+
+        This helps to choose an environment, so it cannot wait for the importer, which needs one.
+        """
+        outermost = (
+            each for path, each in self.files.items() if path.endswith(".py") and path.count("/") <= 1
+        )
+        small = (member for member in outermost if member.size <= limits.SOURCE_SIZE.maximum)
+        return {name.decode() for data in self._data_of(small) for name in _UNINDENTED_IMPORT.findall(data)}
 
     def has_import_of(self, name: str) -> bool:
         """Whether any statement, even in a function, seems to import this module. It searches all the code."""

@@ -373,6 +373,12 @@ def test_a_reached_module_that_is_not_read(check, text):
     assert check(make_wheel(adding={"demo/big.py": text})).rules == {}
 
 
+def test_the_modules_past_the_limit_for_all_are_unread(check, monkeypatch):
+    monkeypatch.setattr(limits, "SOURCES_SIZE", limits.SOURCES_SIZE._replace(maximum=100))
+    members = {INIT: "import demo.first, demo.last\n", "demo/first.py": "#" * 50, "demo/last.py": "#" * 51}
+    assert check(make_wheel(adding=members)).verdicts("module-unread") == [("warning", "demo/last.py")]
+
+
 def test_a_damaged_module_is_not_also_called_unread(check):
     path = make_wheel(adding={INIT: "MARK = 1\n"}, compression=zipfile.ZIP_STORED)
     rewrite(path, lambda data: flipped(data, data.index(b"MARK")))

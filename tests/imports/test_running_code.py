@@ -111,6 +111,14 @@ WORKING = {
         "demo/a.py": "names = []\nclass A:\n    def __init__(self): names.append('b')\nA()\n"
         "for n in names:\n    globals()[n] = 1\n",
     },
+    "a function from a table": {
+        INIT: "from .a import sep\n",
+        "demo/a.py": "import os, sys\ndef swap():\n    sys.modules[__name__] = os\n{'a': swap}['a']()\n",
+    },
+    "a name that __getattr__ takes apart": {
+        INIT: "from .a import HAS_B\n",
+        "demo/a.py": "def __getattr__(name):\n    if name[:4] == 'HAS_':\n        return 1\n    raise AttributeError",
+    },
     "made by exec": {INIT: "from .a import b\n", "demo/a.py": "exec('b = 1')\n"},
     "an enumeration's members": {
         INIT: "from .a import B\n",

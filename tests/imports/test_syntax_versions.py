@@ -1,118 +1,16 @@
-"""`syntax-too-new` and `syntax-invalid`, checked against every CPython on this machine."""
+"""`syntax-too-new` and `syntax-invalid`."""
 
-import json
-import subprocess
 
 import pytest
 
 from support.environments import plain_venv
-from support.importing import import_error, interpreters
+from support.importing import import_error
 from support.platforms import LINUX
 from support.wheels import make_wheel
 from wheelaudit import limits
-from wheelaudit.python.namespace import namespace
-from wheelaudit.python.survey import invalid_syntax, survey
 
 INIT = "demo/__init__.py"
 MATCH = "match 1:\n    case 1:\n        pass\n"
-ALWAYS = 4
-
-# By the first minor version of Python 3 that compiles them.
-SAMPLES = {
-    ALWAYS: [
-        "match = type = case = lazy = 1\nmatch[0]\nmatch (1)\nmatch -1\ntype in [1]\ntype (a)[0] = 1",
-        "'x := 1'  # y := 2",
-        f'"""\n{MATCH}type A = int\ndef f[T](a, /): pass\nexcept* A, B:\n"""',
-        "with (a), (b) as c: pass\nwith (a) as b: pass",
-        "a[b * c], a[(lambda *b: 1)()], a[lambda b, *c: 1], a[1:-1] / 2",
-        "for a, *b in c: pass\ndef f():\n    return a * b, lambda a, *b: 1",
-        "@a.b(c[0])\n@d  # e[0]\ndef f(a, *b, c: int = 1) -> int: pass",
-        "try: pass\nexcept (A, B) as e: a, b = c\nelse: x = 1",
-        "a = b if'f'else't'\nc = ' f\"{d[\"e\"]}\" t\"'",
-        "from pytz.lazy import a\nx_1_000 = {\n  a: b,\n}",
-    ],
-    5: ["async def f(): pass"],
-    6: [
-        "a = f'{b}'",
-        "a: int = 1",
-        "a = 1_000",
-        "a = f'{b:=5} {c!r:>{d}} {e == 1} {g != 2} {h:#x} {{i=}} \\N{DIGIT ONE} {j:\\x20>5}'",
-        "a = f\"{b['c']} {'#'}\" + f'''{b['c']}\n{d +\n1}''' + rf'\\{e}\\N{g}'",
-    ],
-    7: ["from __future__ import annotations", "from __future__ import (\n  division,\n  annotations,\n)"],
-    8: [
-        "if (a := 1): pass",
-        "a[(b := 1)], {(c := 1)}",
-        "def f(a, /, b): pass",
-        "def f(\n  a,\n  /,\n): pass",
-        "a = lambda b, /: 1",
-        "a = f'{b=}'",
-        "a = F'{b = !r:>5}'",
-        "def f():\n    return 1, *a",
-        "def f():\n    a: int = yield",
-    ],
-    9: [
-        "@a[0]\ndef f(): pass",
-        "@a(1).b\ndef f(): pass",
-        "with (a as b, c as d): pass",
-        "with (\n  a() as b,\n): pass",
-        "for a in *b, *c: pass",
-        "{a := 1}",
-    ],
-    10: [MATCH, "def f():\n\tmatch (a,\n b):  # c\n\t\tcase [*d]: pass", "a[b := 1]"],
-    11: ["try: pass\nexcept* A: pass", "a[*b]", "a: B[int, *C]", "def f(*a: *B): pass"],
-    12: [
-        "type A = int",
-        "class C:\n    type A[T] = list[T]",
-        "def f[T: int, *U](a=1): pass",
-        "class A[T](B): pass",
-        'a = f"{b["c"]}"',
-        "a = rf'{b['c']}'",
-        "a = f\"{'\\n'.join(b)}\"",
-        'a = f"{b +\n c}"',
-        'a = f"""{b  # "c\n}"""',
-        'a = f"{b:{c:{d}}}"',
-        'a = f"{b!r }"',
-        'a = f"{f"{f"{1}"}"}"',
-    ],
-    13: ["def f[T = int](): pass", "type A[\n  T: list[int] = B,\n] = T", "class A[**P = ...]: pass"],
-    14: ["a = t'{b}'", 'a = Rt"""b"""', "try: pass\nexcept A, B: pass", "try: pass\nexcept* a.A, B,: pass"],
-}
-CASES = [(minor, f"{text}\n") for minor, texts in SAMPLES.items() for text in texts]
-COMPILES = """
-import json, sys
-def compiles(text):
-    try:
-        return bool(compile(text, "", "exec"))
-    except SyntaxError:
-        return False
-print(json.dumps([compiles(text) for text in json.load(sys.stdin)]))
-"""
-
-
-@pytest.mark.parametrize("minor", range(5, 15))
-def test_the_samples_are_what_real_interpreters_say(minor):
-    if minor not in interpreters():
-        pytest.skip(f"Python 3.{minor} is not installed")
-    texts = [text for _, text in CASES]
-    command = [interpreters()[minor], "-W", "ignore", "-c", COMPILES]
-    done = subprocess.run(command, input=json.dumps(texts), capture_output=True, text=True, check=True)
-    assert dict(zip(texts, json.loads(done.stdout), strict=True)) == {
-        text: needs <= minor for needs, text in CASES
-    }
-
-
-@pytest.mark.parametrize(("needs", "text"), CASES)
-def test_each_sample_against_each_floor(needs, text):
-    assert invalid_syntax(text.encode()) is None
-    assert namespace(text.encode()) is not None
-    for oldest in range(ALWAYS, 16):
-        found = survey(text.encode(), (3, oldest)).too_new
-        assert (found and found.needs) == ((3, needs) if needs > oldest else None), f"on 3.{oldest}"
-
-
-def test_the_line_is_that_of_the_syntax_itself():
-    assert survey(b"'''\n'''\ndef f(\n  a,\n  /,\n): pass\n", (3, 7)).too_new.line == 5
 
 
 def test_the_finding_gives_the_line_and_the_bound_to_write(check):

@@ -126,14 +126,6 @@ def test_the_running_python_has_no_name_that_its_table_denies():
     assert {name for name in present if python_symbols.python_defines(name, python, system) is False} == set()
 
 
-def test_standard_modules_of_each_version_and_any_platform():
-    assert {"winreg", "fcntl", "distutils"} <= stdlib.modules((3, 10))
-    assert "tomllib" not in stdlib.modules((3, 10))
-    assert stdlib.modules((3, 99)) == stdlib.modules(stdlib.NEWEST_KNOWN)
-    assert stdlib.versions_with("tomllib")[0] == (3, 11)
-    assert stdlib.versions_with("distutils")[-1] == (3, 11)
-
-
 def test_project_names_that_pypi_keeps_for_the_standard_library():
     refused = ["JSON", "urllib2", "os_path", "xml.dom", "thread"]
     assert list(filter(stdlib.pypi_refuses, [*refused, "numpy", "os-paths"])) == refused

@@ -60,7 +60,7 @@ def test_a_wheel_a_folder_a_glob_and_an_environment_give_the_same_library():
         (contents,) = read_dependencies([path, path])
         assert libraries(contents) == ["shared/libapi.so"]
         assert contents.parts.platforms == ("manylinux_2_17_x86_64",)
-        assert not any(member.sha256 or member.python for member in contents.members)
+        assert not any(member.sha256 for member in contents.members)
 
 
 def test_data_and_the_tail_of_a_library_are_not_inflated(monkeypatch):

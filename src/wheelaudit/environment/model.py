@@ -145,7 +145,7 @@ class Catalog:
         found = [
             other for folder in _searched_folders(user) for other in self._by_library_folder.get(folder, ())
         ]
-        for name in user.modules.outside_imports:
+        for name in user.modules.imported_near_the_top:
             found += filter(self._with_libraries.__contains__, self.by_top_level.get(name, ()))
         needed = {need.name for loadable in user.loadables for need in loadable.image.needs}
         if homes := {glob for name in needed for glob in providers.packages_with(name)}:

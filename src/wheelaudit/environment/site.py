@@ -21,7 +21,6 @@ from wheelaudit.metadata.dist_info import (
 )
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.names import base_name
-from wheelaudit.python.source import Candidate, sources_to_keep
 from wheelaudit.sources.folder import FileEntry, FolderSource, file_pieces, is_inside
 from wheelaudit.sources.metadata_files import MetadataFiles
 from wheelaudit.sources.model import Contents, InstallFacts, Member
@@ -79,13 +78,10 @@ class InstalledSource(FolderSource):
 
     @cached_property
     def plan(self) -> Plan:
-        # The Python files stay on disk, so none counts against the memory for compressed ones.
-        by_name = {entry.name: entry for entry in self.entries}
-        candidates = (Candidate(entry.name, entry.size, stored_size=0) for entry in self.entries)
+        names = [entry.name for entry in self.entries]
         return Plan(
             algorithms=other_algorithms(self.info.record or ()),
-            python_files={name: by_name[name] for name in sources_to_keep(candidates)},
-            device_code=self._site_folder.wants_device_code(by_name),
+            device_code=self._site_folder.wants_device_code(names),
             instructions=False,  # No rule asks that of an installed distribution.
         )
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -130,22 +131,32 @@ class Code:
         return self.has(start, r"""["'][\w.%}{]*\b{}\b[\w.%}{]*["']""")
 
 
+@dataclass
+class _Read:
+    """What has been read of one distribution."""
+
+    files: dict[str, Code | Unread] = field(default_factory=dict)
+    size: int = 0
+
+
 _by_digest: WeakValueDictionary[bytes, Code] = WeakValueDictionary()
-_by_distribution: WeakKeyDictionary[Distribution, dict[str, Code | Unread]] = WeakKeyDictionary()
+_by_distribution: WeakKeyDictionary[Distribution, _Read] = WeakKeyDictionary()
 
 
 def code_of(distribution: Distribution, member: Member) -> Code | Unread:
-    known = _by_distribution.setdefault(distribution, {})
-    if member.name not in known:
+    read = _by_distribution.setdefault(distribution, _Read())
+    if member.name not in read.files:
         try:
-            known[member.name] = _by_digest.get(member.sha256) or _read(distribution, member)
+            limits.SOURCE_SIZE.enforce(member.size)
+            read.size += member.size
+            limits.SOURCES_SIZE.enforce(read.size)
+            read.files[member.name] = _by_digest.get(member.sha256) or _read(distribution, member)
         except (Malformed, OverLimit) as error:
-            known[member.name] = Unread(str(error))
-    return known[member.name]
+            read.files[member.name] = Unread(str(error))
+    return read.files[member.name]
 
 
 def _read(distribution: Distribution, member: Member) -> Code:
-    limits.SOURCE_SIZE.enforce(member.size)
     data = distribution.contents.read(member.name)
     if member.name.endswith(".pyx"):
         return Code(data, is_cython=True)

@@ -81,9 +81,7 @@ def _may_write(writer: Module, module: Module, name: str) -> bool:
         return False
     if writer is module or code.has_string(module.name.rpartition(".")[2]):
         return True
-    return holder.module_files.has_text(
-        rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode()), word=name
-    )
+    return holder.modules.has_text(rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode()), word=name)
 
 
 def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
@@ -113,7 +111,7 @@ def _is_spelled(process: Process, module: Module, name: str) -> bool:
         return True
     holder = module.distribution
     word = rb"\b%b\b" % re.escape(name.encode())
-    return holder is None or holder.module_files.has_text(word, name, but_in=asker.member)
+    return holder is None or holder.modules.has_text(word, name, but_in=asker.member)
 
 
 def _may_come_from_binary(process: Process, module: Module, name: str) -> bool:
@@ -121,7 +119,7 @@ def _may_come_from_binary(process: Process, module: Module, name: str) -> bool:
     holder = module.distribution
     if holder is None or holder not in process.with_extensions:
         return False
-    return bool(process.guards) or holder.module_files.binaries_may_have(name)
+    return bool(process.guards) or holder.modules.binaries_may_have(name)
 
 
 def absent_module(process: Process, cause: Cause, parent: Module | None) -> Cause | None:
@@ -140,13 +138,13 @@ def absent_module(process: Process, cause: Cause, parent: Module | None) -> Caus
             return None
         if hook.code and hook.code.has_string(last if is_related else name):
             return None
-        if parent is None and hook.distribution and hook.distribution.module_files.has_anywhere(last):
+        if parent is None and hook.distribution and hook.distribution.modules.has_anywhere(last):
             return None  # It may have put that folder on the path.
         if hook in process.hooks:
             names_package = parent and hook.code and hook.code.has(top_of(name), r"""["']{}\.?["']""")
             if is_related or names_package or (parent is None and hook is process.frame.module):
                 cause = _lowered(cause, hook)
-        elif is_related and hook.distribution and hook.distribution.module_files.has_string(last):
+        elif is_related and hook.distribution and hook.distribution.modules.has_string(last):
             cause = _lowered(cause, hook)
     if parent and parent.has_given_its_name and parent.code and parent.code.has_string(last):
         return None

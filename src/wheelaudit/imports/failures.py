@@ -141,7 +141,7 @@ class ImportFailure(Failure):
             return f"{cause.remark} needs Python {format_version(cause.needs)}"
         if cause.kind in ("invalid", "raise"):
             return cause.remark
-        return f"after {cause.after.name} failed too" if cause.after else ""
+        return f"{cause.after.name} was tried first" if cause.after else ""
 
     def _what_it_does(self) -> str:
         cause = self.cause

@@ -29,7 +29,7 @@ class Finder:
         self.sites = list(dict.fromkeys(each.site_packages for each in environment.distributions))
         self._holders: dict[tuple[str, str], list[Distribution]] = {}
         for distribution in environment.distributions:
-            for top in distribution.module_files.tops:
+            for top in distribution.modules.tops:
                 self._holders.setdefault((distribution.site_packages, top), []).append(distribution)
 
     def candidates(self, name: str, folders: Sequence[str]) -> tuple[list[File], tuple[str, ...] | None]:
@@ -47,7 +47,7 @@ class Finder:
 
     def file_at(self, path: str) -> File | None:
         for holder, inner in self._holders_of(path):
-            if member := holder.module_files.files.get(inner):
+            if member := holder.modules.files.get(inner):
                 return File(path, holder, member)
         return None
 
@@ -67,7 +67,7 @@ class Finder:
 
     def is_folder(self, path: str) -> bool:
         holders = self._holders_of(path)
-        return path in self.sites or any(inner in holder.module_files.folders for holder, inner in holders)
+        return path in self.sites or any(inner in holder.modules.folders for holder, inner in holders)
 
     def owner_of(self, path: str) -> Distribution | None:
         """One that has files in the same top-level folder."""
@@ -78,7 +78,7 @@ class Finder:
         names = {
             path.removeprefix(f"{inner}/").partition("/")[0]
             for holder, inner in self._holders_of(folder)
-            for path in holder.module_files.files
+            for path in holder.modules.files
             if path.startswith(f"{inner}/")
         }
         return sorted(names)
@@ -90,9 +90,9 @@ class Finder:
 
     def _with_stem(self, stem: str) -> list[File]:
         return [
-            File(f"{holder.site_packages}/{path}", holder, holder.module_files.files[path])
+            File(f"{holder.site_packages}/{path}", holder, holder.modules.files[path])
             for holder, inner in self._holders_of(stem)
-            for path in holder.module_files.by_stem.get(inner, ())
+            for path in holder.modules.by_stem.get(inner, ())
         ]
 
     def _holders_of(self, path: str) -> Iterator[tuple[Distribution, str]]:

@@ -220,7 +220,7 @@ class _Run:
                 self._process.fail(Cause("not-callable", value.name))
 
     def _start_up(self, distribution: Distribution, path: str) -> None:
-        process, member = self._process, distribution.module_files.files[path]
+        process, member = self._process, distribution.modules.files[path]
         is_start_file = path.endswith(".start")
         if is_start_file and process.machines.decide(lambda machine: machine.python.version < _START_FILES):
             return
@@ -272,7 +272,7 @@ def _start_up_files(environment: Environment) -> Iterator[tuple[Distribution, st
     found = [
         (path, distribution)
         for distribution in environment.distributions
-        for path, member in distribution.module_files.start_up_files.items()
+        for path, member in distribution.modules.start_up_files.items()
         if not path.endswith("-nspkg.pth") and member.size <= limits.SOURCE_SIZE.maximum
     ]
     for path, distribution in sorted(found, key=lambda each: (each[0].endswith(".start"), each[0])):

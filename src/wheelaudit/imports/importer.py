@@ -165,14 +165,16 @@ class Importer:
 
     def _absent_name(self, module: Module, name: str) -> Cause | None:
         cause = doubts.absent_name(self.process, module, name)
-        if cause is None or not module.is_running or not module.code:
+        summary = module.code.summary if cause and module.code else None
+        if cause is None or not isinstance(summary, ModuleSummary):
             return cause
-        summary = module.code.summary
-        comes_later = (
-            isinstance(summary, ModuleSummary)
-            and summary.may_bind(name)
-            and module is not self.process.current
-        )
+        if not module.is_running:
+            return (
+                cause._replace(after=module.did_without)
+                if module.did_without and summary.may_bind(name)
+                else cause
+            )
+        comes_later = module is not self.process.current and summary.may_bind(name)
         is_half_imported = f"{module.name}.{name}" in self.process.modules
         return cause._replace(kind="cycle") if comes_later or is_half_imported else cause
 

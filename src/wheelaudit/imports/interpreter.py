@@ -257,6 +257,8 @@ class Interpreter:
         handling = self._process.handling
         handling.append(cause)
         self._process.handled.append(cause)
+        if cause.is_whole_package:
+            self._process.current.did_without = cause
         try:
             return self.block(_with_name(handler, self._process.frame.line))
         finally:

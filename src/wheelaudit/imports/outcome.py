@@ -8,7 +8,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Environment, Machine
 from wheelaudit.failures import CONFIDENCES, STAKES, Stakes
 from wheelaudit.imports.code import Code, code_of
-from wheelaudit.imports.failures import Cause, ImportFailure
+from wheelaudit.imports.failures import ImportFailure
 from wheelaudit.imports.following import Followed, Met, Reached, follow
 from wheelaudit.imports.summary import ModuleSummary
 from wheelaudit.modules import lineage, parent_of
@@ -98,7 +98,8 @@ class Imports:
         if is_everywhere or not self._is_for_any_platform or self._targeted_systems:
             return "essential"
         is_promised = met.start.kind != "module" and (self._named_systems or _ANY_SYSTEM in self._classifiers)
-        return "secondary" if is_promised or met.cause.lacked_by is self._distribution else "incidental"
+        lacks_own_file = met.cause.lacked_by is self._distribution and met.cause.kind != "name"
+        return "secondary" if is_promised or lacks_own_file else "incidental"
 
     @property
     def _is_for_any_platform(self) -> bool:
@@ -138,7 +139,7 @@ class Imports:
             if is_guarded and imported not in lineage(name)
         ]
         guarded: set[str] = set()
-        files = self._distribution.module_files
+        files = self._distribution.modules
         for name in waiting:
             if name not in guarded and name not in always and name in files.paths:
                 guarded.add(name)
@@ -151,5 +152,5 @@ class Imports:
     def _imports_in(self, name: str, code: object) -> list[tuple[str, bool]]:
         if not isinstance(code, Code) or not isinstance(code.summary, ModuleSummary):
             return []
-        is_package = "/__init__." in self._distribution.module_files.paths.get(name, "")
+        is_package = "/__init__." in self._distribution.modules.paths.get(name, "")
         return code.summary.imported_names(name if is_package else parent_of(name))

@@ -189,7 +189,7 @@ class Process:
                 member=module.member,
                 line=self.frame.line or None,
                 chain=tuple(each.name for each in self.running),
-                after=self.handling[-1] if self.handling else None,
+                after=self.handling[-1] if self.handling else cause.after,
             )
         )
 

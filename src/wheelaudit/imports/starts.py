@@ -76,7 +76,7 @@ def is_optional_part(module: str) -> bool:
 
 def packages_of(distribution: Distribution) -> list[Start]:
     """In a namespace such as `google`, those are the outermost packages. The project's own come first."""
-    modules, names = distribution.module_files, []
+    modules, names = distribution.modules, []
     for name in modules.paths:
         if name.count(".") > _DEEPEST_NAMESPACE:
             break
@@ -103,7 +103,7 @@ def _is_meant_for_import(distribution: Distribution, name: str) -> bool:
         return False  # A backport.
     if is_named_for(distribution, name) and top_of(name) not in STRAY_TOP_FOLDERS - {distribution.project}:
         return True
-    path = distribution.module_files.paths[name]
+    path = distribution.modules.paths[name]
     if name in DEVELOPMENT_SCRIPTS or is_auxiliary(path):
         return False
     if "." in name:
@@ -133,7 +133,7 @@ def _entry_points(distribution: Distribution) -> Iterator[tuple[EntryPoint, str]
 
 def _is_beside_the_scripts(name: str, distribution: Distribution) -> bool:
     """A script's own folder comes first on its search path."""
-    if name in distribution.module_files.tops:
+    if name in distribution.modules.tops:
         return False
     endings = tuple(f"{folder}/{name}.py" for folder in (".data/scripts", "../bin", "../Scripts"))
     return any(member.name.endswith(endings) for member in distribution.contents.members)
@@ -141,7 +141,7 @@ def _is_beside_the_scripts(name: str, distribution: Distribution) -> bool:
 
 def inner_modules(distribution: Distribution) -> Iterator[tuple[str, str]]:
     """The names and paths of its packages' own source files, those nearest the top first. Tests are left out."""
-    paths = distribution.module_files.paths
+    paths = distribution.modules.paths
     packages = {start.module for start in packages_of(distribution)}
     for name, path in paths.items():
         # Inside a package, a folder with no `__init__` usually holds data.

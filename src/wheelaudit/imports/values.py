@@ -61,6 +61,7 @@ class Module:
     star_sources: list["Module"] = field(default_factory=list)  # Their unknown names may be its own too.
     standard_stars: list["Named"] = field(default_factory=list)
     failure: Cause | None = None
+    did_without: Cause | None = None  # An absent package that it has a handler for.
     doubts: list[Cause] = field(default_factory=list)  # What may stop it, and a handler has hidden so far.
 
     @property

@@ -206,7 +206,7 @@ def _judge(linkage: Linkage, loadable: Loadable) -> NoInitFunction | None:
 
     failure = NoInitFunction(loadable, expected, _other_init_functions(loadable, expected))
     name = module_name(path)
-    if name and linkage.distribution.module_files.has_import_of(name):
+    if name and linkage.distribution.modules.has_import_of(name):
         return failure
     if not is_offered_for_import or linkage.words.load_libraries:
         return None

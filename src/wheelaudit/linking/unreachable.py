@@ -190,7 +190,7 @@ class _Judge:
         """A wheel that was not read may hold the package's `__init__`, or be imported to load what all share."""
         distribution = self._distribution
         top = _top_folder(load.root, distribution)
-        if top and self._linkage.dependencies.unread and distribution.module_files.is_shared_namespace(top):
+        if top and self._linkage.dependencies.unread and distribution.modules.is_shared_namespace(top):
             return True
         return bool(self._linkage.unread_parts and (unread_imports(load) or not load.is_by_package))
 

@@ -35,7 +35,7 @@ class Words:
 
     def __init__(self, distribution: Distribution) -> None:
         self._distribution = distribution
-        self._has = cache(distribution.module_files.has_text)
+        self._has = cache(distribution.modules.has_text)
 
     def mention(self, name: str) -> bool:
         return self._has(re.escape(name.encode(errors="replace")))
@@ -72,7 +72,7 @@ class Words:
     @cached_property
     def load_at_startup(self) -> bool:
         """Whether a .pth file runs code that may load a library or add a folder."""
-        for path, member in self._distribution.module_files.files.items():
+        for path, member in self._distribution.modules.files.items():
             if path.endswith(".pth") and "/" not in path:
                 with contextlib.suppress(Malformed):
                     text = self._distribution.contents.read(member.name)

@@ -197,26 +197,6 @@ def _table() -> str:
     return (DATA / "stdlib.names").read_text("utf-8")
 
 
-def modules(version: VersionTuple) -> frozenset[str]:
-    """The top-level modules of one Python, on any platform. An unknown version gets the nearest one's."""
-    import stdlibs
-
-    major, minor = max((known for known in _versions() if known <= version), default=_versions()[0])
-    return stdlibs.stdlib_module_names(f"{major}.{minor}")
-
-
-def versions_with(module: str) -> list[VersionTuple]:
-    """The versions of Python 3 that have a top-level module, oldest first."""
-    return [version for version in _versions() if version >= (3, 0) and module in modules(version)]
-
-
-@functools.cache
-def _versions() -> list[VersionTuple]:
-    import stdlibs
-
-    return sorted(tuple(map(int, version.split("."))) for version in stdlibs.KNOWN_VERSIONS)
-
-
 def pypi_refuses(project: str) -> bool:
     """Whether PyPI refuses to create a project because a standard module or submodule has its name."""
     return canonicalize_name(project) in _refused_projects()

@@ -7,8 +7,8 @@ from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
 from wheelaudit.imports.layout import is_development_only, is_private, is_vendored
+from wheelaudit.modules import EXTENSION_SUFFIXES, folders_above, module_name
 from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
-from wheelaudit.python.tree import EXTENSION_SUFFIXES, folders_above, module_name
 from wheelaudit.release.packages import (
     dependencies_at_hand,
     importable_files,

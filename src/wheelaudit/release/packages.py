@@ -16,9 +16,9 @@ from wheelaudit.metadata.dist_info import import_names, parse_record
 from wheelaudit.metadata.entry_points import parse_entry_points
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.metadata.requirements import extras_named, named_versions
+from wheelaudit.modules import module_name
 from wheelaudit.names import base_name, folder_of
 from wheelaudit.placement import SCRIPTS
-from wheelaudit.python.tree import module_name
 from wheelaudit.sources.model import Member
 from wheelaudit.words import KIB
 

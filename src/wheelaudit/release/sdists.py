@@ -17,8 +17,8 @@ from wheelaudit.imports.layout import (
 )
 from wheelaudit.metadata.build_files import COMPILED_SUFFIXES, NamedFile, is_build_file, named_files
 from wheelaudit.metadata.filenames import version_of
+from wheelaudit.modules import folders_above, module_name, parent_of
 from wheelaudit.names import base_name, folder_of, may_be_library
-from wheelaudit.python.tree import folders_above, module_name, parent_of
 from wheelaudit.release.packages import importable_files, is_named_for
 from wheelaudit.sources.model import Member
 
@@ -164,7 +164,7 @@ def _in_packages(sdist: Sdist) -> Iterator[str]:
 
 def _is_in_own_package(path: str, wheel: Distribution) -> bool:
     """In a namespace, the other packages may be other projects'."""
-    tree = wheel.modules.tree
+    tree = wheel.modules
     return not tree.is_shared_namespace(parent_of(module_name(path) or "")) or folder_of(path) in tree.folders
 
 
@@ -173,7 +173,7 @@ def _is_missed(path: str, wheel: Distribution, sources_left_out: set[str]) -> bo
     if is_development_only(path) or stem in DEVELOPMENT_SCRIPTS:
         return False
     folder = folder_of(path)
-    is_single = folder in wheel.modules.tree.folders
+    is_single = folder in wheel.modules.folders
     if is_single and (is_private(stem) or stem == "__init__"):
         return False
     is_in_package = is_single or f"{folder}/__init__.py" in sources_left_out
@@ -182,7 +182,7 @@ def _is_missed(path: str, wheel: Distribution, sources_left_out: set[str]) -> bo
     # The packages of a compiled project also hold the scripts that build it, and other projects' sources.
     if is_in_package and not is_single and not is_private(path) and not is_vendored(path):
         return True
-    return any(wheel.modules.importers_of(module_name(path) or ""))
+    return wheel.modules.has_import_of(module_name(path) or "")
 
 
 def modules_without_source(sdist: Sdist) -> Iterator[tuple[Distribution, Member]]:

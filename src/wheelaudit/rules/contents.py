@@ -11,9 +11,9 @@ from wheelaudit.failures import NAMES
 from wheelaudit.imports.layout import STRAY_TOP_FOLDERS, is_development_only, is_test
 from wheelaudit.metadata.dist_info import import_names
 from wheelaudit.metadata.filenames import project_of
+from wheelaudit.modules import folders_above, module_name
 from wheelaudit.names import LIBRARY_NAME, base_name, folder_of
 from wheelaudit.placement import Loadable
-from wheelaudit.python.tree import folders_above, module_name
 from wheelaudit.release.model import Release
 from wheelaudit.release.packages import (
     importable_files,
@@ -215,7 +215,7 @@ def not_executable(wheel: Distribution) -> Iterator[Fault]:
             remedy="run `chmod +x` on it before the wheel is packed",
             member=name,
             noun="program",
-            severity="note" if wheel.modules.changes_file_modes else "warning",
+            severity="note" if wheel.modules.has_text(rb"(?m)^[^#\n]*chmod", word="chmod") else "warning",
         )
 
 
@@ -299,12 +299,12 @@ def _is_sourceless_module(member: Member, wheel: Distribution) -> bool:
     """Whether it is bytecode with no source, and is imported or in a package of bytecode."""
     if not member.name.endswith(".pyc"):
         return False
-    name = member.name.removesuffix(".pyc").removesuffix("/__init__").replace("/", ".")
-    module = wheel.modules.tree.find(name)
-    if module is None or module.kind != "bytecode":
+    files_of = wheel.modules.by_stem
+    stem, package = member.name.removesuffix(".pyc"), f"{folder_of(member.name)}/__init__"
+    if files_of.get(stem) != [member.name] or "." in stem:
         return False
-    package = wheel.modules.tree.find(module.package)
-    return name in wheel.modules.reached or (package is not None and package.kind == "bytecode")
+    name = stem.removesuffix("/__init__").replace("/", ".")
+    return files_of.get(package) == [f"{package}.pyc"] or wheel.modules.has_import_of(name)
 
 
 def _leftover_kind(member: Member, project: str) -> str | None:

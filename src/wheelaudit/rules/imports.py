@@ -179,9 +179,7 @@ def extension_missing(audit: Audit) -> Iterator[Fault]:
     no sign of why.
     """
     wheel = audit.distribution
-    has_compiled_code = wheel.loadables or any(
-        path.endswith((".so", ".pyd")) for path in wheel.module_files.files
-    )
+    has_compiled_code = wheel.loadables or any(path.endswith((".so", ".pyd")) for path in wheel.modules.files)
     if has_compiled_code or not any(platform.format for platform in wheel.platforms):
         return
     handled = (cause for followed in audit.imports.followed.values() for cause in followed.handled)

@@ -81,7 +81,7 @@ def _weight(member: Member) -> int:
     """Libraries say most about a failed import, and then Python code."""
     if member.binary:
         return 2
-    return 1 if member.python else 0
+    return 1 if member.name.endswith(".py") else 0
 
 
 def _reinstall(distribution: Distribution) -> str:

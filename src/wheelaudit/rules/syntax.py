@@ -65,7 +65,7 @@ def _beyond_the_imports(audit: Audit, oldest: VersionTuple) -> Iterator[Fault]:
     for name, path in inner_modules(wheel):
         if name in always or is_optional_part(name):
             continue
-        member = wheel.module_files.files[path]
+        member = wheel.modules.files[path]
         size += 0 if name in imports.reached else member.size
         if size > limits.UNREACHED_SOURCES_SIZE.maximum:
             skipped += 1

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import functools
 import os
 import stat
 from collections.abc import Hashable, Iterator, Sequence
@@ -12,9 +11,8 @@ from typing import BinaryIO
 
 from wheelaudit import limits
 from wheelaudit.binary.view import require_inside
-from wheelaudit.errors import AuditError, Malformed, reason_of
+from wheelaudit.errors import Malformed, reason_of
 from wheelaudit.files import decode, files_below
-from wheelaudit.python.source import Source as PythonSource
 from wheelaudit.sources.model import Contents
 from wheelaudit.sources.scan import Scanned, Source, in_order
 from wheelaudit.sources.source import Advance, Entry, ignore_progress
@@ -107,16 +105,6 @@ class _FileReader:
                 yield _LargeFile(handle, entry.size, self._advance)
         except OSError as error:
             raise Malformed(reason_of(error)) from None
-
-    def keep(self, entry: FileEntry) -> PythonSource:
-        return PythonSource(entry.size, functools.partial(_read_again, entry))
-
-
-def _read_again(entry: FileEntry) -> bytes:
-    try:
-        return _FileReader(advance=ignore_progress).read(entry)
-    except Malformed:
-        raise AuditError(f"{entry.path} changed while it was being read") from None
 
 
 class _LargeFile:

@@ -10,7 +10,6 @@ from wheelaudit.binary.model import Binary, MemberKind
 from wheelaudit.errors import Malformed, ReadError
 from wheelaudit.metadata.dist_info import DistInfo
 from wheelaudit.metadata.filenames import FileName
-from wheelaudit.python.source import Source as PythonSource
 
 IrregularityKind = Literal[
     # Of a whole ZIP archive.
@@ -65,9 +64,6 @@ class Member(NamedTuple):
     binary: Binary | None = None
     link: str = ""  # Where a link in a tar file leads, from the archive's root.
     executable: bool = False  # Whether it has an execute bit once it is installed.
-    python: PythonSource | None = (
-        None  # For the Python files of a wheel or installed distribution to be judged.
-    )
 
 
 class HashedFile(NamedTuple):

@@ -21,7 +21,6 @@ from wheelaudit.errors import Malformed, OverLimit, ReadError
 from wheelaudit.metadata.secrets import has_secret_marker
 from wheelaudit.names import may_be_library
 from wheelaudit.policy.platforms import BinaryFormat
-from wheelaudit.python.source import Source as PythonSource
 from wheelaudit.sources.model import Member
 from wheelaudit.sources.pool import Cancelled, Pool
 from wheelaudit.sources.source import Entry, EntryT, LargeMember, Overlap, Plan, Reader
@@ -57,7 +56,6 @@ class FullPass:
         self.pool = pool
         # By SHA-256.
         self._parsed: dict[tuple[bytes, bool, bool], Parsed] = {}
-        self._python_files: dict[bytes, PythonSource] = {}
 
     def wants(self, entry: Entry) -> bool:
         return True
@@ -79,11 +77,6 @@ class FullPass:
         except Overlap:
             return unread_member(entry)  # The source notes it as an irregularity.
 
-        python = None
-        if plan.python_files.get(entry.name) is entry:
-            python = self._python_files.get(sha256) or self._python_files.setdefault(
-                sha256, reader.keep(entry)
-            )
         return Member(
             name=entry.name,
             size=entry.size,
@@ -93,7 +86,6 @@ class FullPass:
             kind=identity.kind,
             binary=identity.binary,
             executable=entry.executable,
-            python=python,
         )
 
     def _read_once(

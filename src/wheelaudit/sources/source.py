@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol, TypeVar
 from wheelaudit import limits
 from wheelaudit.binary.view import View
 from wheelaudit.errors import Malformed
-from wheelaudit.python.source import Source as PythonSource
 
 # Is told how many stored bytes were just read. It raises if the run has been stopped.
 Advance = Callable[[int], None]
@@ -55,10 +54,6 @@ class Reader(Protocol[EntryT_contra]):
 
     def open_large(self, entry: EntryT_contra) -> AbstractContextManager[LargeMember]: ...
 
-    def keep(self, entry: EntryT_contra) -> PythonSource:
-        """A cheap way to have a Python file's bytes again later. The pass has found them intact."""
-        ...
-
 
 def enforce_path_limits(names: Iterable[str]) -> None:
     """Every folder above a member is named at some point, which costs its depth times the length of its path."""
@@ -74,7 +69,6 @@ class Plan(NamedTuple):
     """What is wanted of one source's members, besides what is found out about all."""
 
     algorithms: Mapping[str, str] = {}  # By name, where RECORD uses another than SHA-256.
-    python_files: Mapping[str, Entry] = {}
     device_code: bool = True
     instructions: bool = True  # Whether all host code is searched for the instructions of newer CPUs.
 

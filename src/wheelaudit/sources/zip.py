@@ -11,15 +11,13 @@ from packaging.utils import canonicalize_name
 from wheelaudit.errors import Malformed, OverLimit, ReadError
 from wheelaudit.metadata.dist_info import DistInfo, Record, other_algorithms
 from wheelaudit.metadata.filenames import is_wheel_name, split_file_name
-from wheelaudit.python.source import Candidate, sources_to_keep
-from wheelaudit.python.source import Source as PythonSource
 from wheelaudit.sources.inflate import SnapshotView, Stream, inflate_whole
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.metadata_files import MetadataFiles, is_pkg_info
 from wheelaudit.sources.model import Contents, Irregularity
 from wheelaudit.sources.scan import Scanned, Source, in_order
 from wheelaudit.sources.source import Advance, Plan, enforce_path_limits
-from wheelaudit.sources.zip_format import DEFLATED, ZipEntry, read_directory, seek_data
+from wheelaudit.sources.zip_format import ZipEntry, read_directory, seek_data
 from wheelaudit.words import KIB
 
 _HASH_STEP = 512 * KIB
@@ -65,7 +63,7 @@ class ZipSource(Source[ZipEntry]):
         folder = self._dist_info_folders.folder
         is_needed = folder and self._metadata_files.record_may_name_other_algorithms(folder)
         algorithms = other_algorithms(self._record.rows) if is_needed and self._record else {}
-        return Plan(algorithms, self._python_files())
+        return Plan(algorithms)
 
     @cached_property
     def info(self) -> DistInfo:
@@ -125,13 +123,6 @@ class ZipSource(Source[ZipEntry]):
     def _record(self) -> Record | None:
         return self._metadata_files.record(self._dist_info_folders.folder)
 
-    def _python_files(self) -> dict[str, ZipEntry]:
-        if not self._is_wheel:
-            return {}
-        entries = self._metadata_files.entries
-        candidates = (Candidate(entry.name, entry.size, entry.stored_size) for entry in entries.values())
-        return {name: entries[name] for name in sources_to_keep(candidates)}
-
     @cached_property
     def _dist_info_folders(self) -> DistInfo:
         """Of several folders, the one that the wheel's name points to is read."""
@@ -177,9 +168,3 @@ class _ZipReader:
             resume=lambda snapshot: Stream(self._handle, entry, start, snapshot),
             advance=self._advance,
         )
-
-    def keep(self, entry: ZipEntry) -> PythonSource:
-        start = seek_data(self._handle, entry, irregularities=[])
-        if entry.method == DEFLATED and entry.stored_size:
-            return PythonSource.from_deflated(self._handle.read(entry.stored_size), entry.size)
-        return PythonSource.from_bytes(inflate_whole(self._handle, entry, start))

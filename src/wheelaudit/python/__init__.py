@@ -1,1 +1,0 @@
-"""A distribution's modules, their imports and their syntax."""
