@@ -129,6 +129,13 @@ def test_a_requirement_with_no_file_for_one_platform(shelf, resolve):
     assert resolve("--strict").status == 0
 
 
+def test_a_reason_that_goes_through_every_release_is_summed_up(shelf, resolve):
+    for minor in range(12):
+        shelf.add("base", f"1.{minor}", tag=f"cp39-cp39-{LINUX}" if minor % 2 else f"py3-none-{WINDOWS}")
+    pure_user("base>=1", platform=LINUX)
+    assert resolve().only(RULE)["message"].endswith(". No suitable release of base has a wheel for it.")
+
+
 def test_an_old_python_that_the_requirements_leave_behind(shelf, resolve):
     shelf.add("base", "1", requires_python=">=3.12")
     pure_user("base")

@@ -30,7 +30,7 @@ from wheelaudit.names import base_name
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.release.selection import preference
-from wheelaudit.words import format_version
+from wheelaudit.words import format_version, join_words, sorted_unique
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -75,6 +75,7 @@ _NO_SOLUTION = re.compile(r"No solution found when resolving.*?cause: (?P<reason
 _INDEX_FAILED = re.compile(r"hint: (An index|Packages were unavailable)|invalid package format")
 _NEEDS_BUILDING = re.compile(r"hint: Wheels are required for `([\w.-]+)`")
 _NO_FILE_FOR_MACHINE = re.compile(r"no wheels with a matching|does not satisfy Python|requires? Python")
+_NO_WHEELS = re.compile(r" ([a-z0-9][\w.-]*)\S* ha(?:s|ve) no wheels with a matching")
 _ABOUT_THE_STAND_IN = re.compile(
     r" And because only ([\w.-]+)\S* is available and you require \1\S*, we .*| \(e\.g\., `[^`]*`\)"
 )
@@ -199,10 +200,14 @@ class Uv:
         if not failure or _INDEX_FAILED.search(text):
             raise _error("resolve the requirements", done)
         reason = _ABOUT_THE_STAND_IN.sub("", failure["reason"])
+        lacks_files = bool(_NO_FILE_FOR_MACHINE.search(reason))
+        lacking = sorted_unique(_NO_WHEELS.findall(reason))
+        if lacking and len(reason) > _LONGEST_REASON:  # It goes through the releases one range at a time.
+            reason = f"No suitable release of {join_words(lacking, last='or')} has a wheel for it."
         return NoSolution(
             _quotable(reason),
             frozenset(_NEEDS_BUILDING.findall(text)),
-            bool(_NO_FILE_FOR_MACHINE.search(reason)),
+            lacks_files,
         )
 
     def install(
