@@ -131,7 +131,19 @@ class Audit:
     @cached_property
     def blamed_dependencies(self) -> list[tuple[Failure, list[Distribution]]]:
         """Each failure that another version of a dependency might cure. The one that lacks something comes first."""
-        return [(failure, [blamed]) for failure in self._load_failures if (blamed := _blamed(failure))]
+        found: list[tuple[Failure, list[Distribution]]] = []
+        for load in self._load_failures:
+            is_beside_the_point = isinstance(load, MissingLibrary) and (
+                load.is_only_carried or load.has_alternative
+            )
+            if (blamed := _blamed(load)) and not is_beside_the_point:
+                found.append((load, [blamed]))
+        for failure in self.failures(ImportFailure):
+            if others := [
+                each for each in (*failure.lacked_by, *failure.found_in) if each is not self.distribution
+            ]:
+                found.append((failure, others))
+        return found
 
     @cached_property
     def oldest_tags(self) -> tuple[str, ...]:

@@ -19,6 +19,16 @@ from wheelaudit.settings import Expectation, Settings
 from wheelaudit.sources.model import Contents, Member
 from wheelaudit.words import VersionTuple, sorted_unique
 
+_SYSTEM_CLASSIFIERS = {
+    "Operating System :: POSIX": ("linux", "macos"),
+    "Operating System :: POSIX :: Linux": ("linux",),
+    "Operating System :: Unix": ("linux", "macos"),
+    "Operating System :: MacOS": ("macos",),
+    "Operating System :: MacOS :: MacOS X": ("macos",),
+}
+_WINDOWS_CLASSIFIER = "Operating System :: Microsoft"
+_ANY_SYSTEM = "Operating System :: OS Independent"
+
 
 class InstalledFor(NamedTuple):
     python: Python | None  # None for another interpreter than CPython.
@@ -74,6 +84,29 @@ class Distribution:
     @cached_property
     def platforms(self) -> tuple[Platform, ...]:
         return (self._installed_for.platform,) if self._installed_for else promised_platforms(self.parts)
+
+    @property
+    def is_for_any_platform(self) -> bool:
+        return all(platform.family == "any" for platform in self.platforms)
+
+    @property
+    def claims_any_system(self) -> bool:
+        return _ANY_SYSTEM in self.fields.get("classifiers", [])
+
+    @cached_property
+    def targeted_systems(self) -> set[str]:
+        return {platform.system for target in self.settings.target for platform in target.platform} - {"any"}
+
+    @cached_property
+    def named_systems(self) -> set[str]:
+        """Those that a wheel for any platform says it is for. Empty if it does not say."""
+        if not self.is_for_any_platform:
+            return set()
+        if self.targeted_systems or self.claims_any_system:
+            return self.targeted_systems
+        classifiers = self.fields.get("classifiers", [])
+        systems = {system for each in classifiers for system in _SYSTEM_CLASSIFIERS.get(each, ())}
+        return systems | {"windows" for each in classifiers if each.startswith(_WINDOWS_CLASSIFIER)}
 
     @cached_property
     def pythons(self) -> list[Python]:

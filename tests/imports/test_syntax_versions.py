@@ -1,6 +1,5 @@
 """`syntax-too-new` and `syntax-invalid`."""
 
-
 import pytest
 
 from support.environments import plain_venv

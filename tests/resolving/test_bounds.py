@@ -4,7 +4,7 @@ import pytest
 
 from support.damage import renamed
 from support.platforms import LINUX
-from support.resolving import linking_user
+from support.resolving import THING, linking_user, pure_user
 from support.wheels import binary, make_wheel
 
 TEN = [f"1.{minor}" for minor in range(10)]
@@ -99,3 +99,94 @@ def test_the_torch_advice_names_only_what_was_seen_to_link(shelf, resolve, versi
     assert remedies(result, "requirement-too-loose") == {
         "require torch==2.4.*, which it was seen to link with"
     }
+
+
+USES_THING = "from base import thing\n"
+
+
+def history(shelf, releases, working, name="base", **options):
+    for version in releases:
+        shelf.add(name, version, THING if version in working else "", **options)
+
+
+@pytest.mark.parametrize(
+    ("line", "releases", "working", "bound"),
+    [
+        ("base>=1.1", TEN, TEN[4:], ">=1.4"),
+        ("base>=1.1", TEN, TEN[:7], "<1.7"),
+        ("base", TEN, TEN[1:3], "<1.3"),
+        ("base", TEN, TEN[:1], "<1.1"),
+        ("base", ["2.3.3", "2.3.4", "2.3.5", "2.3.6"], ["2.3.3", "2.3.4"], "<2.3.5"),
+        ("base", [str(major) for major in range(60, 86)], [str(major) for major in range(60, 72)], "<72"),
+    ],
+)
+def test_the_nearest_release_that_has_a_name(shelf, resolve, line, releases, working, bound):
+    history(shelf, releases, working)
+    pure_user(line, text=USES_THING)
+    finding = resolve().only("name-missing")
+    assert (finding["severity"], finding["remedy"]) == ("error", f"require base{bound}")
+    assert "on Python" not in finding["message"]
+    pure_user(line, f"base{bound}", text=USES_THING)
+    result = resolve()
+    assert (result.json["findings"], result.json["left_out"]) == ([], [])
+
+
+def test_one_bound_cures_every_name(shelf, resolve):
+    for minor in range(8):
+        shelf.add("base", f"1.{minor}", "first = 1\n" * (minor >= 2) + "second = 1\n" * (minor >= 5))
+    pure_user("base>=1", text="from base import first\nfrom base import second\n")
+    assert remedies(resolve(), "name-missing") == {"require base>=1.5"}
+
+
+def test_a_warning_that_no_release_cures_does_not_hide_the_bound(shelf, resolve):
+    history(shelf, TEN, TEN[4:])
+    members = {"demo/__init__.py": USES_THING, "demo/tools.py": "from base import never\n"}
+    make_wheel("dist", members, requires=["base>=1"])
+    advice = {finding["severity"]: finding["remedy"] for finding in resolve().findings("name-missing")}
+    assert advice["error"] == "require base>=1.4"
+    assert ">=" not in advice["warning"]
+
+
+def test_a_name_that_no_release_has_takes_one_more_look_at_most(shelf, resolve):
+    history(shelf, TEN, working=())
+    pure_user("base>=1", text=USES_THING)
+    result = resolve()
+    assert (
+        result.only("name-missing")["remedy"]
+        == "correct the import: no release of base that was tried has it"
+    )
+    assert result.json["bisections"] == [
+        {"file": "demo-1.0-py3-none-any.whl", "project": "base", "working": [], "failing": ["1.0", "1.9"]}
+    ]
+
+
+def test_an_old_requirement_is_raised_rather_than_its_own_requirement_capped(shelf, resolve):
+    history(shelf, "123", working="12", name="low")
+    for minor in range(6):
+        shelf.add("base", f"1.{minor}", "from low import thing\n" if minor < 3 else THING, requires=["low"])
+    pure_user("base>=1", text=USES_THING)
+    assert remedies(resolve(), "name-missing") == {"require base>=1.3"}
+
+
+def test_a_requirement_of_a_requirement_is_capped_where_nothing_newer_helps(shelf, resolve):
+    history(shelf, "123", working="12", name="low")
+    shelf.add("base", "1", "from low import thing\n", requires=["low"])
+    pure_user("base>=1", text=USES_THING)
+    assert remedies(resolve(), "name-missing") == {"require low<3"}
+
+
+def test_an_old_release_that_the_oldest_python_breaks(shelf, resolve):
+    for minor in range(4):
+        shelf.add("base", f"1.{minor}", "from collections import Mapping\n" * (minor < 2) + THING)
+    pure_user("base>=1", text=USES_THING)
+    assert remedies(resolve(), "name-missing") == {"require base>=1.2"}
+
+
+def test_an_old_wheel_is_not_blamed_where_users_would_build_a_newer_sdist(shelf, resolve):
+    shelf.add("base", "1", "")
+    pure_user("base", text=USES_THING)
+    assert resolve().rules == {"name-missing": "error"}
+    shelf.add_sdist("base", "2")
+    result = resolve()
+    assert result.rules == {}
+    assert "Not checked: base (only an sdist, which is never built)." in result.json["left_out"]

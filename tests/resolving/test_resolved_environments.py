@@ -129,6 +129,21 @@ def test_a_requirement_with_no_file_for_one_platform(shelf, resolve):
     assert resolve("--strict").status == 0
 
 
+def test_only_the_systems_that_a_wheel_names_are_promised(shelf, resolve, configure):
+    shelf.add("base", "1", tag=f"py3-none-{WINDOWS}")
+    pure_user("base", metadata=["Classifier: Operating System :: Microsoft :: Windows"])
+    result = resolve()
+    assert (result.findings(RULE), {each["platform"] for each in result.json["resolved"]}) == ([], {WINDOWS})
+    configure('[[tool.wheelaudit.target]]\nplatform = "macosx_14_0_arm64"')
+    assert "installed on macosx_14_0_arm64 with" in resolve().only(RULE)["message"]
+
+
+def test_the_pythons_between_the_ends_are_still_tried(shelf, resolve):
+    shelf.add("base", "1")
+    pure_user("base", text="import sys, base\nif sys.version_info[:2] == (3, 12):\n    import distutils\n")
+    assert "on Python 3.12" in resolve().only("module-missing")["message"]
+
+
 def test_a_reason_that_goes_through_every_release_is_summed_up(shelf, resolve):
     for minor in range(12):
         shelf.add("base", f"1.{minor}", tag=f"cp39-cp39-{LINUX}" if minor % 2 else f"py3-none-{WINDOWS}")

@@ -54,6 +54,11 @@ class Resolution:
     bisections: list[Bisection] = field(default_factory=list)
     unresolved: list[str] = field(default_factory=list)  # The Pythons and tags that uv has no target for.
 
+    def found_none_of(self, project: str) -> bool:
+        """Whether other releases of it were tried, and none works."""
+        searches = [bisection for bisection in self.bisections if bisection.project == project]
+        return bool(searches) and not any(bisection.working for bisection in searches)
+
     def bounds_for(self, failure: Failure) -> Sequence[Bound]:
         """The tightest that cure it. The project's other bound comes too, lest a failing version be advised."""
         curing = [bound for bound in self.bounds if symptom_of(failure) in bound.cures]

@@ -13,16 +13,6 @@ from wheelaudit.imports.following import Followed, Met, Reached, follow
 from wheelaudit.imports.summary import ModuleSummary
 from wheelaudit.modules import lineage, parent_of
 
-_SYSTEM_CLASSIFIERS = {
-    "Operating System :: POSIX": ("linux", "macos"),
-    "Operating System :: POSIX :: Linux": ("linux",),
-    "Operating System :: Unix": ("linux", "macos"),
-    "Operating System :: MacOS": ("macos",),
-    "Operating System :: MacOS :: MacOS X": ("macos",),
-}
-_WINDOWS_CLASSIFIER = "Operating System :: Microsoft"
-_ANY_SYSTEM = "Operating System :: OS Independent"
-
 
 class Imports:
     def __init__(self, distribution: Distribution, environments: Sequence[Environment]) -> None:
@@ -43,11 +33,15 @@ class Imports:
     @cached_property
     def failures(self) -> list[ImportFailure]:
         by_site: dict[object, list[Met]] = {}
-        for followed in self.followed.values():
-            for met in followed.met:
-                if self._counts(met):
-                    by_site.setdefault(met.cause.site, []).append(met)
-        failures = (self._failure(group) for group in by_site.values())
+        telling = set()
+        for environment, followed in self.followed.items():
+            # What is only possible while a requirement is unread, an environment that has it settles.
+            is_partial = any({*environment.distributions} < {*other.distributions} for other in self.followed)
+            for met in filter(self._counts, followed.met):
+                by_site.setdefault(met.cause.site, []).append(met)
+                if not is_partial or met.cause.confidence != "possible":
+                    telling.add(met.cause.site)
+        failures = (self._failure(group) for site, group in by_site.items() if site in telling)
         return [failure for failure in failures if failure.machines]
 
     def _counts(self, met: Met) -> bool:
@@ -67,9 +61,18 @@ class Imports:
 
         worst = min(group, key=weight)
         cause = worst.cause
-        # Where a dependency was not read, its part in the failure could not be seen.
-        involved = {each.project for each in (cause.distribution, cause.lacked_by) if each}
-        informed = [each for each in self.followed if involved <= each.by_project.keys()]
+        # Only where the same release of a dependency is, could the failure have been seen.
+        involved = [
+            {each.release_name for each in (met.cause.distribution, met.cause.lacked_by) if each}
+            for met in group
+        ]
+        informed = [
+            environment
+            for environment in self.followed
+            if any(
+                releases <= {each.release_name for each in environment.distributions} for releases in involved
+            )
+        ]
         tried = self._promised(machine for environment in informed for machine in environment.machines)
         machines = self._promised(machine for met in group for machine in met.machines)
         stakes = worst.start.stakes(self._distribution, cause)
@@ -87,7 +90,7 @@ class Imports:
         )
 
     def _promised(self, machines: Iterable[Machine]) -> tuple[Machine, ...]:
-        systems = self._named_systems
+        systems = self._distribution.named_systems
         return tuple(
             dict.fromkeys(each for each in machines if not systems or each.platform.system in systems)
         )
@@ -95,35 +98,12 @@ class Imports:
     def _stakes_by_system(self, met: Met, failing: Sequence[Machine], tried: Sequence[Machine]) -> Stakes:
         """The tag `any` alone does not promise that a package is of use on every system."""
         is_everywhere = {each.platform.system for each in failing} >= {each.platform.system for each in tried}
-        if is_everywhere or not self._is_for_any_platform or self._targeted_systems:
+        wheel = self._distribution
+        if is_everywhere or not wheel.is_for_any_platform or wheel.targeted_systems:
             return "essential"
-        is_promised = met.start.kind != "module" and (self._named_systems or _ANY_SYSTEM in self._classifiers)
+        is_promised = met.start.kind != "module" and (wheel.named_systems or wheel.claims_any_system)
         lacks_own_file = met.cause.lacked_by is self._distribution and met.cause.kind != "name"
         return "secondary" if is_promised or lacks_own_file else "incidental"
-
-    @property
-    def _is_for_any_platform(self) -> bool:
-        return all(platform.family == "any" for platform in self._distribution.platforms)
-
-    @property
-    def _classifiers(self) -> Sequence[str]:
-        return self._distribution.fields.get("classifiers", [])
-
-    @cached_property
-    def _targeted_systems(self) -> set[str]:
-        return {
-            platform.system for target in self._distribution.settings.target for platform in target.platform
-        } - {"any"}
-
-    @cached_property
-    def _named_systems(self) -> set[str]:
-        """Those that a wheel for any platform says it is for. Empty if it does not say."""
-        if not self._is_for_any_platform:
-            return set()
-        if self._targeted_systems or _ANY_SYSTEM in self._classifiers:
-            return self._targeted_systems
-        systems = {system for each in self._classifiers for system in _SYSTEM_CLASSIFIERS.get(each, ())}
-        return systems | {"windows" for each in self._classifiers if each.startswith(_WINDOWS_CLASSIFIER)}
 
     def is_chosen_by_code(self, module: str) -> bool:
         """Whether the package imports it under a test or a handler, and so knows when it can be had."""

@@ -100,7 +100,7 @@ def _audit(
 
     audit = audit_of(platforms)
     if faults_in(audit):
-        bisector = Bisector(planner, installer, resolution, audit.environments)
+        bisector = Bisector(planner, installer, audit, resolution)
         checked = [_as_users_get_it(ends, bisector) for ends in platforms]
         if checked != platforms:
             platforms, audit = checked, audit_of(checked)
@@ -118,7 +118,9 @@ def _as_users_get_it(ends: Ends, bisector: Bisector) -> Ends:
     def checked(choice: Choice | None) -> Choice | None:
         if not choice:
             return None
-        blamed = {project for fault in bisector.faults(choice) for project in fault.projects} - choice.lowered
+        blamed = {
+            project for fault in bisector.reported_faults(choice) for project in fault.projects
+        } - choice.lowered
         constraints: list[str] = []
         for pin in [pin for pin in choice.pins if pin.project in blamed]:
             newer = f"{pin.project}>{pin.version.public}"

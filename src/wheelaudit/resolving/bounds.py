@@ -50,17 +50,25 @@ class _Trial(NamedTuple):
 class Bisector:
     """For one wheel."""
 
-    def __init__(
-        self,
-        planner: Planner,
-        installer: Installer,
-        resolution: Resolution,
-        environments: Sequence[Environment],
-    ) -> None:
-        self._environments = environments
+    def __init__(self, planner: Planner, installer: Installer, audit: Audit, resolution: Resolution) -> None:
+        """`audit` has both ends on every platform."""
         self.planner, self._installer, self._resolution = planner, installer, resolution
+        self._environments = audit.environments
+        self._reported = {fault.symptom for fault in faults_in(audit)}
+        self._blamed = {
+            each
+            for failure, blamed in audit.blamed_dependencies
+            for each in blamed
+            if failure.severity != "note"
+        }
         self._faults: dict[tuple[object, ...], list[Fault]] = {}
         self._explained: set[tuple[object, ...]] = set()
+
+    def reported_faults(self, choice: Choice) -> list[Fault]:
+        """Those at one end that the report will have. What fails on one system alone may be only a note there."""
+        if self._blamed.isdisjoint(self._installer.environment(self.planner, choice).distributions):
+            return []
+        return [fault for fault in self.faults(choice) if fault.symptom in self._reported]
 
     def faults(self, choice: Choice) -> list[Fault]:
         key = (choice.machine, choice.pins, choice.local)
@@ -75,7 +83,7 @@ class Bisector:
         """Add a bound for each requirement that fails at either end. Platforms that fail alike share one search."""
         for choice, other in ((ends.oldest, ends.newest), (ends.newest, ends.oldest)):
             by_projects: dict[tuple[str, ...], list[Fault]] = {}
-            for fault in self.faults(choice) if choice else ():
+            for fault in self.reported_faults(choice) if choice else ():
                 by_projects.setdefault(fault.projects[:1], []).append(fault)
             for (project,), faults in by_projects.items():
                 assert choice is not None
@@ -91,7 +99,7 @@ class Bisector:
                 continue
             search = _Search(self, project, _Trial(version, choice, self.faults(choice)), faults, upwards)
             bound = search.bound(other.version_of(project) if other else None)
-            if len(search.trials) > 1:
+            if len(search.trials) > 1 and search.summary() not in self._resolution.bisections:
                 self._resolution.bisections.append(search.summary())
             if bound:
                 self._resolution.bounds.append(bound)
@@ -126,17 +134,12 @@ class _Search:
         self, bisector: Bisector, project: str, start: _Trial, faults: Sequence[Fault], upwards: bool
     ) -> None:
         self._bisector, self._project, self._start, self._upwards = bisector, project, start, upwards
-        self._faults = faults
         self._symptoms = frozenset(fault.symptom for fault in faults)
         self._mildest: Severity = "warning"  # Of the faults that a release must not have.
         self.trials = {start.version: start}
 
     def bound(self, at_other_end: Version | None) -> Bound | None:
-        """If no release cures the warnings too, one that cures the errors will do."""
         working = self._any_that_works(at_other_end)
-        if not working and any(fault.severity == "error" for fault in self._faults):
-            self._mildest = "error"
-            working = next(filter(self._works, self.trials.values()), None)
         if not working:
             return None
         while between := self._between(self._failing_beside(working), working.version):
@@ -159,9 +162,9 @@ class _Search:
 
         return Bisection(self._bisector.planner.wheel.name, self._project, versions(True), versions(False))
 
-    def _own_faults(self, trial: _Trial) -> set[Symptom]:
+    def _own_faults(self, trial: _Trial) -> set[Fault]:
         return {
-            fault.symptom
+            fault
             for fault in trial.faults
             if (fault.symptom in self._symptoms or self._project in fault.projects)
             and not is_milder(fault.severity, than=self._mildest)
@@ -186,6 +189,12 @@ class _Search:
         if not far:
             return None if self._upwards else next(filter(self._works, self._ever_older()), None)
         if self._works(far):
+            return far
+        has_errors = [
+            any(fault.severity == "error" for fault in self._own_faults(each)) for each in (self._start, far)
+        ]
+        if has_errors == [True, False]:  # No release may cure the warnings too.
+            self._mildest = "error"
             return far
         if self._own_faults(far) == self._own_faults(self._start):  # The version has nothing to do with it.
             return None

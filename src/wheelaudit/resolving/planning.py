@@ -71,7 +71,10 @@ class Planner:
     def _sort_machines(self) -> None:
         by_tag: dict[str, list[Machine]] = {}
         unresolved: list[str] = []
+        systems = self.wheel.named_systems
         for machine in machines_of(self.wheel):
+            if systems and machine.platform.system not in systems:
+                continue
             if not self.lines_on(machine):
                 by_tag.setdefault(machine.platform.tag, []).append(machine)
             elif not self.wheel.pythons:

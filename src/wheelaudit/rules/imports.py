@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.resolution import Resolution
 from wheelaudit.failures import NAMES
 from wheelaudit.imports.failures import Cause, ImportFailure, Kind
 from wheelaudit.rules.contents import packing_remedy
+from wheelaudit.rules.dependencies import bound_remedy
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import format_version
@@ -46,7 +48,7 @@ def import_faults(audit: Audit, *kinds: Kind) -> Iterator[Fault]:
         if cause.kind in kinds and cause.distribution and cause.member not in damaged:
             yield Fault(
                 message=failure.message,
-                remedy=remedy_for(failure),
+                remedy=bound_remedy(audit, failure) or remedy_for(failure, audit.resolution),
                 member=cause.member,
                 line=cause.line,
                 detail=failure.detail[:_LONGEST_DETAIL],
@@ -70,7 +72,7 @@ def shortened(chain: Sequence[str]) -> tuple[str, ...]:
     return (chain[0], "...", *chain[-_LAST_LINKS:]) if len(chain) > _LONGEST_CHAIN else tuple(chain)
 
 
-def remedy_for(failure: ImportFailure) -> str:
+def remedy_for(failure: ImportFailure, resolution: Resolution | None) -> str:
     cause, judged = failure.cause, failure.judged
     culprit = next(
         (each for each in (cause.lacked_by, cause.distribution) if each and each is not judged), None
@@ -78,7 +80,11 @@ def remedy_for(failure: ImportFailure) -> str:
     if judged.is_installed:
         return _remedy_for_user(cause, judged, culprit)
     if cause.confidence == "possible" and cause.kind != "indirect":
+        if resolution:
+            return "nothing, if a requirement that was not checked supplies it"
         return "to settle it, pass --resolve, or --with wheels of the requirements"
+    if culprit and resolution and culprit is cause.lacked_by and resolution.found_none_of(culprit.project):
+        return f"correct the import: no release of {culprit.project} that was tried has it"
     if culprit:
         return f"require a version of {culprit.project} with which it works"
     if failure.failing_systems:

@@ -149,9 +149,11 @@ def _requirements_left_out(release: Release) -> Iterator[str]:
     unread = [
         each for resolution in resolutions for tried in resolution.tried for each in tried.unread.items()
     ]
+    read = {project for resolution in resolutions for tried in resolution.tried for project in tried.versions}
     for reason, why in WHY_UNREAD.items():
         if names := sorted_unique(project for project, its_reason in unread if its_reason == reason):
-            yield f"Not checked: {join_words(names, at_most=_PROJECTS_NAMED)} ({why})."
+            where = " in some environments" if read.issuperset(names) else ""
+            yield f"Not checked{where}: {join_words(names, at_most=_PROJECTS_NAMED)} ({why})."
     if targets := sorted_unique(each for resolution in resolutions for each in resolution.unresolved):
         listed = join_words(targets, at_most=_PROJECTS_NAMED)
         yield f"Not checked: the requirements on {listed} (uv cannot resolve for that)."
