@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from wheelaudit import limits
 from wheelaudit.errors import Malformed
@@ -156,17 +156,30 @@ class Modules:
             return True
         word = name.encode(errors="replace")
         if (word, None) not in self._answers:
-            self._answers[word, None] = any(word in data for data in self._data_of(binaries))
+            self._answers[word, None] = any(word in data for data in self._binaries_data())
         return self._answers[word, None]
 
     @cached_property
     def _python_binaries(self) -> list[Member]:
         return [member for member in self.files.values() if member.binary and _uses_python(member)]
 
+    def _binaries_data(self) -> Iterator[bytes]:
+        inflated = _inflated_binaries(self)
+        for member in self._python_binaries:
+            if member.name not in inflated:
+                inflated[member.name] = b"".join(self._data_of([member]))
+            yield inflated[member.name]
+
     def _data_of(self, members: Iterable[Member]) -> Iterator[bytes]:
         for member in members:
             with contextlib.suppress(Malformed):
                 yield self._contents.read(member.name)
+
+
+@lru_cache(maxsize=1)
+def _inflated_binaries(modules: Modules) -> dict[str, bytes]:
+    """By name. The questions about one distribution come together, so only the last one's are kept."""
+    return {}
 
 
 def _uses_python(member: Member) -> bool:
