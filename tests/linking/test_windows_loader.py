@@ -78,6 +78,15 @@ def test_a_folder_counts_from_when_it_is_added(check, init, severity):
     assert check(windows({"demo/lib/api.dll": NEW}, HEAD + init)).rules.get("library-unreachable") == severity
 
 
+@pytest.mark.parametrize(("folder", "severity"), [("os.environ['SDK']", "error"), ("os.getcwd() + '.libs'", "warning")])
+def test_a_renamed_dll_is_in_no_folder_but_the_wheels(check, folder, severity):
+    dll = "a-0123abcd.dll"
+    core = renamed(binary("pe/ext-python311.pyd"), "api-ms-win-crt-convert-l1-1-0.dll", dll)
+    files = {"demo/demo.pyd": core, f"demo.libs/{dll}": NEW}
+    run = check(windows(files, f"import os\nos.add_dll_directory({folder})\n{IMPORT}"))
+    assert run.rules["library-unreachable"] == severity
+
+
 def test_path_was_searched_before_python_3_8(check):
     wheel = windows({"demo/lib/api.dll": NEW}, HEAD + ON_PATH + IMPORT, python="cp37-cp37m")
     assert check(wheel).rules["library-unreachable"] == "warning"

@@ -175,7 +175,8 @@ class _Judge:
     def _may_be_loaded_by_own_code(self, load: TracedLoad, link: Link) -> bool:
         words, is_windows = self._words, link.importer.image.format == "pe"
         owners = (self._distribution, self._linkage.environment.owner(load.root))
-        if any(step.by in owners for step in steps_that_may_load(load, link.need.name)):
+        actions = {step.action for step in steps_that_may_load(load, link.need.name) if step.by in owners}
+        if "open" in actions or (actions and self._may_be_in_unknown_folder(link)):
             return True
         if words.load_at_startup or (is_windows and words.put_on_path(load)):
             return True
@@ -185,6 +186,13 @@ class _Judge:
         return any(map(loads_libraries, earlier)) or (
             self._is_left_loaded(link) and any(map(imports_modules, earlier))
         )
+
+    def _may_be_in_unknown_folder(self, link: Link) -> bool:
+        """No other folder has a DLL that a repair tool renamed, so the code would have to name the wheel's."""
+        if not link.target or without_repair_hash(link.need.name) == link.need.name:
+            return True
+        folder = base_name(folder_of(link.target.path))
+        return self._words.mention(".libs" if folder.endswith(".libs") else folder)
 
     def _may_be_loaded_by_another_part(self, load: TracedLoad) -> bool:
         """A wheel that was not read may hold the package's `__init__`, or be imported to load what all share."""
