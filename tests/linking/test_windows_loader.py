@@ -78,7 +78,9 @@ def test_a_folder_counts_from_when_it_is_added(check, init, severity):
     assert check(windows({"demo/lib/api.dll": NEW}, HEAD + init)).rules.get("library-unreachable") == severity
 
 
-@pytest.mark.parametrize(("folder", "severity"), [("os.environ['SDK']", "error"), ("os.getcwd() + '.libs'", "warning")])
+@pytest.mark.parametrize(
+    ("folder", "severity"), [("os.environ['SDK']", "error"), ("os.getcwd() + '.libs'", "warning")]
+)
 def test_a_renamed_dll_is_in_no_folder_but_the_wheels(check, folder, severity):
     dll = "a-0123abcd.dll"
     core = renamed(binary("pe/ext-python311.pyd"), "api-ms-win-crt-convert-l1-1-0.dll", dll)

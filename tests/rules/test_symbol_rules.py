@@ -169,6 +169,16 @@ def test_a_plugin_takes_symbols_from_its_host_program(check, defined, rules):
 
 
 @with_gcc
+def test_a_program_has_no_host(check):
+    source = "int lost(void); int main(void) { return lost(); }"
+    tool = compiler.program(source, "-Wl,--unresolved-symbols=ignore-all", "-rdynamic")
+    wheel = make_wheel(
+        "dist", {"demo/__init__.py": "", "demo/tool": tool}, tag=HOST_TAG, executable=["demo/tool"]
+    )
+    assert check(wheel).rules == {"symbol-undefined": "error"}
+
+
+@with_gcc
 def test_a_library_for_ctypes_has_no_host(check):
     init = "import ctypes\nctypes.CDLL(__path__[0] + '/libwork.so')\n"
     wheel = make_wheel(

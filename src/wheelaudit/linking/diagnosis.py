@@ -16,7 +16,7 @@ from wheelaudit.linking import mangling
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.process import TracedLoad
-from wheelaudit.linking.providers import is_companion, is_library_only
+from wheelaudit.linking.providers import is_library_only, is_pinned
 from wheelaudit.linking.scope import ExportIndex, Scope, Scopes
 from wheelaudit.linking.unseen import (
     imports_modules,
@@ -194,10 +194,15 @@ class Suppliers:
         return any(map(imports_modules, self._linkage.binaries_before(load, [self._distribution])))
 
     def _host_of(self, importer: Loadable) -> str | None:
-        """None where Python loads it, which adds no symbols but its own."""
-        if self._linkage.is_loaded_by_python(importer) or self._linkage.sole_dependency_of(importer):
+        """None for a program, and where Python loads it, which adds no symbols but its own."""
+        linkage = self._linkage
+        if (
+            importer.image.is_program
+            or linkage.is_loaded_by_python(importer)
+            or linkage.sole_dependency_of(importer)
+        ):
             return None
-        return "a preloaded library does" if importer.image.is_program else "the program that loads it does"
+        return "the program that loads it does"
 
 
 def _loaded_by(package: str) -> str:
@@ -375,9 +380,8 @@ class Diagnoser:
             return provider.kind not in ("system", "driver")
         if provider.namespaces:
             return True
-        distribution = self._linkage.distribution
-        lines = [line for line in distribution.requirements if line.name == provider.name]
-        return any(is_companion(line, distribution.project) for line in lines)
+        requirements = self._linkage.distribution.requirements
+        return any(line.name == provider.name and is_pinned(line) for line in requirements)
 
     def _not_linked(self, importer: Loadable, definers: list[Loadable], scope: Scope) -> Diagnosis | None:
         """A binary at hand has it, but is not loaded with the importer, nor globally before it."""

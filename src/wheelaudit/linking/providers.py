@@ -59,18 +59,18 @@ def is_companion(requirement: Requirement, project: str) -> bool:
     That takes a package made for it (libcudf-cu12), a part of the same project (PyQt6-Qt6), or a pin that fixes
     the ABI. A likeness of names is not enough: PyYAML has no libyaml to lend.
     """
-    return _is_pinned(requirement) or requirement.name.startswith(("lib", project))
+    return is_pinned(requirement) or requirement.name.startswith(("lib", project))
 
 
 def is_same_release(requirement: Requirement, distribution: Distribution) -> bool:
     """Whether it is pinned to the distribution's own version, as the wheels of a split project are."""
     version = version_of(distribution.parts.version)
     return bool(
-        version and _is_pinned(requirement) and requirement.specifier.contains(version, prereleases=True)
+        version and is_pinned(requirement) and requirement.specifier.contains(version, prereleases=True)
     )
 
 
-def _is_pinned(requirement: Requirement) -> bool:
+def is_pinned(requirement: Requirement) -> bool:
     return any(specifier.operator in ("==", "~=") for specifier in requirement.specifier)
 
 
