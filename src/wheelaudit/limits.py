@@ -1,4 +1,4 @@
-"""Bounds on the work that one input can cause. docs/limits.md states them for users."""
+"""Bounds on the work that one input can cause. docs/contributing/limits.md lists them."""
 
 from typing import NamedTuple
 

@@ -11,7 +11,7 @@ from support.wheels import FIXTURES
 from wheelaudit.config import keys as settings_keys
 
 REPORT, SETTINGS = schema("report"), schema("settings")
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCKS = ("expect", "target", "waive")
 
 

@@ -1,6 +1,6 @@
 """Say why a symbol was not found, or that something unread may well define it.
 
-Each doubt here keeps a kind of healthy wheel from failing. docs/linking.md lists them.
+Each doubt here keeps a kind of healthy wheel from failing. docs/contributing/linking.md lists them.
 """
 
 import functools

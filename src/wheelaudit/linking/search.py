@@ -1,4 +1,4 @@
-"""Where each system's dynamic loader looks for a library. docs/linking.md gives the sources."""
+"""Where each system's dynamic loader looks for a library. docs/contributing/linking.md gives the sources."""
 
 from collections.abc import Iterator
 

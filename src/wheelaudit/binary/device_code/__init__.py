@@ -1,1 +1,1 @@
-"""Device code inside libraries. docs/gpu.md describes the byte layouts."""
+"""Device code inside libraries. docs/contributing/gpu.md describes the byte layouts."""
