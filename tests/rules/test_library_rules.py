@@ -44,7 +44,7 @@ def test_doubtful_need_is_a_warning(check, fixture, platform):
 @pytest.mark.parametrize("platform", [WINDOWS, MAC])
 def test_needs_of_a_foreign_binary_are_warnings(check, platform):
     assert check(make_wheel(fixture="elf/top-rpath.so", platform=platform)).rules == {
-        "foreign-binary": "warning",
+        "foreign-binary": "error",
         "library-missing": "warning",
     }
 

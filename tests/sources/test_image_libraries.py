@@ -75,7 +75,7 @@ def test_a_musl_image(env):
     write("image/lib/ld-musl-x86_64.so.1", STAND_IN)
     write("image/etc/ld-musl-x86_64.path", "/lib:/opt/lib\n")
     plain_venv("image/opt/venv", api_user())
-    assert "not for musllinux_1_2_x86_64" in env("image").only("requirement-unmet")["message"]
+    assert "not for Linux x86_64 with musl" in env("image").only("requirement-unmet")["message"]
 
 
 @compiler.needs("gcc")

@@ -182,9 +182,9 @@ class FunctionBody:
     def __init__(self, source: Body | None, parsed: Sequence[ast.stmt] = ()) -> None:
         self._source, self._parsed = source, parsed
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return self._source.text if self._source else ""
+        return self._source.text if self._source else "\n".join(map(ast.unparse, self._parsed))
 
     @cached_property
     def summary(self) -> tuple[Block, frozenset[str], frozenset[str]] | None:

@@ -128,11 +128,11 @@ class PeFile:
         offset = self.offset_of(address)
         rows: list[tuple[Any, ...]] = []
         while True:
-            limits.HEADER_ENTRIES.enforce(len(rows))
             require_inside(self.view, offset, row_size)
             count = min(_ROWS_AT_ONCE, (self.view.size - offset) // row_size)
             for row in struct.iter_unpack(layout, self.view.read(offset, count * row_size)):
                 if not row[last_lacks]:
                     return rows
                 rows.append(row)
+                limits.HEADER_ENTRIES.enforce(len(rows))
             offset += count * row_size
