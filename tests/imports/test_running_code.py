@@ -239,6 +239,19 @@ def test_a_file_that_a_function_opens(check, call):
     assert check(make_wheel(adding={INIT: text, "demo/a.txt": ""})).rules == {}
 
 
+def test_a_folder_for_dlls_that_is_not_packed(check):
+    """The comparison with Wine really imports such a wheel."""
+    add = "os.add_dll_directory(os.path.join(HERE, 'bin'))\n"
+
+    def rules(code, **members):
+        return check(make_wheel(adding={INIT: HERE + code, **members}, platform="win_amd64")).rules
+
+    assert rules(add)["data-missing"] == "error"
+    assert "data-missing" not in rules(add, **{"demo/bin/a.txt": ""})
+    assert "data-missing" not in rules(f"if os.path.isdir(os.path.join(HERE, 'bin')): {add}")
+    assert "data-missing" not in rules(f"try: {add}except OSError: pass\n")
+
+
 def test_a_lazy_import_stops_only_those_who_use_it(check):
     members = {
         INIT: "lazy from .gone import a\nlazy from .b import c\nd = 1\n",

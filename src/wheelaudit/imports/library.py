@@ -729,6 +729,13 @@ def _load_by_method(method: Method, call: Call) -> Value:
 
 
 @_function("os.add_dll_directory")
+def _add_existing_dll_directory(call: Call) -> Value:
+    """Unlike the functions of Windows itself, it raises for a folder that is not there."""
+    if isinstance(folder := call.get(0), FilePath):
+        _require_file(call.process, FilePath(folder.path.rstrip("/")), "data")
+    return _add_dll_directory(call)
+
+
 def _add_dll_directory(call: Call) -> Value:
     folder = call.get(0)
     call.process.step("add-folder", folder.path.rstrip("/") if isinstance(folder, FilePath) else None)
