@@ -143,11 +143,20 @@ class Modules:
             small = (
                 each for each in sources if each.size <= limits.SOURCE_SIZE.maximum and each.name != but_in
             )
-            search, spelled = re.compile(pattern).search, word.encode(errors="replace")
-            self._answers[pattern, but_in] = any(
-                spelled in data and search(data) for data in self._data_of(small)
-            )
+            self._answers[pattern, but_in] = self._any_matches(small, pattern, word.encode(errors="replace"))
         return self._answers[pattern, but_in]
+
+    def _any_matches(self, members: Iterable[Member], pattern: bytes, word: bytes) -> bool:
+        search, searched = re.compile(pattern).search, _digests_without(pattern)
+        for member in members:
+            if member.sha256 in searched:
+                continue
+            for data in self._data_of([member]):
+                if word in data and search(data):
+                    return True
+                if member.sha256:
+                    searched.add(member.sha256)
+        return False
 
     def binaries_may_have(self, name: str) -> bool:
         """Whether a binary that uses Python's API has this text, or is too large to search."""
@@ -174,6 +183,12 @@ class Modules:
         for member in members:
             with contextlib.suppress(Malformed):
                 yield self._contents.read(member.name)
+
+
+@lru_cache(maxsize=32)
+def _digests_without(pattern: bytes) -> set[bytes]:
+    """Of the files that are known not to match. The wheels of a release mostly have the same."""
+    return set()
 
 
 @lru_cache(maxsize=1)
