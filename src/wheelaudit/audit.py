@@ -136,8 +136,9 @@ class Audit:
             is_beside_the_point = isinstance(load, MissingLibrary) and (
                 load.is_only_carried or load.has_alternative
             )
-            if (blamed := _blamed(load)) and not is_beside_the_point:
-                found.append((load, [blamed]))
+            blamed = [each for each in (None if is_beside_the_point else _blamed(load), load.owner) if each]
+            if blamed:
+                found.append((load, blamed))
         for failure in self.failures(ImportFailure):
             if others := [
                 each for each in (*failure.lacked_by, *failure.found_in) if each is not self.distribution

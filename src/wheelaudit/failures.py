@@ -53,6 +53,11 @@ class Failure:
         raise NotImplementedError
 
     @property
+    def member(self) -> str:
+        """The file, by a name that is the same in every release that has it."""
+        return self.subject
+
+    @property
     def message(self) -> str:
         """What the file does, beginning with a verb."""
         raise NotImplementedError

@@ -3,7 +3,7 @@
 import pytest
 
 from support.damage import renamed
-from support.platforms import LINUX
+from support.platforms import LINUX, WINDOWS
 from support.resolving import THING, linking_user, pure_user
 from support.wheels import binary, make_wheel
 
@@ -190,3 +190,14 @@ def test_an_old_wheel_is_not_blamed_where_users_would_build_a_newer_sdist(shelf,
     result = resolve()
     assert result.rules == {}
     assert "Not checked: base (only an sdist, which is never built)." in result.json["left_out"]
+
+
+def test_a_release_whose_own_library_does_not_load(shelf, resolve):
+    for minor in range(6):
+        library = binary("pe/needs-helper.dll" if minor < 2 else "pe/x64-plain.dll")
+        text = "import ctypes, os\nctypes.CDLL(os.path.join(os.path.dirname(__file__), 'top.dll'))\n"
+        shelf.add("base", f"1.{minor}", text, members={"base/top.dll": library}, tag=f"py3-none-{WINDOWS}")
+    pure_user("base>=1", text="import base", platform=WINDOWS, libraries=binary("pe/x64-plain.dll"))
+    assert remedies(resolve(), "library-missing") == {"require base>=1.2"}
+    pure_user("base>=1", text="import base", platform=WINDOWS)
+    assert remedies(resolve(), "library-missing") == {"require base>=1.2"}

@@ -16,7 +16,7 @@ Symptom = tuple[object, ...]
 
 
 def symptom_of(failure: Failure) -> Symptom:
-    return type(failure), failure.subject, failure.symbols or failure.names
+    return type(failure), failure.member, failure.symbols or failure.names
 
 
 class Refusal(NamedTuple):

@@ -21,6 +21,10 @@ class LoadFailure(Failure):
         return f"{name} of {self.owner.release_name}" if self.owner else name
 
     @property
+    def member(self) -> str:
+        return self.loadable.name
+
+    @property
     def detail(self) -> str:
         """The evidence that is shown beside the binary's name."""
         return ""

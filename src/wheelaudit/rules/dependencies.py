@@ -11,7 +11,7 @@ from packaging.version import Version
 from wheelaudit.audit import Audit
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.resolution import Refusal
-from wheelaudit.failures import NAMES, Failure
+from wheelaudit.failures import NAMES
 from wheelaudit.linking.extensions import importable
 from wheelaudit.linking.numpy import UnsuitedNumpy, builds_that_use_numpy, floor_of, is_opt_in
 from wheelaudit.metadata.filenames import version_of
@@ -40,18 +40,6 @@ _NUMPY_1_REMEDY = "require numpy<2, or build against NumPy 2, which suits both"
 _PACKAGES_WITH_VERSIONED_NAMES = ("nvidia-nvjitlink", "nvidia-nvfatbin")
 _VERSIONED_NAME = re.compile(r"__nv[A-Z]\w+_(?P<major>\d\d)_(?P<minor>\d\d?)")
 _LAST_CUDA_IN_PACKAGE_NAMES = 12
-
-
-def bound_remedy(audit: Audit, failure: Failure) -> str | None:
-    """What to require instead, where `--resolve` found a release without this failure."""
-    bounds = audit.resolution.bounds_for(failure) if audit.resolution else ()
-    if not bounds:
-        return None
-    remedy = f"require {bounds[0].project}{','.join(bound.clause for bound in bounds)}"
-    for bound in bounds:
-        if bound.other_python:
-            return f"{remedy} ({bound.works} was tried on Python {bound.other_python}, as the nearest with a wheel)"
-    return remedy
 
 
 def dependency_remedy(audit: Audit, dependency: Distribution) -> str:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
+from wheelaudit.environment.resolution import Resolution
 from wheelaudit.errors import Layer, ReadError
+from wheelaudit.failures import Failure
 from wheelaudit.findings import Severity, Symbol
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.placement import Loadable
@@ -42,6 +44,7 @@ class Fault:
     symbols: tuple[Symbol, ...] = ()
     chain: tuple[str, ...] = ()
     line: int | None = None  # In `member`, counted from 1.
+    failure: Failure | None = None  # The one that it words, if it is about one.
     weight: int = 0  # Heavier members are listed first, and equal ones by name.
 
 
@@ -75,8 +78,9 @@ def load_fault(failure: LoadFailure, remedy: str) -> Fault:
     message = failure.message
     if owner := failure.owner:
         message += f" (in {owner.release_name})"
-        action = "install" if owner.is_installed else "require"
-        remedy = f"the fault is in {owner.project}: {action} a version of it that loads, or what that version lacks"
+        remedy = (
+            f"the fault is in {owner.project}: use a version of it that loads, or add what that version lacks"
+        )
     fault = binary_fault(
         failure.loadable,
         message=message,
@@ -85,7 +89,7 @@ def load_fault(failure: LoadFailure, remedy: str) -> Fault:
         names=failure.names,
         severity=failure.severity,
     )
-    return dataclasses.replace(fault, symbols=failure.symbols)
+    return dataclasses.replace(fault, symbols=failure.symbols, failure=failure)
 
 
 def advice(wheel: Distribution, **by_back_end: str) -> str:
@@ -97,6 +101,17 @@ def advice(wheel: Distribution, **by_back_end: str) -> str:
     if back_end not in by_back_end:
         return ""
     return f" ({'CMake' if back_end == 'cmake' else back_end}: {by_back_end[back_end]})"
+
+
+def with_bound(fault: Fault, resolution: Resolution | None) -> Fault:
+    """Where `--resolve` found a release without the failure, the remedy is to require that."""
+    bounds = resolution.bounds_for(fault.failure) if resolution and fault.failure else ()
+    if not bounds:
+        return fault
+    remedy = f"require {bounds[0].project}{','.join(bound.clause for bound in bounds)}"
+    if bound := next((bound for bound in bounds if bound.other_python), None):
+        remedy += f" ({bound.works} was tried on Python {bound.other_python}, as the nearest with a wheel)"
+    return dataclasses.replace(fault, remedy=remedy)
 
 
 def error_if_native(loadable: Loadable) -> Severity:

@@ -8,7 +8,6 @@ from wheelaudit.environment.resolution import Resolution
 from wheelaudit.failures import NAMES
 from wheelaudit.imports.failures import Cause, ImportFailure, Kind
 from wheelaudit.rules.contents import packing_remedy
-from wheelaudit.rules.dependencies import bound_remedy
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import format_version
@@ -48,7 +47,8 @@ def import_faults(audit: Audit, *kinds: Kind) -> Iterator[Fault]:
         if cause.kind in kinds and cause.distribution and cause.member not in damaged:
             yield Fault(
                 message=failure.message,
-                remedy=bound_remedy(audit, failure) or remedy_for(failure, audit.resolution),
+                remedy=remedy_for(failure, audit.resolution),
+                failure=failure,
                 member=cause.member,
                 line=cause.line,
                 detail=failure.detail[:_LONGEST_DETAIL],

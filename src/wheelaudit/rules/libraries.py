@@ -15,7 +15,7 @@ from wheelaudit.linking.unreachable import UnreachableLibrary
 from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
-from wheelaudit.rules.dependencies import bound_remedy, dependency_remedy
+from wheelaudit.rules.dependencies import dependency_remedy
 from wheelaudit.rules.faults import Fault, advice, binary_fault, error_if_native, load_fault
 from wheelaudit.rules.imports import import_faults
 from wheelaudit.rules.registry import audit_rule, wheel_rule
@@ -79,7 +79,7 @@ def _missing_remedy(audit: Audit, failure: MissingLibrary) -> str:
     if failure.has_alternative and failure.dependency:
         return "nothing, if the package loads another of its builds there"
     if failure.dependency and not failure.is_only_carried:
-        return bound_remedy(audit, failure) or dependency_remedy(audit, failure.dependency)
+        return dependency_remedy(audit, failure.dependency)
     if failure.cause == "other-cuda-major":
         major = cuda.runtime_major(link.need.name)
         return f"require {link.package_name} for CUDA {major}, or build with the required toolkit"

@@ -12,7 +12,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.findings import Severity
 from wheelaudit.release.model import Need, Release
 from wheelaudit.report import RuleInfo
-from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.faults import Fault, with_bound
 
 # The modules that declare rules. Findings and the documentation follow this order.
 _SECTIONS: dict[str, tuple[str, ...]] = {
@@ -141,7 +141,9 @@ def _declare_for_each(
         for audit in release.audits:
             if rule.judges(audit.distribution):
                 for fault in judge(audit):
-                    yield dataclasses.replace(fault, file=audit.distribution.name)
+                    yield dataclasses.replace(
+                        with_bound(fault, audit.resolution), file=audit.distribution.name
+                    )
 
     rule = _declared[info.id] = Rule(info, judge_each, _module_of(declared), applies, **traits)
 

@@ -12,7 +12,7 @@ from wheelaudit.linking.linkage import Link
 from wheelaudit.linking.linux import NewerSymbolVersions
 from wheelaudit.linking.symbols import is_python_name
 from wheelaudit.policy.pythons import is_stable_abi
-from wheelaudit.rules.dependencies import bound_remedy, dependency_remedy
+from wheelaudit.rules.dependencies import dependency_remedy
 from wheelaudit.rules.faults import Fault, advice, binary_fault, load_fault
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import natural_key
@@ -31,9 +31,7 @@ def symbol_undefined(audit: Audit) -> Iterator[Fault]:
     too_new = _versions_beyond_the_tag(audit)
     for failure in audit.failures(UndefinedSymbols):
         if not _is_abi3_violation(wheel, failure) and not _follows_from(too_new, failure.diagnosis):
-            yield load_fault(
-                failure, bound_remedy(audit, failure) or _remedy(audit, failure.diagnosis, failure.undefined)
-            )
+            yield load_fault(failure, _remedy(audit, failure.diagnosis, failure.undefined))
     if not wheel.is_installed:
         yield from map(_unchecked_note, audit.unchecked_links)
 
