@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from wheelaudit import limits
@@ -74,6 +75,14 @@ class Modules:
         return folders_above(self.files)
 
     @cached_property
+    def by_folder(self) -> dict[str, list[str]]:
+        """The names of the files and folders directly in each."""
+        found: dict[str, list[str]] = {}
+        for path in (*self.files, *self.folders):
+            found.setdefault(folder_of(path), []).append(base_name(path))
+        return found
+
+    @cached_property
     def tops(self) -> set[str]:
         """What lies directly in site-packages, without suffixes."""
         return {first.partition(".")[0] for first in {path.partition("/")[0] for path in self.files}}
@@ -139,11 +148,10 @@ class Modules:
         A `word` that is in every match makes the search much faster.
         """
         if (pattern, but_in) not in self._answers:
-            sources = (each for path, each in self.files.items() if path.endswith((".py", ".pyi")))
-            small = (
-                each for each in sources if each.size <= limits.SOURCE_SIZE.maximum and each.name != but_in
+            sources = (each for each in self._sources if each.name != but_in)
+            self._answers[pattern, but_in] = self._any_matches(
+                sources, pattern, word.encode(errors="replace")
             )
-            self._answers[pattern, but_in] = self._any_matches(small, pattern, word.encode(errors="replace"))
         return self._answers[pattern, but_in]
 
     def _any_matches(self, members: Iterable[Member], pattern: bytes, word: bytes) -> bool:
@@ -151,11 +159,11 @@ class Modules:
         for member in members:
             if member.sha256 in searched:
                 continue
-            for data in self._data_of([member]):
-                if word in data and search(data):
-                    return True
-                if member.sha256:
-                    searched.add(member.sha256)
+            data = self._kept_data(member)
+            if word in data and search(data):
+                return True
+            if member.sha256:
+                searched.add(member.sha256)
         return False
 
     def binaries_may_have(self, name: str) -> bool:
@@ -165,19 +173,34 @@ class Modules:
             return True
         word = name.encode(errors="replace")
         if (word, None) not in self._answers:
-            self._answers[word, None] = any(word in data for data in self._binaries_data())
+            self._answers[word, None] = any(word in self._kept_data(member) for member in binaries)
         return self._answers[word, None]
 
     @cached_property
     def _python_binaries(self) -> list[Member]:
         return [member for member in self.files.values() if member.binary and _uses_python(member)]
 
-    def _binaries_data(self) -> Iterator[bytes]:
-        inflated = _inflated_binaries(self)
-        for member in self._python_binaries:
-            if member.name not in inflated:
-                inflated[member.name] = b"".join(self._data_of([member]))
-            yield inflated[member.name]
+    def has_init_function(self, last_name: str) -> bool:
+        """Whether one of its binaries can start a module of this name."""
+        images = (
+            image for member in self._python_binaries if member.binary for image in member.binary.images
+        )
+        return any(image.symbols.exports.defines(f"PyInit_{last_name}") for image in images)
+
+    @cached_property
+    def _sources(self) -> list[Member]:
+        sources = (each for path, each in self.files.items() if path.endswith((".py", ".pyi")))
+        return [each for each in sources if each.size <= limits.SOURCE_SIZE.maximum]
+
+    def _kept_data(self, member: Member) -> bytes:
+        kept = _kept_of(self)
+        if member.name in kept.data:
+            return kept.data[member.name]
+        data = b"".join(self._data_of([member]))
+        if kept.size + len(data) <= limits.SEARCHED_BINARIES_SIZE.maximum:
+            kept.data[member.name] = data
+            kept.size += len(data)
+        return data
 
     def _data_of(self, members: Iterable[Member]) -> Iterator[bytes]:
         for member in members:
@@ -191,10 +214,16 @@ def _digests_without(pattern: bytes) -> set[bytes]:
     return set()
 
 
+@dataclass
+class _Kept:
+    data: dict[str, bytes] = field(default_factory=dict)  # By the member's name.
+    size: int = 0
+
+
 @lru_cache(maxsize=1)
-def _inflated_binaries(modules: Modules) -> dict[str, bytes]:
-    """By name. The questions about one distribution come together, so only the last one's are kept."""
-    return {}
+def _kept_of(modules: Modules) -> _Kept:
+    """The questions about one distribution come together, so only the last one's files are kept."""
+    return _Kept()
 
 
 def _uses_python(member: Member) -> bool:

@@ -21,7 +21,7 @@ def severities(run):
         ("PIL.Image", ["pillow"], []),
         ("cv2", ["opencv-python-headless"], []),
         ("pkg_resources", ["setuptools<80"], []),
-        ("pkg_resources", ["setuptools"], ["warning"]),
+        ("pkg_resources", ["setuptools<90"], ["warning"]),
         ("rare_thing", ["python-rare-thing"], []),
         ("os.path, __main__", [], []),
         ("typing_extensions", ["PyYAML"], ["warning"]),

@@ -122,7 +122,7 @@ def test_the_module_behind_an_attribute():
 
 
 def test_a_star_import_obeys_all():
-    assert "dumps" in stdlib.star_names("json", (3, 12), "linux")
+    assert stdlib.star_may_bind("json", "dumps", (3, 12), "linux")
     assert not stdlib.star_may_bind("json", "codecs", (3, 12), "linux")
 
 

@@ -10,27 +10,31 @@ from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import Malformed, OverLimit
 from wheelaudit.imports.parsing import Invalid, Parsed, Source, Unread, parse_cython
-from wheelaudit.imports.summary import DefineFunction, ModuleSummary, summarise
+from wheelaudit.imports.summary import DefineFunction, ModuleSummary, bound_names, summarise
 from wheelaudit.imports.syntax import NewSyntax
 from wheelaudit.sources.model import Member
 from wheelaudit.words import VersionTuple
 
 _GLOBAL_STATEMENT = re.compile(
-    rb"global(?<![\w.]global)[ \t]+((?:[\w \t,\x80-\xff]|\\\r?\n)+)(?=[\r\n;#]|\Z)"
+    rb"global(?<![\w.]global)[ \t]+([\w\x80-\xff]+(?:[ \t]*,(?:[ \t]|\\\r?\n)*[\w\x80-\xff]+){0,200})"
 )
+_ASSIGNED_ATTRIBUTE = re.compile(r"""(?m)^[ \t]*(?:(\w+)\.(\w+) *=[^=]|setattr\((\w+), *["'](\w+)["'])""")
+_WRITES_FILES = re.compile(rb"""open\([^\n]{0,200}["'][wax][bt+]*["']|write_text|write_bytes""")
 
 # What the functions of a file may do when they are called in a way that the importer does not follow. These searches
 # only ever add doubt.
-_MAKES_MODULES = re.compile(rb"meta_path|path_hooks|modules(?:\[[^\n]*\]\s*=[^=]|\.setdefault|\.update)")
+_MAKES_MODULES = re.compile(
+    rb"meta_path|path_hooks|modules(?:\[[^\n]{0,200}\]\s*=[^=]|\.setdefault|\.update)"
+)
 _CHANGES_PATH = re.compile(rb"sys\.path(?:\.[aie]|\[| *\+?=)|addsitedir")
 _LOADS_LIBRARIES = (b"DLL(", b"LoadLibrary", b"dlopen", b"load_library")
 _ADDS_FOLDERS = (b"add_dll_directory", b"DllDirectory")
 _WRITES_OWN_NAMES = re.compile(
-    r"globals\(\)(?:\[[^\n]*\]\s*=[^=]|\.update|\.setdefault)|[=(,]\s*globals\(\)\s*[,)\n]|modules(?:\[|\.get\()__name__"
+    r"globals\(\)(?:\[[^\n]{0,200}\]\s*=[^=]|\.update|\.setdefault)|[=(,]\s*globals\(\)\s*[,)\n]|modules(?:\[|\.get\()__name__"
 )
 _WRITES_NAMES = re.compile(
     r"setattr\(|exec\(|f_globals|f_locals|__globals__"
-    r"|(?:__dict__|vars\([^\n]*\))(?:\[[^\n]*\]\s*=[^=]|\.update|\.setdefault|\s*\n)"
+    r"|(?:__dict__|vars\([^\n]{0,200}\))(?:\[[^\n]{0,200}\]\s*=[^=]|\.update|\.setdefault|\s*\n)"
 )
 _FINDS_MODULES = re.compile(r"\.modules\b|_globals|f_locals|import_module|__import__|getmodule|builtins")
 
@@ -65,8 +69,32 @@ class Code:
     @cached_property
     def rebound_names(self) -> frozenset[str]:
         """Those that a function declares global, and so may bind at any time."""
-        lists = b",".join(_GLOBAL_STATEMENT.findall(self.data)).decode(errors="replace")
+        matches = _GLOBAL_STATEMENT.finditer(self.data)
+        statements = (match for match in matches if not self._is_in_comment(match.start()))
+        lists = b",".join(match[1] for match in statements).decode(errors="replace")
         return frozenset(re.findall(r"\w+", lists))
+
+    def _is_in_comment(self, position: int) -> bool:
+        return b"#" in self.data[max(position - 200, 0) : position].rpartition(b"\n")[2]
+
+    @cached_property
+    def assigned_attributes(self) -> set[tuple[str, str]]:
+        """Each `owner.name` that a function assigns."""
+        matches = (match for text in self.function_texts for match in _ASSIGNED_ATTRIBUTE.findall(text))
+        return {
+            (owner or given, name or spelled) for owner, name, given, spelled in matches if owner != "self"
+        }
+
+    @cached_property
+    def may_write_names(self) -> bool:
+        return any(
+            word in self.data
+            for word in (b"setattr(", b"exec(", b"_globals", b"f_locals", b"__dict__", b"vars(")
+        )
+
+    @cached_property
+    def may_write_files(self) -> bool:
+        return _WRITES_FILES.search(self.data) is not None
 
     @cached_property
     def may_make_modules(self) -> bool:
@@ -75,7 +103,8 @@ class Code:
 
     @cached_property
     def may_change_path(self) -> bool:
-        return _CHANGES_PATH.search(self.data) is not None
+        has_sign = b"sys.path" in self.data or b"addsitedir" in self.data
+        return has_sign and _CHANGES_PATH.search(self.data) is not None
 
     @cached_property
     def may_load_libraries(self) -> bool:
@@ -94,13 +123,17 @@ class Code:
         """In the ways of the time before Python had namespace packages."""
         return b"extend_path(" in self.data or b"declare_namespace(" in self.data
 
-    @cached_property
-    def may_open_own_files(self) -> bool:
-        return any(word in self.data for word in (b"__file__", b"resources", b"get_data"))
-
     @property
     def functions(self) -> tuple[DefineFunction, ...]:
         return self.summary.functions if isinstance(self.summary, ModuleSummary) else ()
+
+    @cached_property
+    def bound_names(self) -> set[str]:
+        """Those that its top level may bind, with `*` for a star import."""
+        return bound_names(self.summary.body) if isinstance(self.summary, ModuleSummary) else set()
+
+    def may_bind(self, name: str) -> bool:
+        return name in self.bound_names or "*" in self.bound_names
 
     @cached_property
     def function_texts(self) -> list[str]:
@@ -112,8 +145,9 @@ class Code:
 
     @cached_property
     def may_write_names_elsewhere(self) -> bool:
-        """Whether one function both finds a module and writes to an object."""
-        return any(_WRITES_NAMES.search(text) and _FINDS_MODULES.search(text) for text in self.function_texts)
+        """Whether its functions both find a module and write to an object."""
+        texts = self.function_texts if self.may_write_names else ()
+        return any(map(_WRITES_NAMES.search, texts)) and any(map(_FINDS_MODULES.search, texts))
 
     def has(self, word: str, pattern: str = r"\b{}\b") -> bool:
         """Whether a line has the word, in the place of the pattern's braces."""
@@ -139,7 +173,7 @@ class _Read:
     size: int = 0
 
 
-_by_digest: WeakValueDictionary[bytes, Code] = WeakValueDictionary()
+_by_digest: WeakValueDictionary[tuple[bytes, bool], Code] = WeakValueDictionary()
 _by_distribution: WeakKeyDictionary[Distribution, _Read] = WeakKeyDictionary()
 
 
@@ -150,7 +184,8 @@ def code_of(distribution: Distribution, member: Member) -> Code | Unread:
             limits.SOURCE_SIZE.enforce(member.size)
             read.size += member.size
             limits.SOURCES_SIZE.enforce(read.size)
-            read.files[member.name] = _by_digest.get(member.sha256) or _read(distribution, member)
+            known = _by_digest.get((member.sha256, member.name.endswith(".pyx")))
+            read.files[member.name] = known or _read(distribution, member)
         except (Malformed, OverLimit) as error:
             read.files[member.name] = Unread(str(error))
     return read.files[member.name]
@@ -158,6 +193,6 @@ def code_of(distribution: Distribution, member: Member) -> Code | Unread:
 
 def _read(distribution: Distribution, member: Member) -> Code:
     data = distribution.contents.read(member.name)
-    if member.name.endswith(".pyx"):
-        return Code(data, is_cython=True)
-    return _by_digest.setdefault(member.sha256 or hashlib.sha256(data).digest(), Code(data))
+    is_cython = member.name.endswith(".pyx")
+    digest = member.sha256 or hashlib.sha256(data).digest()
+    return _by_digest.setdefault((digest, is_cython), Code(data, is_cython))

@@ -14,12 +14,11 @@ from wheelaudit.modules import top_of
 # The interpreter makes these when they are first needed.
 _MADE_ON_DEMAND = frozenset(
     {"__annotations__", "__annotate__", "__conditional_annotations__", "__warningregistry__", "__class__"}
-    | {"__module__", "__qualname__", "__firstlineno__", "__getattribute__", "__setattr__", "__dir__"}
+    | {"__module__", "__qualname__", "__firstlineno__", *dir(object)}
 )
 _TAKES_NAME_APART = re.compile(
-    r"__all__|\[-?\d*:|\.(?:lower|upper|removeprefix|removesuffix|match|fullmatch)\("
+    r"__all__|return getattr\(\w+, \w+\)|\[-?\d*:|\.(?:lower|upper|removeprefix|removesuffix|match|fullmatch)\("
 )
-_ASSIGNED = r"""\.{}\s*=[^=]|(?:setattr|setdefault|\[)[^\n]*["']{}["']"""
 
 
 def absent_name(process: Process, module: Module, name: str, is_global: bool = False) -> Cause | None:
@@ -56,16 +55,16 @@ def _with_star_sources(module: Module) -> Iterator[Module]:
 
 
 def _may_be_written(process: Process, module: Module, name: str) -> bool:
-    if module.has_unknown_names or (module.code and name in module.code.rebound_names):
+    if module.has_unknown_names or name in module.rebound_names:
         return True
     # A `__getattr__` often keeps what it has made, which adds no name that it would not answer for.
     keeps_answers = "__getattr__" in module.names
     has_run_own_code = module in process.entered or module in module.called
     if has_run_own_code and not keeps_answers and module.code and module.code.may_write_own_names:
         return True
-    if any(called.code and called.code.may_write_names_elsewhere for called in module.called - {module}):
+    if any(called.code and called.code.may_write_names_elsewhere for called in module.helpers - {module}):
         return True
-    writers = [each for each in process.entered if each.distribution is module.distribution]
+    writers = [each for each in process.writers if each.distribution is module.distribution]
     return any(_may_write(each, module, name) for each in writers if each is not module or not keeps_answers)
 
 
@@ -74,26 +73,20 @@ def _may_write(writer: Module, module: Module, name: str) -> bool:
     if code is None or holder is None:
         return False
     for alias in (alias for alias, value in writer.names.items() if value is module):
-        writes_any = code.has(alias, r"(?:setattr|vars)\(\s*{}\b|\b{}\.__dict__")
-        if writes_any or code.has(f"{alias}.{name}", r"\b{}\s*=[^=]"):
+        if code.has(alias, r"(?:setattr|vars)\(\s*{}\b|\b{}\.__dict__"):
             return True
     if not code.may_write_names_elsewhere:
         return False
     if writer is module or code.has_string(module.name.rpartition(".")[2]):
         return True
-    return holder.modules.has_text(rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode()), word=name)
+    return holder.modules.has_text(
+        rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode(errors="replace")), word=name
+    )
 
 
 def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
     """Whether some code may have added the name to a standard module, as backports do."""
-    if name in process.assigned or f"{owner}.*" in process.assigned:
-        return True
-    if process.guards:  # Most misses are under a handler, and the search is slow.
-        return False
-    last = owner.rpartition(".")[2]
-    return any(
-        each.code and each.code.has(name, _ASSIGNED) and each.code.has(last) for each in process.entered
-    )
+    return not process.assigned.isdisjoint([name, f"{owner}.{name}", f"{owner}.*"])
 
 
 def _computes_names(getter: object) -> bool:
@@ -110,7 +103,7 @@ def _is_spelled(process: Process, module: Module, name: str) -> bool:
     if module is not asker and module.code and module.code.has(name):
         return True
     holder = module.distribution
-    word = rb"\b%b\b" % re.escape(name.encode())
+    word = rb"\b%b\b" % re.escape(name.encode(errors="replace"))
     return holder is None or holder.modules.has_text(word, name, but_in=asker.member)
 
 
@@ -131,7 +124,13 @@ def absent_module(process: Process, cause: Cause, parent: Module | None) -> Caus
         or _may_come_from_binary(process, parent, last)
     ):
         return None
-    entered = [each for each in process.entered if _may_supply_modules(each, is_top_level=parent is None)]
+    if parent and parent.distribution and parent.distribution.modules.has_init_function(last):
+        return None  # One binary holds several modules.
+    entered = [
+        each
+        for each in process.possible_hooks
+        if parent is None or (each.code and each.code.may_make_modules)
+    ]
     for hook in (*process.hooks, *entered):
         is_related = top_of(hook.name) == top_of(name)
         if parent and name.startswith(f"{hook.name}.") and hook is parent:
@@ -149,11 +148,6 @@ def absent_module(process: Process, cause: Cause, parent: Module | None) -> Caus
     if parent and parent.has_given_its_name and parent.code and parent.code.has_string(last):
         return None
     return cause
-
-
-def _may_supply_modules(module: Module, is_top_level: bool) -> bool:
-    code = module.code
-    return code is not None and (code.may_make_modules or (is_top_level and code.may_change_path))
 
 
 def _lowered(cause: Cause, hook: Module) -> Cause:

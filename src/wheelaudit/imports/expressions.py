@@ -12,6 +12,7 @@ from wheelaudit.imports.process import Frame
 from wheelaudit.imports.summary import bound_names
 from wheelaudit.imports.values import (
     ABSENT,
+    LONGEST_LIST,
     OPERATORS,
     UNKNOWN,
     FilePath,
@@ -25,6 +26,7 @@ from wheelaudit.imports.values import (
     Special,
     Value,
     Varying,
+    bounded,
     common_value,
     is_constant,
 )
@@ -37,7 +39,7 @@ _DEEPEST_CALL = 4
 _MOST_CALLS = 6  # Of one function from one module.
 _MOST_CALLS_IN_ALL = 24
 _LONGEST_FUNCTION = 12_000  # Characters.
-_LONGEST_LIST = 20_000
+_WRITES_TO_ARGUMENT = tuple(map(Named, ["functools.partial", "functools.update_wrapper"]))
 _UNION_OF_TYPES = (3, 10)
 
 
@@ -70,6 +72,8 @@ class Evaluator:
                 value.module.has_unknown_names = True
             elif isinstance(value, Items):
                 value.is_complete = False
+            elif isinstance(value, Method):
+                self.lose_sight_of([value.owner])
             elif isinstance(value, Function):
                 value.module.has_lost_functions = True
 
@@ -90,12 +94,18 @@ class Evaluator:
         if value is ABSENT:
             self._undefined(frame, name)
             value = UNKNOWN
+        self._process.guesses += value is UNKNOWN  # It may not be bound.
         return False if name == "TYPE_CHECKING" and not is_constant(value) else value
 
     def _undefined(self, frame: Frame, name: str) -> None:
         process = self._process
         is_open = bool(frame.has_unknown_names or frame.enclosing or frame.module.compiler)
-        is_added = name == "_" or doubts.is_assigned_unseen(process, "builtins", name)  # gettext adds `_`.
+        is_submodule = any(process.finder.candidates(name, frame.module.folders))  # Its import binds it here.
+        is_added = (
+            (is_submodule and frame.module.has_imported_unseen)
+            or name == "_"
+            or doubts.is_assigned_unseen(process, "builtins", name)
+        )  # gettext adds `_`.
         if (
             not is_open
             and not is_added
@@ -118,9 +128,9 @@ class Evaluator:
         for part in expression.parts:
             self._process.frame.line = part.line
             value = self.value(part.value)
-            if isinstance(value, Namespace | Function):
+            if isinstance(value, Namespace | Function | Items):
                 self.lose_sight_of([value])
-        return UNKNOWN
+        return Special.TABLE if expression.is_table else UNKNOWN
 
     def _Display(self, expression: summary.Display) -> Value:
         values: list[Value] = []
@@ -129,16 +139,13 @@ class Evaluator:
             if expression.unpacks and isinstance(item, summary.Operation) and item.operator == "Starred":
                 inner = self.items(self.value(item.operands[0]))
                 values += inner or ()
-                is_complete = is_complete and inner is not None and len(values) < _LONGEST_LIST
+                is_complete = is_complete and inner is not None and len(values) < LONGEST_LIST
             else:
                 values.append(self.value(item))
         self.lose_sight_of(value for value in values if isinstance(value, Function))
         if expression.is_list:
-            frame = self._process.frame
-            return Items(
-                values[:_LONGEST_LIST], is_complete, frame.module if frame.local_names is None else None
-            )
-        return tuple(values) if is_complete else UNKNOWN
+            return Items(values[:LONGEST_LIST], is_complete)
+        return bounded(tuple(values)) if is_complete else UNKNOWN
 
     def _Walrus(self, expression: summary.Walrus) -> Value:
         value = self.value(expression.value)
@@ -185,11 +192,25 @@ class Evaluator:
             is_same = self._is_same(*operands)
             return UNKNOWN if is_same is None else is_same == (operator == "Is")
         if operator == "Subscript" and not is_constant(first) and not isinstance(first, Varying):
-            return library.item(self._process, first, operands[1])
+            is_list = isinstance(first, Items)
+            return library.item(
+                self._process, tuple(self.items(first) or ()) if is_list else first, operands[1]
+            )
+        if operator == "BitOr" and any(isinstance(each, str) for each in operands):
+            self._quoted_union(operands)
         if operator == "BitOr" and all(map(self._is_type, operands)):
             return self._union()
         if operator == "Add" and any(isinstance(operand, Items) for operand in operands):
             return self._joined(operands)
+        if (
+            operator == "Mod"
+            and isinstance(first, str)
+            and first.startswith("%s")
+            and isinstance(operands[1], FilePath)
+        ):
+            return library.path_operation(
+                "Add", operands[1], [first[2:] if "%" not in first[2:] else UNKNOWN]
+            )
         if isinstance(first, FilePath):
             return library.path_operation(
                 operator, first, [self._machines.settled(each) for each in operands[1:]]
@@ -210,7 +231,13 @@ class Evaluator:
         return first is second if is_known or (isinstance(first, Named) and first.is_module) else None
 
     def _is_type(self, value: Value) -> bool:
-        return value is None or value is Special.TYPE or library.is_plain_class(self._process, value)
+        is_special = value is None or value is Special.TYPE or value == Named("typing.Any")
+        return is_special or library.is_plain_class(self._process, value)
+
+    def _quoted_union(self, operands: Sequence[Value]) -> None:
+        is_plain = [each is None or library.is_plain_class(self._process, each) for each in operands]
+        if any(is_plain) and not self._process.frame.module.compiler:
+            self._process.fail(Cause("quoted-union", "|"))
 
     def _union(self) -> Value:
         is_too_old = self._machines.decide(
@@ -222,18 +249,12 @@ class Evaluator:
 
     def _joined(self, operands: Sequence[Value]) -> Items:
         """As in `__all__ += [...]`."""
-        joined = Items([], module=self._process.frame.module)
+        joined = Items([])
         for operand in operands:
-            values = (
-                operand.values
-                if isinstance(operand, Items)
-                else operand
-                if isinstance(operand, tuple)
-                else None
-            )
-            joined.values += values or ()
-            joined.is_complete &= values is not None and getattr(operand, "is_complete", True)
-        if len(joined.values) > _LONGEST_LIST:
+            joined.values += operand.values if isinstance(operand, Items) else self.items(operand) or ()
+            joined.is_complete &= self.items(operand) is not None
+        self._process.work += len(joined.values) // 16
+        if len(joined.values) > LONGEST_LIST:
             return Items([], is_complete=False)
         path = self._process.path
         if path is operands[0]:  # `+=` changes it in place.
@@ -241,6 +262,8 @@ class Evaluator:
             if not joined.is_complete or len(path.paths) < len(path.values):
                 self._process.hooks[self._process.frame.module] = None
             joined = path
+        elif isinstance(operands[0], Items) and not operands[0].paths:
+            operands[0].is_complete = False  # With `+=`, its other names see the change.
         return joined
 
     def _Call(self, expression: summary.Call) -> Value:
@@ -271,7 +294,7 @@ class Evaluator:
         is_start_up = not current.name
         if function.module.distribution is not current.distribution and not is_loader and not is_start_up:
             return False
-        if not is_loader and not self._process.is_certain:
+        if not is_loader and not self._process.is_certain and not function.definition.may_open_files:
             return False  # No failure in it would count.
         calling = [each for module, each in self._calling if module is current]
         self._calls.update([(current, body), body])
@@ -294,6 +317,8 @@ class Evaluator:
             or not call.keywords.keys() <= names.keys()
         ):
             return ABSENT
+        given = {*positional[: len(call.arguments)], *call.keywords, *function.defaults}
+        process.guesses += not given.issuperset(positional)
         block, local_names, global_names = parsed
         names |= dict(zip(positional, call.arguments, strict=False)) | call.keywords
         outer, frame = (
@@ -324,17 +349,20 @@ class Evaluator:
             process.enter(owner.module)
         elif function is UNKNOWN and process.frame.module.has_lost_functions:
             process.enter(process.frame.module)
-        for value in _flattened((*call.arguments, *call.keywords.values())):
-            if isinstance(value, Namespace) or (isinstance(value, Items) and not is_standard):
+        for value in _flattened(
+            (function, *call.arguments, *call.keywords.values()), self._interpreter.has_time
+        ):
+            process.work += 1
+            if isinstance(value, Namespace | Items | Method):
                 self.lose_sight_of([value])
+            elif isinstance(value, Module) and (not is_standard or function in _WRITES_TO_ARGUMENT):
+                value.has_unknown_names = True
             elif isinstance(value, Function):
                 process.enter(value.module)
             elif isinstance(value, FilePath):
                 process.touched_paths.add(value.path)
             elif is_standard:
                 continue
-            elif isinstance(value, Module):
-                value.has_unknown_names = True
             elif isinstance(value, Named) and value.is_module:
                 process.assigned.add(f"{value.name}.*")
             elif value is process.current.name and not isinstance(owner, Function | Made):
@@ -342,8 +370,8 @@ class Evaluator:
         return Made(owner.module) if isinstance(owner, Function | Made) else UNKNOWN
 
 
-def _flattened(values: Iterable[Value]) -> Iterable[Value]:
+def _flattened(values: Iterable[Value], looks_inside: bool) -> Iterable[Value]:
     for value in values:
         yield value
-        if isinstance(value, tuple | Items):
+        if looks_inside and isinstance(value, tuple | Items):
             yield from value.values if isinstance(value, Items) else value

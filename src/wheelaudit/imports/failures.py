@@ -25,6 +25,7 @@ Kind = Literal[
     "cycle",
     "undefined",
     "union",
+    "quoted-union",
     "subscript",
     "raise",
     "metadata",
@@ -44,6 +45,7 @@ _EXCEPTIONS: dict[Kind, str] = {
     "bytecode": "ImportError",
     "undefined": "NameError",
     "union": "TypeError",
+    "quoted-union": "TypeError",
     "subscript": "TypeError",
     "metadata": "PackageNotFoundError",
     "data": "FileNotFoundError",
@@ -176,6 +178,8 @@ class ImportFailure(Failure):
                 return f"uses {NAMES}, which is not defined{unless}"
             case "union":
                 return "joins types with `|`, which needs Python 3.10 and fails"
+            case "quoted-union":
+                return "joins a quoted type with `|`, which fails"
             case "subscript":
                 return f"subscripts {NAMES}, which fails"
             case "raise":

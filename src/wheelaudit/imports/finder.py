@@ -75,13 +75,8 @@ class Finder:
 
     def names_in(self, folder: str) -> list[str]:
         """Of the files and folders directly in it."""
-        names = {
-            path.removeprefix(f"{inner}/").partition("/")[0]
-            for holder, inner in self._holders_of(folder)
-            for path in holder.modules.files
-            if path.startswith(f"{inner}/")
-        }
-        return sorted(names)
+        holders = self._holders_of(folder)
+        return sorted({name for holder, inner in holders for name in holder.modules.by_folder.get(inner, ())})
 
     def is_unlisted(self, folder: str, name: str, as_module: bool = False) -> bool:
         """Whether it lies on disk, although no RECORD has it."""

@@ -179,19 +179,27 @@ class _Run:
         """For the files that they would open. Nothing else in a function that was not called counts."""
         process = self._process
         process.judged, self._importer.loads_modules = distribution, False
-        for module in list(process.modules.values()):
-            reached = self._followed[distribution].reached.get(module.name)
-            if not reached or not module.code or module.compiler or not module.code.may_open_own_files:
-                continue
-            functions = module.code.functions
-            causes = [
-                cause for each in functions if each.may_open_files for cause in self._unopened(module, each)
-            ]
-            for function in functions if causes else ():  # Another may write the file, or test for it.
-                self._unopened(module, function)
-            for cause in causes:
-                if not process.may_have_made(f"{distribution.site_packages}/{cause.name}"):
-                    self._met.append((distribution, cause._replace(chain=()), reached.start))
+        followed = self._followed[distribution]
+        own = [
+            each for each in process.modules.values() if each.name in followed.reached and not each.compiler
+        ]
+        found = [
+            (cause, followed.reached[module.name].start)
+            for module in own
+            for function in _opening_own_files(module)
+            for cause in self._unopened(module, function)
+        ]
+        members = {cause.member for cause, _ in found}
+        for module in own if found else ():  # Another function may write the file, or test for it.
+            if module.code and (module.member in members or module.code.may_write_files):
+                for function in module.code.functions:
+                    self._unopened(module, function)
+        handled = {cause.site for cause in followed.handled}
+        for cause, start in found:
+            if cause.site not in handled and not process.may_have_made(
+                f"{distribution.site_packages}/{cause.name}"
+            ):
+                self._met.append((distribution, cause._replace(chain=()), start))
 
     def _unopened(self, module: Module, definition: DefineFunction) -> list[Cause]:
         process = self._process
@@ -201,7 +209,7 @@ class _Run:
             self._importer.interpreter.evaluator.follow(
                 Function(definition, module, {}, ()), Call(self._importer, [], {})
             )
-        return [cause for cause in process.causes if cause.kind == "data"]
+        return [cause for cause in process.causes if cause.kind == "data" and cause.lacked_by]
 
     def _import(self, start: Start) -> None:
         """As installers write a script: `from module import name`."""
@@ -265,6 +273,21 @@ class _Run:
                 self._told.add(cause.site)
             if not is_repeat:
                 self._met.append((distribution, cause, start))
+
+
+def _opening_own_files(module: Module) -> Iterator[DefineFunction]:
+    """The functions that may, unless another of the module seems to call them under a handler."""
+    code = module.code
+    words = [
+        "resources",
+        "get_data",
+        *(name for name, value in module.names.items() if isinstance(value, FilePath)),
+    ]
+    for function in code.functions if code else ():
+        if function.body and function.may_open_files and any(word in function.body.text for word in words):
+            callers = (text for text in code.function_texts if f"{function.name}(" in text) if code else ()
+            if not any("except" in text for text in callers):
+                yield function
 
 
 def _start_up_files(environment: Environment) -> Iterator[tuple[Distribution, str]]:

@@ -1,5 +1,6 @@
 """The import system, as CPython has it: finding a module, running it once, and taking names from it."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from wheelaudit.imports.interpreter import Interpreter
 from wheelaudit.imports.parsing import Invalid, Unread
 from wheelaudit.imports.process import Abandoned, Frame, Process, Raised
 from wheelaudit.imports.summary import Import, ImportFrom, ModuleSummary
-from wheelaudit.imports.supply import Unread as UnreadRequirement
+from wheelaudit.imports.supply import Supplied
 from wheelaudit.imports.values import ABSENT, UNKNOWN, FilePath, Items, Module, Named, Namespace, Value
 from wheelaudit.modules import lineage, parent_of, top_of
 from wheelaudit.policy import stdlib
@@ -104,15 +105,18 @@ class Importer:
         if not isinstance(owner, Module):
             into.has_unknown_names = True
             return
+        self.process.work += len(owner.names) // 4
+        if not self.interpreter.has_time:
+            into.has_unknown_names = True
+            return
         listed = self.lookup(owner, "__all__")
-        if names := _certain_strings(listed, owner):
+        if (names := _certain_strings(listed, owner)) is not None:
             is_own_package = self.is_own_package(owner)
             for name in names:
                 self.process.bind(into.names, name, self.import_from(owner, name, is_own_package))
             return
         into.star_sources.append(owner)
         into.standard_stars += [each for each in owner.standard_stars if each not in into.standard_stars]
-        self.process.work += len(owner.names)
         if listed is ABSENT:
             for name in [name for name in owner.names if not name.startswith("_")]:
                 self.process.bind(into.names, name, self.lookup(owner, name))
@@ -135,11 +139,20 @@ class Importer:
         """Among the names that it has been seen to bind."""
         value = module.names.get(name, ABSENT)
         if value is not ABSENT:
-            return UNKNOWN if module.code and name in module.code.rebound_names else value
+            return UNKNOWN if self._may_have_changed(module, name, value) else value
         for source in module.standard_stars:
             if (value := library.star_name(self.process, source, name)) is not ABSENT:
                 return value
         return Namespace(module) if name == "__dict__" else ABSENT
+
+    def _may_have_changed(self, module: Module, name: str, value: Value) -> bool:
+        if name in module.rebound_names:
+            return True
+        if name in ("__name__", "__package__") or not (value is None or isinstance(value, str | int)):
+            return False
+        writes_own_names = module in self.process.entered and module.code and module.code.may_write_own_names
+        has_open_source = any(each.has_unknown_names for each in module.star_sources[-1:])
+        return bool(module.has_unknown_names or writes_own_names or has_open_source or module.standard_stars)
 
     def attribute(self, module: Module, name: str, may_fail: bool = True) -> Value:
         """Without `may_fail`, one that is certainly not there is ABSENT."""
@@ -165,27 +178,31 @@ class Importer:
 
     def _absent_name(self, module: Module, name: str) -> Cause | None:
         cause = doubts.absent_name(self.process, module, name)
-        summary = module.code.summary if cause and module.code else None
-        if cause is None or not isinstance(summary, ModuleSummary):
+        if cause is None or module.code is None:
             return cause
+        may_bind = module.code.may_bind(name)
         if not module.is_running:
-            return (
-                cause._replace(after=module.did_without)
-                if module.did_without and summary.may_bind(name)
-                else cause
-            )
-        comes_later = module is not self.process.current and summary.may_bind(name)
+            return cause._replace(after=module.did_without) if may_bind else cause
         is_half_imported = f"{module.name}.{name}" in self.process.modules
-        return cause._replace(kind="cycle") if comes_later or is_half_imported else cause
+        if not is_half_imported and not (may_bind and module is not self.process.current):
+            return cause
+        # An import that was not followed may have entered the cycle elsewhere.
+        return (
+            None
+            if any(each.has_imported_unseen for each in self.process.running)
+            else cause._replace(kind="cycle")
+        )
 
     def _import_one(self, name: str, parent: Value) -> Value:
         """A `Cause` if it is not found."""
         process = self.process
-        if module := process.modules.get(name):
+        if (module := process.modules.get(name)) and module.unwound_at in (None, self._state):
             return self._imported_again(module)
         if isinstance(parent, Named) and not parent.is_standard:
             return Named(name, is_standard=False)
         if isinstance(parent, Named) or (parent is None and stdlib.is_standard(name)):
+            if parent is None and self._is_shadowed(name):
+                return Named(name, is_standard=False)
             if (standard := library.standard_module(process, name)) is not ABSENT:
                 return standard
             if parent:
@@ -199,7 +216,10 @@ class Importer:
         is_plain = len(files) == 1 and files[0].path.endswith(".py")
         file = files[0] if is_plain else process.machines.decide(lambda machine: preferred(files, machine))
         if file is None and (files or package_folders is None):
-            if any(process.finder.is_unlisted(folder, last, as_module=True) for folder in folders):
+            is_written = any(f"{folder}/{last}.py" in process.touched_paths for folder in folders)
+            if is_written or any(
+                process.finder.is_unlisted(folder, last, as_module=True) for folder in folders
+            ):
                 return self._unfollowed(name)
             return self._absent_module(name, parent)
         if file is None and process.finder.is_unlisted(f"{folders[0]}/{last}", "__init__", as_module=True):
@@ -207,6 +227,19 @@ class Importer:
         if file and (parent is None or parent.is_namespace):
             self._require_declared(name, file.distribution)
         return self._load(name, file, package_folders, parent)
+
+    @property
+    def _state(self) -> object:
+        """It changes with whatever might let a module work that has failed."""
+        return len(self.process.path.values), len(self.process.hooks), len(self.process.assigned)
+
+    def _is_shadowed(self, name: str) -> bool:
+        """Whether a folder was put before the standard library, and has a module of this name."""
+        finder = self.process.finder
+        first_folders = list(
+            itertools.takewhile(lambda folder: folder not in finder.sites, self.process.path.paths)
+        )
+        return bool(finder.candidates(name, first_folders)[0])
 
     def _imported_again(self, module: Module) -> Module:
         process = self.process
@@ -249,7 +282,7 @@ class Importer:
             supplied = process.machines.decide(
                 lambda machine: process.supply.of_absent(name, root, asker, machine), key=(name, asker, root)
             )
-            if isinstance(supplied, UnreadRequirement):
+            if isinstance(supplied, Supplied):
                 if asker is judged and not supplied.is_direct and not stdlib.is_standard(name):
                     process.fail(Cause("indirect", name, "possible"))
                 return self._unfollowed(name)
@@ -314,9 +347,10 @@ class Importer:
     def _forget(self, module: Module, cause: Cause) -> None:
         module.has_unknown_names = True
         self._attempts[module.name] = self._attempts.get(module.name, 0) + 1
+        may_try_again = self._attempts[module.name] < _MOST_ATTEMPTS
         if "cycle" not in (cause.kind, cause.after and cause.after.kind):
-            module.failure = cause
-        elif self._attempts[module.name] < _MOST_ATTEMPTS:
+            module.failure, module.unwound_at = cause, self._state if may_try_again else None
+        elif may_try_again:
             self.process.modules.pop(module.name, None)
 
     def _run_on_enough_stack(self, module: Module, file: File) -> None:
@@ -368,6 +402,7 @@ class Importer:
         code = code_of(source.distribution, source.member) if source else None
         if source and isinstance(code, Code):
             module.code, module.member = code, source.member.name
+            module.rebound_names |= code.rebound_names
             module.is_namespace = "__path__" in module.names and code.declares_namespace
             return
         self.process.guesses += 1
@@ -398,9 +433,9 @@ class Importer:
             if not module.name.endswith("__mypyc"):
                 process.with_extensions.add(file.distribution)
             return None
+        module.has_unknown_names = module.compiler == "cython"
         for name in images[0].compiled_imports:
             self._import_for_binary(name, module)
-        module.has_unknown_names = module.compiler == "cython"
         return process.finder.source_of(file)
 
     def _import_for_binary(self, name: str, module: Module) -> None:
@@ -462,7 +497,7 @@ def _as_standard(cause: Cause) -> Cause:
 
 def _certain_strings(listed: Value, owner: Module) -> list[str] | None:
     """What `__all__` holds, unless something unseen may have changed it."""
-    if any(each.code and each.code.may_change_all for each in owner.called):
+    if any(each.code and each.code.may_change_all for each in owner.helpers):
         return None
     values = listed.values if isinstance(listed, Items) and listed.is_complete else listed
     is_known = isinstance(values, list | tuple) and all(isinstance(value, str) for value in values)

@@ -18,11 +18,12 @@ from wheelaudit.imports.values import (
     ABSENT,
     UNKNOWN,
     Function,
+    Gives,
+    Items,
     Made,
     Module,
     Named,
     Namespace,
-    Special,
     Suppress,
     Value,
     common_value,
@@ -32,6 +33,7 @@ from wheelaudit.modules import top_of
 if TYPE_CHECKING:
     from wheelaudit.imports.importer import Importer
 
+_WAYS_OUT = ("continue", "break", "return")
 _LONGEST_LOOP = 100
 _DEFERRED_ANNOTATIONS = (3, 14)
 _LAZY_IMPORTS = (3, 15)
@@ -51,6 +53,7 @@ class _Side(NamedTuple):
     values: dict[tuple[int, str], tuple[dict[str, Value], Value]]  # Of each name that it bound.
     flow: Flow | None = None
     has_failed: bool = False
+    cause: Cause | None = None
 
 
 class Interpreter:
@@ -68,12 +71,12 @@ class Interpreter:
         frame = self._process.frame
         self._process.work += len(block)
         for index, statement in enumerate(block):
-            frame.line = statement.line
+            frame.line, frame.guesses = statement.line, self._process.guesses
             if flow := self._methods[type(statement)](statement):
                 if flow.is_certain:
                     return flow
                 later = self.either(block[index + 1 :], ())
-                return later if later and later.how == "return" else flow
+                return _furthest([flow, later])
         return None
 
     @property
@@ -96,6 +99,7 @@ class Interpreter:
         try:
             return evaluate()
         except (Raised, Abandoned):
+            self._process.guesses += 1
             return UNKNOWN
         finally:
             self._process.guards.pop()
@@ -108,7 +112,7 @@ class Interpreter:
         journal: list[Write] = []
         outer, process.journal = process.journal, journal
         process.guard(None)
-        flow, has_failed = None, False
+        flow, cause, has_failed = None, None, False
         try:
             for names, name in unsure:
                 process.bind(names, name, UNKNOWN)
@@ -116,13 +120,14 @@ class Interpreter:
         except Abandoned:
             has_failed = True
         except Raised as raised:
-            has_failed = True
+            cause, has_failed = raised.cause, True
             if raised.cause.kind != "raise" and not raised.cause.is_explained:
                 self._allow_names_of(block)
         finally:
             process.guards.pop()
             process.journal = outer
-        return _Side(_undo(journal), flow, has_failed)
+        process.guesses += has_failed
+        return _Side(_undo(journal), flow, has_failed, cause)
 
     def _allow_names_of(self, block: Block) -> None:
         """The branch fails only as far as the importer knows the values, so its names are not certainly absent."""
@@ -136,6 +141,9 @@ class Interpreter:
     def _merge(self, sides: Sequence[_Side]) -> Flow | None:
         working = [side for side in sides if not side.has_failed]
         if not working:
+            causes = [side.cause for side in sides if side.cause]
+            if len(causes) == len(sides) and len({cause.site for cause in causes}) == 1:
+                self._process.meet(causes[0])
             raise Abandoned
         for key, names in {key: names for side in working for key, (names, _) in side.values.items()}.items():
             before = names.get(key[1], ABSENT)
@@ -147,7 +155,7 @@ class Interpreter:
         flows = [side.flow for side in working]
         if all(flow == flows[0] for flow in flows):
             return flows[0]
-        return Flow(max(flow.how for flow in flows if flow), is_certain=False)
+        return _furthest(flows)
 
     def _If(self, statement: summary.If) -> Flow | None:
         truth = self._process.machines.truth(self._value(statement.test))
@@ -190,13 +198,17 @@ class Interpreter:
 
     def _Try(self, statement: summary.Try) -> Flow | None:
         catchers = [Catcher(self._caught_by(handler), handler.raises_again) for handler in statement.handlers]
-        flow = self._guarded(statement, catchers)
+        try:
+            flow = self._guarded(statement, catchers)
+        except Raised:
+            self.block(statement.finally_)
+            raise
         return self.block(statement.finally_) or flow
 
     def _With(self, statement: summary.With) -> Flow | None:
         manager = self._value(statement.manager)
-        self.assign(statement.target, UNKNOWN)
-        if manager is Special.PLAIN_MANAGER:
+        self.assign(statement.target, manager.value if isinstance(manager, Gives) else UNKNOWN)
+        if isinstance(manager, Gives):
             return self.block(statement.body)
         catches = manager.catches if isinstance(manager, Suppress) else (UNKNOWN,)
         attempt = summary.Try(statement.line, statement.body, (Handler(None, None, ()),), (), ())
@@ -219,6 +231,8 @@ class Interpreter:
         try:
             flow = self.block(statement.body)
         except Raised as raised:
+            if raised.guard is not guard:
+                raise
             cause = raised.cause
         finally:
             process.guards.pop()
@@ -234,10 +248,6 @@ class Interpreter:
                     return self._handle(handler, cause)
                 if matches is None:
                     break
-            else:
-                if not (process.may_have_left(guard) and cause.member == process.frame.module.member):
-                    process.meet(cause)
-                    raise Abandoned
             self._allow_names_of(statement.body)
         elif not process.may_have_left(guard):
             return flow or self.block(statement.otherwise)
@@ -333,6 +343,7 @@ class Interpreter:
             values = self.evaluator.items(self._process.machines.settled(value))
             if values is None or target.unpacks or len(values) != len(target.items):
                 values = [UNKNOWN] * len(target.items)
+                self._process.guesses += 1
             for item, each in zip(target.items, values, strict=True):
                 self.assign(item, each)
         elif isinstance(target, summary.Operation) and target.operator == "Starred":
@@ -346,6 +357,9 @@ class Interpreter:
         names = frame.module.names if name in frame.global_names else frame.names
         if isinstance(value, Namespace) and frame.local_names is None:
             value.module.has_unknown_names = True  # Any function may write to it later.
+        elif isinstance(value, Items) and frame.local_names is None:
+            value.module = value.module or frame.module
+            value.is_complete &= value.module is frame.module  # The functions of either could change it.
         self._process.bind(names, name, value)
 
     def _DefineFunction(self, statement: summary.DefineFunction) -> None:
@@ -355,7 +369,9 @@ class Interpreter:
         defaults = {
             each.name: self._value(each.default) for each in statement.parameters if each.default is not None
         }
-        enclosing = frame.enclosing if frame.local_names is None else (frame.names, *frame.enclosing)
+        enclosing = frame.scopes
+        if frame.local_names is not None:  # It may change the lists around it whenever it is called.
+            self.evaluator.lose_sight_of(each for each in frame.names.values() if isinstance(each, Items))
         self.bind(
             statement.name,
             self._decorated(Function(statement, frame.module, defaults, enclosing), decorators),
@@ -366,19 +382,18 @@ class Interpreter:
         decorators = self._decorators(statement.decorators)
         outer.line = statement.line
         bases = [self._value(base) for base in statement.bases]
-        self._value(statement.keywords)
-        is_plain = not statement.keywords.parts and all(
-            library.is_plain_class(process, base) for base in bases
-        )
-        enclosing = outer.enclosing if outer.local_names is None else (outer.names, *outer.enclosing)
-        process.frame = Frame(outer.module, {}, enclosing, has_unknown_names=not is_plain)
+        keywords = [self._value(keyword) for keyword in statement.keywords]
+        is_plain = not keywords and all(library.is_plain_class(process, base) for base in bases)
+        process.frame = Frame(outer.module, {}, outer.scopes, has_unknown_names=not is_plain)
         try:
             self.block(statement.body)
         finally:
             process.frame = outer
-        for base in bases:
-            if isinstance(base, Made):
-                process.current.called.add(base.module)  # Its metaclass may export the new class.
+        process.guesses += bool(bases)
+        for maker in (each for each in (*bases, *keywords) if isinstance(each, Made)):
+            code = maker.module.code
+            if not maker.is_plain_class or maker in keywords or (code and code.has("__init_subclass__")):
+                process.enter(maker.module)  # A metaclass or a base class may register or export the new one.
         made = Made(outer.module, is_class=True, is_plain_class=is_plain)
         self.bind(statement.name, self._decorated(made, decorators))
 
@@ -456,6 +471,11 @@ class Interpreter:
         if absolute is None:
             self._process.fail(Cause("above-top", "." * level + name))
         return absolute
+
+
+def _furthest(flows: Sequence[Flow | None]) -> Flow:
+    """Of several ways in which a block may be left."""
+    return Flow(max((flow.how for flow in flows if flow), key=_WAYS_OUT.index), is_certain=False)
 
 
 def _with_name(handler: Handler, line: int) -> Block:

@@ -11,18 +11,21 @@ from wheelaudit.imports.failures import Cause
 from wheelaudit.imports.finder import Finder
 from wheelaudit.imports.supply import Supply
 from wheelaudit.imports.values import ABSENT, FilePath, Items, Machines, Made, Module, Named, Value
+from wheelaudit.modules import folders_above
 from wheelaudit.names import folder_of
+from wheelaudit.policy import stdlib
 from wheelaudit.trace import Action, Nested, Step, Traced
 
 _DOUBTS_KEPT = 4  # For each module. More would cost the depth of the imports for each.
+_RAISED_BY_PYTHON = ("ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError")
 _NOT_BUILT_IN = {"PackageNotFoundError": ModuleNotFoundError, "WindowsError": OSError}
 
 
 class Raised(Exception):
     """A certain failure, on its way to a handler or to the end of a branch that may not be taken."""
 
-    def __init__(self, cause: Cause) -> None:
-        self.cause = cause
+    def __init__(self, cause: Cause, guard: "Guard") -> None:
+        self.cause, self.guard = cause, guard
 
 
 class Abandoned(Exception):
@@ -38,7 +41,13 @@ class Frame:
     global_names: frozenset[str] = frozenset()
     has_unknown_names: bool = False  # Of a class, whose metaclass may supply any.
     line: int = 0
+    guesses: int = 0  # The process's, when the current statement began.
     returned: list[Value] = field(default_factory=list)
+
+    @property
+    def scopes(self) -> Sequence[dict[str, Value]]:
+        """Those that a function or a class defined here can see, besides the module's."""
+        return self.enclosing if self.local_names is None else (self.names, *self.enclosing)
 
 
 class Catcher(NamedTuple):
@@ -48,6 +57,7 @@ class Catcher(NamedTuple):
     def matches(self, exception: str) -> bool | None:
         """None if it may."""
         raised = _exception_class(exception)
+        is_built_in = exception in _RAISED_BY_PYTHON
         answers: set[bool | None] = set()
         for value in self.catches:
             name = value.name.rpartition(".")[2] if isinstance(value, Named) else ""
@@ -55,7 +65,7 @@ class Catcher(NamedTuple):
                 return True
             if raised and (caught := _exception_class(name)):
                 answers.add(issubclass(raised, caught) and name != "PackageNotFoundError")
-            elif hasattr(builtins, exception) and isinstance(value, Made) and value.is_class:
+            elif is_built_in and isinstance(value, Made) and value.is_class:
                 answers.add(False)  # No built-in exception derives from it.
             else:
                 answers.add(None)
@@ -105,6 +115,8 @@ class Process:
 
         # What may supply a name or a module that the files do not show.
         self.entered: dict[Module, None] = {}  # Those whose code was called, and not followed.
+        self.writers: list[Module] = []  # Those of them that may add names to a module.
+        self.possible_hooks: list[Module] = []  # Those of them that may add modules.
         self.hooks: dict[Module, None] = {}  # Those that have changed how modules are found.
         self.with_extensions: set[Distribution] = (
             set()
@@ -134,7 +146,9 @@ class Process:
     def may_have_left(self, guard: Guard) -> bool:
         """Whether something unseen may already have sent a `try` to a handler that lets the code go on."""
         has_way_out = any(not catcher.raises_again for catcher in guard.catchers or ())
-        return has_way_out and self.guesses > guard.guesses_before
+        # The guesses within an imported module do not count, or no optional import would ever be judged.
+        guesses = self.guesses if guard.frame is self.frame else guard.frame.guesses
+        return has_way_out and guesses > guard.guesses_before
 
     @property
     def is_certain(self) -> bool:
@@ -169,7 +183,9 @@ class Process:
         """Some of its code runs, unseen."""
         self.guesses += 1
         self.current.called.add(module)
-        self.entered[module] = None
+        if module not in self.entered:
+            self.entered[module] = None
+            self._allow_for_writes_of(module)
         if module.code and module.code.may_load_libraries:
             self.step(
                 "open", None, is_global=None if module.code.has("RTLD_GLOBAL") else False, is_certain=False
@@ -177,8 +193,24 @@ class Process:
         if module.code and module.code.may_add_folders:
             self.step("add-folder", None, is_certain=False)
 
+    def _allow_for_writes_of(self, module: Module) -> None:
+        code = module.code
+        if code is None:
+            return
+        if code.may_write_names:
+            self.writers.append(module)
+        if code.may_make_modules or code.may_change_path:
+            self.possible_hooks.append(module)
+        for alias, name in code.assigned_attributes:
+            owner = module.names.get(alias) or self.modules.get(alias)
+            if isinstance(owner, Module):
+                owner.rebound_names.add(name)
+            elif isinstance(owner, Named) or (owner is None and stdlib.is_standard(alias)):
+                self.assigned.add(f"{owner.name if owner else alias}.{name}")
+
     def may_have_made(self, path: str) -> bool:
-        return path in self.touched_paths or folder_of(path) in self.touched_paths
+        new_folders = (folder for folder in folders_above([path]) if not self.finder.is_folder(folder))
+        return not self.touched_paths.isdisjoint([path, folder_of(path), *new_folders])
 
     def fail(self, cause: Cause) -> None:
         """At the current statement. Returns if no handler waits, so that one run shows every cause."""
@@ -204,11 +236,12 @@ class Process:
         is_certain = cause.confidence == "certain"
         for guard in reversed(self.guards):
             catcher = guard.catcher_of(cause.exception)
-            may_not_run = guard.catchers is None or (guard.frame is self.frame and self.may_have_left(guard))
+            may_not_run = guard.catchers is None or self.may_have_left(guard)
             if is_certain and (catcher or may_not_run):
-                raise Raised(cause)
+                raise Raised(cause, guard)
             if may_not_run or (catcher and not catcher.raises_again):
                 self._keep_doubt(cause, self.running[guard.depth :])
+                self.handled += [cause] if catcher and cause.kind == "data" else []
                 return
             if catcher:
                 cause = cause._replace(is_explained=True)

@@ -79,6 +79,7 @@ class Comprehension(NamedTuple):
 
 class Opaque(NamedTuple):
     parts: tuple["Evaluate", ...] = ()
+    is_table: bool = False
 
 
 class Evaluate(NamedTuple):
@@ -229,17 +230,13 @@ class DefineClass(NamedTuple):
     name: str
     decorators: tuple[Evaluate, ...]
     bases: tuple[Expression, ...]
-    keywords: Opaque
+    keywords: tuple[Expression, ...]
     body: Block
 
 
 class ModuleSummary(NamedTuple):
     body: Block
     functions: tuple[DefineFunction, ...]  # With methods.
-
-    def may_bind(self, name: str) -> bool:
-        names = bound_names(self.body)
-        return name in names or "*" in names
 
     def imported_names(self, package: str) -> list[tuple[str, bool]]:
         """What its top level may import, each with whether that is under a test or a handler."""
@@ -558,7 +555,7 @@ class _Summariser:
     def _ClassDef(self, node: ast.ClassDef) -> Iterator[Statement]:
         yield from self._type_parameters(node)
         decorators = tuple(Evaluate(each.lineno, self._expression(each)) for each in node.decorator_list)
-        keywords = self._opaque(keyword.value for keyword in node.keywords)
+        keywords = self._expressions(keyword.value for keyword in node.keywords)
         yield DefineClass(
             node.lineno, node.name, decorators, self._expressions(node.bases), keywords, self.block(node.body)
         )
@@ -586,6 +583,10 @@ class _Summariser:
 
     def _Compare(self, node: ast.Compare) -> Expression:
         sides = self._expressions([node.left, *node.comparators])
+        if any(isinstance(inner, ast.Compare) for side in node.comparators[:-1] for inner in ast.walk(side)):
+            return Opaque(
+                (Evaluate(node.lineno, Display(sides, is_list=False)),)
+            )  # It would be evaluated twice.
         steps = [
             Operation(type(operator).__name__, sides[index : index + 2])
             for index, operator in enumerate(node.ops)
@@ -615,7 +616,15 @@ class _Summariser:
         return Walrus(node.target.id, self._expression(node.value))
 
     def _Lambda(self, node: ast.Lambda) -> Expression:
-        return _UNKNOWN
+        takes_names = any(isinstance(each, ast.Name) and each.id == "globals" for each in ast.walk(node.body))
+        return (
+            Opaque((Evaluate(node.lineno, Call(Name("globals"), (), (), unpacks=False)),))
+            if takes_names
+            else _UNKNOWN
+        )
+
+    def _Dict(self, node: ast.Dict) -> Expression:
+        return self._opaque([*node.keys, *node.values])._replace(is_table=True)
 
     def _Tuple(self, node: ast.Tuple | ast.List) -> Expression:
         is_all_strings = all(

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from wheelaudit.distribution import Distribution
@@ -22,15 +23,14 @@ from wheelaudit.policy.packages import ANY_NAME, known_package
 _SHORTEST_TELLING_NAME = 3
 _AFFIXES = re.compile(r"^(?:python|py)-?|-?(?:python|py)?\d*$")
 _SUPPLIED_BY_HOOK = {"distutils": "setuptools"}
-_SUPPLIED_BY_OLD_VERSIONS = {"pkg_resources": "setuptools"}
+_SUPPLIED_BY_OLD_VERSIONS = {("setuptools", "pkg_resources"): "<82"}
 _IN_MOST_ENVIRONMENTS = "pip"
 
 
-class Unread(NamedTuple):
+class Supplied(NamedTuple):
     """It is in a requirement that was not read."""
 
-    project: str
-    is_direct: bool = True
+    is_direct: bool
 
 
 class _Installed(NamedTuple):
@@ -54,14 +54,13 @@ class Supply:
 
     def of_absent(
         self, name: str, root: Distribution, asker: Distribution, machine: Machine
-    ) -> Unread | Cause:
+    ) -> Supplied | Cause:
         """For a top-level name, or one in a namespace. `root` is what the user installed."""
         installed = self._brought_by(root, machine)
         lines = asker.requirements_on(machine.python, machine.platform)
         suppliers = [project for project, each in installed.unread.items() if _supplies(project, each, name)]
         if suppliers:
-            direct = [line.name for line in lines if line.name in suppliers]
-            return Unread((direct or suppliers)[0], is_direct=bool(direct))
+            return Supplied(is_direct=any(line.name in suppliers for line in lines))
         confidence = self.confidence(root, machine)
         if name == _IN_MOST_ENVIRONMENTS and confidence == "certain":
             confidence = "likely"
@@ -145,8 +144,8 @@ def _supplies(project: str, lines: Iterable[Requirement], name: str) -> bool:
     top = top_of(name)
     if _SUPPLIED_BY_HOOK.get(top) == project:
         return True
-    if _SUPPLIED_BY_OLD_VERSIONS.get(top) == project:
-        return any(clause.operator[0] in "<=~" for line in lines for clause in line.specifier)
+    if old_versions := _SUPPLIED_BY_OLD_VERSIONS.get((project, top)):
+        return any(line.specifier.is_subset(SpecifierSet(old_versions)) for line in lines)
     package = known_package(project)
     if package and top in package.import_names:
         return True

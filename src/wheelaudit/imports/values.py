@@ -18,6 +18,8 @@ from wheelaudit.metadata.requirements import marker_environments
 from wheelaudit.trace import Traced
 from wheelaudit.words import VersionTuple
 
+_SMALL_MODULE = 40  # Names.
+LONGEST_LIST = 20_000
 _LARGEST_RESULT = 4096  # Characters or items, so that no arithmetic in a module can fill the memory.
 
 Value: TypeAlias = Any
@@ -30,8 +32,8 @@ class Special(enum.Enum):
     TYPE = enum.auto()  # A subscripted class, such as `list[int]`.
     TRUTHY = enum.auto()  # No more is known of it.
     FALSY = enum.auto()
+    TABLE = enum.auto()  # A dictionary that is no module's.
     SEPARATOR = enum.auto()  # Of the parts of a path.
-    PLAIN_MANAGER = enum.auto()  # A context manager that lets every exception pass, such as a file.
 
 
 UNKNOWN, ABSENT = Special.UNKNOWN, Special.ABSENT
@@ -57,12 +59,24 @@ class Module:
     has_lost_functions: bool = False  # One went into a table, and may be whatever unknown thing is called.
     has_given_its_name: bool = False  # It passed `__name__` to a package that was not read.
     why_unread: str = ""  # The limit that it is past.
+    has_imported_unseen: bool = False  # It imported a module whose name is not known.
+    unwound_at: object = None  # The state of the import system when a handler caught its failure.
+    rebound_names: set[str] = field(default_factory=set)  # Those that unseen code may bind at any time.
     called: set["Module"] = field(default_factory=set)  # Those whose functions or classes its import used.
     star_sources: list["Module"] = field(default_factory=list)  # Their unknown names may be its own too.
     standard_stars: list["Named"] = field(default_factory=list)
     failure: Cause | None = None
     did_without: Cause | None = None  # An absent package that it has a handler for.
     doubts: list[Cause] = field(default_factory=list)  # What may stop it, and a handler has hidden so far.
+
+    @property
+    def helpers(self) -> set["Module"]:
+        """Those that it called, and what a small module of another distribution would call in turn."""
+        foreign = (each for each in self.called if each.distribution is not self.distribution)
+        values = (
+            value for each in foreign if len(each.names) < _SMALL_MODULE for value in each.names.values()
+        )
+        return self.called | {value.module for value in values if isinstance(value, Function)}
 
     @property
     def folders(self) -> list[str]:
@@ -127,6 +141,13 @@ class Items:
     @property
     def paths(self) -> list[str]:
         return [value.path for value in self.values if isinstance(value, FilePath)]
+
+
+@dataclass(frozen=True, slots=True)
+class Gives:
+    """A context manager that lets every exception pass, such as a file."""
+
+    value: Value = UNKNOWN
 
 
 @dataclass(frozen=True, slots=True)
@@ -235,8 +256,8 @@ def _safely(function: Callable[..., object], operands: Sequence[Value]) -> Value
         result = function(*operands)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         return UNKNOWN
-    if isinstance(result, list):
-        result = tuple(result)
+    if isinstance(result, list | tuple) and not isinstance(result, VersionInfo):
+        result = bounded(tuple(result))
     size = (
         len(result)
         if isinstance(result, str | bytes | tuple)
@@ -247,10 +268,26 @@ def _safely(function: Callable[..., object], operands: Sequence[Value]) -> Value
     return result if size <= _LARGEST_RESULT else UNKNOWN
 
 
-def is_constant(value: Value, depth: int = 3) -> bool:
+def is_constant(value: Value) -> bool:
     if isinstance(value, tuple):
-        return depth > 0 and all(is_constant(item, depth - 1) for item in value)
+        return weight(value) <= _LARGEST_RESULT and all(map(is_constant, value))
     return value is None or isinstance(value, str | int | float | bytes | slice)
+
+
+def weight(value: tuple[Value, ...]) -> int:
+    """How many items it has, with those of the tuples in it. Counting stops past the largest result."""
+    total, waiting = 0, [value]
+    while waiting and total <= _LARGEST_RESULT:
+        items = waiting.pop()
+        total += len(items) + 1
+        waiting += [item for item in items if isinstance(item, tuple)]
+    return total
+
+
+def bounded(value: tuple[Value, ...]) -> Value:
+    """Doubling a tuple a few times would make comparing it take for ever."""
+    is_nested = any(isinstance(item, tuple) for item in value)
+    return UNKNOWN if is_nested and weight(value) > _LARGEST_RESULT // 16 else value
 
 
 def common_value(values: Sequence[Value]) -> Value:

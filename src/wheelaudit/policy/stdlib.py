@@ -95,20 +95,6 @@ def module_behind(module: str, name: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def star_names(module: str, version: VersionTuple, system: str) -> frozenset[str]:
-    """The names that `from module import *` binds, or may bind, as far as they can be listed.
-
-    `star_may_bind` also allows for the constants that only some other build has.
-    """
-    minors = [version[1]] if is_covered(version) else MINORS
-    return frozenset(
-        name
-        for name, row in _rows(module).items()
-        if any("*" in _facts(row, minor) for minor in minors)
-        and has_name(module, name, version, system) is not False
-    )
-
-
 def star_may_bind(module: str, name: str, version: VersionTuple, system: str) -> bool:
     """False only if `from module import *` certainly does not bind the name."""
     answer = has_name(module, name, version, system)

@@ -29,6 +29,7 @@ _REMEDIES: dict[Kind, str] = {
     "cycle": "import it inside the function that needs it, or define it before the import that leads back",
     "undefined": "define or import it. In an annotation, quote it or add `from __future__ import annotations`",
     "union": "use `typing.Union`, or in annotations add `from __future__ import annotations`",
+    "quoted-union": "quote the whole annotation",
     "subscript": "use the generic from `typing`, or in annotations add `from __future__ import annotations`",
     "raise": "remove the cause, or keep the wheel from those users with its tags or Requires-Python",
     "metadata": "ask for the name that the project is installed under, or require that project",
@@ -153,7 +154,7 @@ def import_fails(audit: Audit) -> Iterator[Fault]:
     is evaluated. Or it writes `int | None` for Python 3.9, reaches a `raise`, or asks for the version of a project
     that is not installed.
     """
-    return import_faults(audit, "undefined", "union", "subscript", "raise", "metadata")
+    return import_faults(audit, "undefined", "union", "quoted-union", "subscript", "raise", "metadata")
 
 
 @audit_rule("data-missing", "error", installed=True)
