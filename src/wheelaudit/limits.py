@@ -56,6 +56,7 @@ UNREACHED_SOURCES_SIZE = Limit(
 PUBLIC_SOURCES_SIZE = Limit(
     "the size of the modules to follow that no package imports", 4 * MIB, in_bytes=True
 )
+ALL_PUBLIC_SOURCES_SIZE = Limit("the size of those modules in a whole environment", 24 * MIB, in_bytes=True)
 COMPILED_PUBLIC_SIZE = Limit("the size of those modules to compile in full", 512 * KIB, in_bytes=True)
 GUARDED_MODULES = Limit("the number of modules behind a test to look into", 500)
 IMPORT_DEPTH = Limit("the number of imports within one another", 200)

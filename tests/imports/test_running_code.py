@@ -3,6 +3,7 @@
 import pytest
 
 from support.importing import import_error
+from support.platforms import LINUX
 from support.wheels import make_wheel
 
 INIT = "demo/__init__.py"
@@ -273,3 +274,11 @@ def test_loops_and_calls_meet_a_limit(wheelaudit):
     run = wheelaudit("check", make_wheel(adding={INIT: f"{loops}{' ' * 12}b = 1\nimport demo.gone\n"}))
     assert "demo.gone" in run.out
     assert "all of demo (past a limit)" in " ".join(run.out.split())
+
+
+def test_a_public_module_for_another_system(check):
+    finding = check(make_wheel(adding={"demo/keys.py": "import winreg\n"}, platform=LINUX)).only(
+        "module-missing"
+    )
+    assert finding["severity"] == "note"
+    assert finding["message"].endswith("lacks on Linux")

@@ -8,6 +8,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Machine
 from wheelaudit.failures import NAMES, Confidence, Failure
 from wheelaudit.metadata.entry_points import EntryPoint
+from wheelaudit.policy import stdlib
 from wheelaudit.policy.platforms import Platform, system_name
 from wheelaudit.policy.pythons import Python
 from wheelaudit.words import VersionTuple, format_version, join_words, sorted_unique
@@ -88,6 +89,17 @@ class Cause(NamedTuple):
     @property
     def exception(self) -> str:
         return self.raises or _EXCEPTIONS.get(self.kind, "ModuleNotFoundError")
+
+    def is_on_other_system(self, machine: Machine) -> bool:
+        """Whether it is a standard module or name that this Python has elsewhere, as Windows has winreg."""
+        module, _, name = self.name.rpartition(".")
+        version = machine.python.version
+        if self.kind == "standard-name":
+            return any(stdlib.has_name(module, name, version, system) for system in stdlib.SYSTEM_LETTERS)
+        is_module = self.kind == "standard-module"
+        return is_module and any(
+            stdlib.has_module(self.name, version, system) for system in stdlib.SYSTEM_LETTERS
+        )
 
     @property
     def is_whole_package(self) -> bool:
@@ -213,11 +225,14 @@ class ImportFailure(Failure):
         places = []
         is_about_python = self.cause.kind in ("standard-module", "standard-name", "union", "subscript")
         pythons = self.failing_pythons
-        if is_about_python and not self.failing_systems:
+        systems = self.failing_systems
+        if all(map(self.cause.is_on_other_system, self.machines)):
+            systems = sorted({machine.platform.system for machine in self.machines})
+        if is_about_python and not systems:
             pythons = sorted({machine.python.version for machine in self.machines})
         if pythons:
             places.append(f"Python {version_range(pythons)}")
-        if systems := self.failing_systems:
+        if systems:
             places.append(join_words(map(system_name, systems)))
         return f" on {' for '.join(places)}" if places else ""
 

@@ -23,7 +23,7 @@ from wheelaudit.imports.summary import DefineFunction
 from wheelaudit.imports.supply import Supply
 from wheelaudit.imports.values import FilePath, Function, Machines, Module
 from wheelaudit.modules import top_of
-from wheelaudit.trace import Root, Traced
+from wheelaudit.trace import Nested, Root, Step, Traced
 
 _START_FILES = (3, 15)
 
@@ -131,18 +131,18 @@ class _Run:
         self._keeps_traces = keeps_traces
         self._met: list[tuple[Distribution, Cause, Start]] = []
         self._told: set[object] = set()
+        self._start_up_steps: list[Step | Nested] = []
+        self._public_total = 0
         self._public_size: dict[Distribution, int] = {}
 
     def begin_all(self, planned: Sequence[tuple[Distribution, Start]]) -> None:
         for distribution, path in _start_up_files(self._process.environment):
             self._begin(distribution, Start("start-up", path))
+            self._start_up_steps = self._process.main.traced.steps
         for distribution, start in planned:
             if start.kind == "module" and start.module in self._process.modules:
                 continue
-            if (
-                start.kind == "module"
-                and self._public_size.get(distribution, 0) > limits.PUBLIC_SOURCES_SIZE.maximum
-            ):
+            if start.kind == "module" and self._is_past_limit(distribution):
                 self._followed[distribution].untried_modules.add(start.module)
             else:
                 self._begin(distribution, start)
@@ -151,11 +151,15 @@ class _Run:
         for distribution, cause, start in self._met:
             self._followed[distribution].met.append(Met(cause, start, self._process.machines.current))
 
+    def _is_past_limit(self, distribution: Distribution) -> bool:
+        is_past_own = self._public_size.get(distribution, 0) > limits.PUBLIC_SOURCES_SIZE.maximum
+        return is_past_own or self._public_total > limits.ALL_PUBLIC_SOURCES_SIZE.maximum
+
     def _begin(self, distribution: Distribution, start: Start) -> None:
         importer, process = self._importer, self._process
-        process.judged, process.main = distribution, Module("__main__", Traced())
+        process.judged, process.main = distribution, Module("__main__", Traced(list(self._start_up_steps)))
         process.frame = Frame(process.main, {})
-        is_small = sum(self._public_size.values()) < limits.COMPILED_PUBLIC_SIZE.maximum
+        is_small = self._public_total < limits.COMPILED_PUBLIC_SIZE.maximum
         importer.compiles_in_full = not distribution.is_installed and (start.kind != "module" or is_small)
         with contextlib.suppress(Abandoned):
             if start.kind == "start-up":
@@ -170,6 +174,7 @@ class _Run:
                 if each.code and each.distribution is distribution
             )
             self._public_size[distribution] = self._public_size.get(distribution, 0) + size
+            self._public_total += size
         if distribution in self._followed:
             self._collect(distribution, start)
         for record in (importer.ran, process.causes, process.handled):

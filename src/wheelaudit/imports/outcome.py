@@ -97,6 +97,8 @@ class Imports:
 
     def _stakes_by_system(self, met: Met, failing: Sequence[Machine], tried: Sequence[Machine]) -> Stakes:
         """The tag `any` alone does not promise that a package is of use on every system."""
+        if met.start.kind == "module" and met.cause.is_on_other_system(met.machines[0]):
+            return "incidental"
         is_everywhere = {each.platform.system for each in failing} >= {each.platform.system for each in tried}
         wheel = self._distribution
         if is_everywhere or not wheel.is_for_any_platform or wheel.targeted_systems:
