@@ -139,13 +139,9 @@ def absent_module(process: Process, cause: Cause, parent: Module | None) -> Caus
             return None
         if parent is None and hook.distribution and hook.distribution.modules.has_anywhere(last):
             return None  # It may have put that folder on the path.
-        if (
-            hook in process.hooks
-            and is_related
-            and hook.distribution is not process.frame.module.distribution
-        ):
-            return None  # Another project's package that installs a hook is there to make such modules.
         if hook in process.hooks:
+            if is_related and hook.distribution is not process.frame.module.distribution:
+                return None  # Another project's package that installs a hook is there to make such modules.
             names_package = parent and hook.code and hook.code.has(top_of(name), r"""["']{}\.?["']""")
             if is_related or names_package or (parent is None and hook is process.frame.module):
                 cause = _lowered(cause, hook)

@@ -78,13 +78,8 @@ class Cause(NamedTuple):
     def site(self) -> object:
         """Equal for the same failure on other machines, and in other versions of a dependency."""
         project = self.distribution.project if self.distribution else None
-        return (
-            project,
-            self.member,
-            self.kind,
-            self.name,
-            self.line if self.kind in ("union", "raise") else None,
-        )
+        line = self.line if self.kind in ("union", "raise") else None
+        return project, self.member, self.kind, self.name, line
 
     @property
     def exception(self) -> str:
@@ -96,10 +91,9 @@ class Cause(NamedTuple):
         version = machine.python.version
         if self.kind == "standard-name":
             return any(stdlib.has_name(module, name, version, system) for system in stdlib.SYSTEM_LETTERS)
-        is_module = self.kind == "standard-module"
-        return is_module and any(
-            stdlib.has_module(self.name, version, system) for system in stdlib.SYSTEM_LETTERS
-        )
+        if self.kind == "standard-module":
+            return any(stdlib.has_module(self.name, version, system) for system in stdlib.SYSTEM_LETTERS)
+        return False
 
     @property
     def is_whole_package(self) -> bool:

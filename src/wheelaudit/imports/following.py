@@ -25,7 +25,7 @@ from wheelaudit.imports.values import FilePath, Function, Machines, Module
 from wheelaudit.modules import top_of
 from wheelaudit.trace import Nested, Root, Step, Traced
 
-_START_FILES = (3, 15)
+_FIRST_PYTHON_WITH_START_FILES = (3, 15)
 
 
 class Met(NamedTuple):
@@ -81,9 +81,8 @@ def _follow(judged: Sequence[Distribution], environment: Environment) -> dict[Di
     while waiting:
         machines = Machines(sorted(waiting, key=lambda machine: machine.python.version), are_known)
         process = Process(environment, machines, finder, supply)
-        _Run(Importer(process), followed, keeps_traces=len(waiting) == len(environment.machines)).begin_all(
-            planned
-        )
+        is_first = len(waiting) == len(environment.machines)
+        _Run(Importer(process), followed, keeps_traces=is_first).begin_all(planned)
         waiting = machines.left
     return followed
 
@@ -194,21 +193,24 @@ class _Run:
             for function in _opening_own_files(module)
             for cause in self._unopened(module, function)
         ]
+        if not found:
+            return
         members = {cause.member for cause, _ in found}
-        for module in own if found else ():  # Another function may write the file, or test for it.
+        for module in own:  # Another function may write the file, or test for it.
             if module.code and (module.member in members or module.code.may_write_files):
                 for function in module.code.functions:
                     self._unopened(module, function)
         handled = {cause.site for cause in followed.handled}
         for cause, start in found:
-            if cause.site not in handled and not process.may_have_made(
-                f"{distribution.site_packages}/{cause.name}"
-            ):
+            path = f"{distribution.site_packages}/{cause.name}"
+            if cause.site not in handled and not process.may_have_made(path):
                 self._met.append((distribution, cause._replace(chain=()), start))
 
     def _unopened(self, module: Module, definition: DefineFunction) -> list[Cause]:
         process = self._process
-        process.main, process.causes, process.work = Module("__main__", Traced(), module.distribution), [], 0
+        process.main = Module("__main__", Traced(), module.distribution)
+        process.causes = []
+        process.work = 0
         process.frame = Frame(process.main, {})
         with contextlib.suppress(Abandoned, RecursionError):
             self._importer.interpreter.evaluator.follow(
@@ -224,18 +226,14 @@ class _Run:
         module = self._importer.import_module(name)
         if target and not self._process.causes:
             value = self._importer.import_from(module, top_of(target), is_module_likely=name != start.module)
-            if (
-                isinstance(value, Module)
-                and start.kind == "script"
-                and "." not in target
-                and not value.has_unknown_names
-            ):
+            is_called = start.kind == "script" and "." not in target
+            if is_called and isinstance(value, Module) and not value.has_unknown_names:
                 self._process.fail(Cause("not-callable", value.name))
 
     def _start_up(self, distribution: Distribution, path: str) -> None:
         process, member = self._process, distribution.modules.files[path]
         is_start_file = path.endswith(".start")
-        if is_start_file and process.machines.decide(lambda machine: machine.python.version < _START_FILES):
+        if is_start_file and process.machines.decide(_ignores_start_files):
             return
         try:
             lines = distribution.contents.read(member.name).decode("utf-8-sig", errors="replace").splitlines()
@@ -252,9 +250,8 @@ class _Run:
                 process.nest(runner)
                 self._importer.run(runner, None)
             elif line.strip() and not line.startswith("#") and not is_start_file:
-                process.path.values.append(
-                    FilePath(posixpath.normpath(posixpath.join(distribution.site_packages, line.rstrip())))
-                )
+                folder = posixpath.join(distribution.site_packages, line.rstrip())
+                process.path.values.append(FilePath(posixpath.normpath(folder)))
 
     def _collect(self, distribution: Distribution, start: Start) -> None:
         followed, process = self._followed[distribution], self._process
@@ -283,16 +280,19 @@ class _Run:
 def _opening_own_files(module: Module) -> Iterator[DefineFunction]:
     """The functions that may, unless another of the module seems to call them under a handler."""
     code = module.code
-    words = [
-        "resources",
-        "get_data",
-        *(name for name, value in module.names.items() if isinstance(value, FilePath)),
-    ]
-    for function in code.functions if code else ():
+    if code is None:
+        return
+    path_names = [name for name, value in module.names.items() if isinstance(value, FilePath)]
+    words = ["resources", "get_data", *path_names]
+    for function in code.functions:
         if function.body and function.may_open_files and any(word in function.body.text for word in words):
-            callers = (text for text in code.function_texts if f"{function.name}(" in text) if code else ()
+            callers = (text for text in code.function_texts if f"{function.name}(" in text)
             if not any("except" in text for text in callers):
                 yield function
+
+
+def _ignores_start_files(machine: Machine) -> bool:
+    return machine.python.version < _FIRST_PYTHON_WITH_START_FILES
 
 
 def _start_up_files(environment: Environment) -> Iterator[tuple[Distribution, str]]:

@@ -23,9 +23,8 @@ from wheelaudit.policy import stdlib
 from wheelaudit.policy.pythons import bytecode_version
 from wheelaudit.trace import Traced
 
-_MODULES_ON_A_THREAD = (
-    12  # Each nested import takes dozens of the host's frames, and a new thread has none in use.
-)
+# Each nested import takes dozens of the host's frames, and a new thread has none in use.
+_MODULES_ON_A_THREAD = 12
 _MOST_ATTEMPTS = 3  # Of a module that failed in a cycle, and may work later.
 
 
@@ -161,11 +160,10 @@ class Importer:
             return value
         submodule = self.process.modules.get(f"{module.name}.{name}")
         # Some code that was not followed has probably imported a submodule that is there.
-        is_submodule = (
-            not submodule.is_running
-            if submodule
-            else any(self.process.finder.candidates(name, module.folders))
-        )
+        if submodule:
+            is_submodule = not submodule.is_running
+        else:
+            is_submodule = any(self.process.finder.candidates(name, module.folders))
         cause = None if is_submodule else self._absent_name(module, name)
         if cause and module.is_namespace:
             cause = None
@@ -187,11 +185,9 @@ class Importer:
         if not is_half_imported and not (may_bind and module is not self.process.current):
             return cause
         # An import that was not followed may have entered the cycle elsewhere.
-        return (
-            None
-            if any(each.has_imported_unseen for each in self.process.running)
-            else cause._replace(kind="cycle")
-        )
+        if any(each.has_imported_unseen for each in self.process.running):
+            return None
+        return cause._replace(kind="cycle")
 
     def _import_one(self, name: str, parent: Value) -> Value:
         """A `Cause` if it is not found."""
@@ -259,11 +255,12 @@ class Importer:
         cause = process.machines.decide(
             lambda machine: process.supply.of_present(name, holder, judged, machine), key=(name, holder)
         )
-        if cause and (process.judged, "declared", name) not in process.told:
+        subject = (judged, "declared", name)
+        if cause and subject not in process.told:
             if process.guards:  # It is at hand, so the import is followed as for those who have it.
                 process.guesses += 1
             else:
-                process.told.add((process.judged, "declared", name))
+                process.told.add(subject)
                 process.fail(cause)
 
     def _unfollowed(self, name: str) -> Named:
@@ -349,7 +346,8 @@ class Importer:
         self._attempts[module.name] = self._attempts.get(module.name, 0) + 1
         may_try_again = self._attempts[module.name] < _MOST_ATTEMPTS
         if "cycle" not in (cause.kind, cause.after and cause.after.kind):
-            module.failure, module.unwound_at = cause, self._state if may_try_again else None
+            module.failure = cause
+            module.unwound_at = self._state if may_try_again else None
         elif may_try_again:
             self.process.modules.pop(module.name, None)
 
@@ -368,12 +366,10 @@ class Importer:
         """With no `file`, the module has its code already."""
         process = self.process
         saved = process.frame, process.journal, process.work, process.handling
-        process.frame, process.journal, process.work, process.handling = (
-            Frame(module, module.names),
-            None,
-            0,
-            [],
-        )
+        process.frame = Frame(module, module.names)
+        process.journal = None
+        process.work = 0
+        process.handling = []
         guesses = process.guesses
         module.is_running = True
         process.running.append(module)
@@ -415,11 +411,9 @@ class Importer:
         code = code_of(file.distribution, file.member)
         version = bytecode_version(code.data) if isinstance(code, Code) else None
         machines = self.process.machines
-        if (
-            version
-            and machines.are_known
-            and machines.decide(lambda machine: machine.python.version != version)
-        ):
+        if not version or not machines.are_known:
+            return
+        if machines.decide(lambda machine: machine.python.version != version):
             self.process.fail(Cause("bytecode", module.name))
 
     def _start_extension(self, module: Module, file: File) -> File | None:
@@ -428,7 +422,7 @@ class Importer:
         process.guesses += 1
         process.step("import", file.path, is_global=process.shares_symbols)
         images = file.member.binary.images if file.member.binary else ()
-        module.compiler = images[0].compiler or "other" if images else "other"
+        module.compiler = (images[0].compiler if images else None) or "other"
         if module.compiler == "other":
             if not module.name.endswith("__mypyc"):
                 process.with_extensions.add(file.distribution)
@@ -439,15 +433,12 @@ class Importer:
         return process.finder.source_of(file)
 
     def _import_for_binary(self, name: str, module: Module) -> None:
+        process, finder = self.process, self.process.finder
         is_own_library = module.compiler == "mypyc" and "." not in name
-        if is_own_library and not any(self.process.finder.candidates(name, self.process.path.paths)):
-            if not any(
-                self.process.finder.is_unlisted(site, name, as_module=True)
-                for site in self.process.finder.sites
-            ):
-                self.process.fail(Cause("module", name, lacked_by=module.distribution))
-        else:
+        if not is_own_library or any(finder.candidates(name, process.path.paths)):
             self.import_module(name)
+        elif not any(finder.is_unlisted(site, name, as_module=True) for site in finder.sites):
+            process.fail(Cause("module", name, lacked_by=module.distribution))
 
     def _leave_unread(self, module: Module, unread: Unread) -> None:
         module.has_unknown_names = module.has_unknown_submodules = True
@@ -488,9 +479,8 @@ class Importer:
 
 def _as_standard(cause: Cause) -> Cause:
     """A backport is named like its module, so a requirement of another name is no great hope."""
-    was_removed = stdlib.has_module(cause.name, (3, stdlib.MINORS[0]), "linux") and not stdlib.has_module(
-        cause.name, stdlib.NEWEST_KNOWN, "linux"
-    )
+    is_in_oldest = stdlib.has_module(cause.name, (3, stdlib.MINORS[0]), "linux")
+    was_removed = is_in_oldest and not stdlib.has_module(cause.name, stdlib.NEWEST_KNOWN, "linux")
     confidence: Confidence = "likely" if was_removed and cause.confidence == "possible" else "certain"
     return Cause("standard-module", cause.name, confidence)
 

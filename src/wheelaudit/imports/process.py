@@ -69,7 +69,9 @@ class Catcher(NamedTuple):
                 answers.add(False)  # No built-in exception derives from it.
             else:
                 answers.add(None)
-        return True if True in answers else None if None in answers else False
+        if True in answers:
+            return True
+        return None if None in answers else False
 
 
 def _exception_class(name: str) -> type[BaseException] | None:
@@ -118,9 +120,7 @@ class Process:
         self.writers: list[Module] = []  # Those of them that may add names to a module.
         self.possible_hooks: list[Module] = []  # Those of them that may add modules.
         self.hooks: dict[Module, None] = {}  # Those that have changed how modules are found.
-        self.with_extensions: set[Distribution] = (
-            set()
-        )  # Those whose hand-written extension modules have run.
+        self.with_extensions: set[Distribution] = set()  # Their hand-written extension modules have run.
         self.assigned: set[str] = set()  # Attributes set on what is not followed, and `module.*` for any.
         self.touched_paths: set[str] = set()  # Tested, written, or given to unknown code.
         self.shares_symbols: bool | None = False  # As `sys.setdlopenflags` has it.
@@ -187,9 +187,8 @@ class Process:
             self.entered[module] = None
             self._allow_for_writes_of(module)
         if module.code and module.code.may_load_libraries:
-            self.step(
-                "open", None, is_global=None if module.code.has("RTLD_GLOBAL") else False, is_certain=False
-            )
+            is_global = None if module.code.has("RTLD_GLOBAL") else False
+            self.step("open", None, is_global=is_global, is_certain=False)
         if module.code and module.code.may_add_folders:
             self.step("add-folder", None, is_certain=False)
 
@@ -241,7 +240,8 @@ class Process:
                 raise Raised(cause, guard)
             if may_not_run or (catcher and not catcher.raises_again):
                 self._keep_doubt(cause, self.running[guard.depth :])
-                self.handled += [cause] if catcher and cause.kind == "data" else []
+                if catcher and cause.kind == "data":
+                    self.handled.append(cause)
                 return
             if catcher:
                 cause = cause._replace(is_explained=True)

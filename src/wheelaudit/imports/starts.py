@@ -15,7 +15,7 @@ from wheelaudit.imports.layout import (
     is_private,
     is_vendored,
 )
-from wheelaudit.imports.supply import is_named_for
+from wheelaudit.imports.supply import is_in_project_name
 from wheelaudit.metadata.entry_points import EntryPoint
 from wheelaudit.modules import parent_of, top_of
 from wheelaudit.policy import stdlib
@@ -55,11 +55,9 @@ class Start(NamedTuple):
             return "secondary" if is_target and not is_optional else "incidental"
         if self.kind == "module":
             is_deliberate = cause is not None and (cause.kind == "raise" or cause.is_explained)
-            return (
-                "incidental"
-                if is_whole_package or is_deliberate or is_optional_part(self.module)
-                else "secondary"
-            )
+            if is_whole_package or is_deliberate or is_optional_part(self.module):
+                return "incidental"
+            return "secondary"
         if is_optional or (is_whole_package and self.entry_point and "[" in self.entry_point.target):
             return "incidental"
         if self.kind == "script" and is_target:
@@ -87,7 +85,7 @@ def packages_of(distribution: Distribution) -> list[Start]:
     if (dotted := distribution.project.replace("-", ".")) in modules.paths and dotted not in names:
         names.append(dotted)
 
-    own = [name for name in names if is_named_for(distribution, name) and not name.startswith("_")]
+    own = [name for name in names if is_in_project_name(distribution, name) and not name.startswith("_")]
     others = [name for name in names if name not in own and not name.startswith("_")]
     if not own and len(others) <= 1:
         return [Start("package", name) for name in others]
@@ -97,20 +95,29 @@ def packages_of(distribution: Distribution) -> list[Start]:
 def _is_meant_for_import(distribution: Distribution, name: str) -> bool:
     if not all(part.isidentifier() for part in name.split(".")):
         return False
-    if all(
-        stdlib.has_module(top_of(name), python.version, "linux") for python in distribution.pythons[-1:]
-    ) and stdlib.is_standard(top_of(name)):
-        return False  # A backport.
-    if is_named_for(distribution, name) and top_of(name) not in STRAY_TOP_FOLDERS - {distribution.project}:
+    top = top_of(name)
+    if _is_backport(distribution, top):
+        return False
+    if is_in_project_name(distribution, name) and top not in STRAY_TOP_FOLDERS - {distribution.project}:
         return True
     path = distribution.modules.paths[name]
     if name in DEVELOPMENT_SCRIPTS or is_auxiliary(path):
         return False
     if "." in name:
         # Only the project's name tells a namespace from a folder that was packed by accident.
-        return "/__init__." in path and any(is_named_for(distribution, part) for part in name.split("."))
+        return "/__init__." in path and any(
+            is_in_project_name(distribution, part) for part in name.split(".")
+        )
     # A library beside the packages may be there for ctypes.
     return path.endswith(".py") or path.count(".") > 1
+
+
+def _is_backport(distribution: Distribution, top: str) -> bool:
+    """Whether it is named like a standard module that the newest admitted Python still has."""
+    if not stdlib.is_standard(top):
+        return False
+    pythons = distribution.pythons
+    return not pythons or bool(stdlib.has_module(top, pythons[-1].version, "linux"))
 
 
 def scripts_of(distribution: Distribution) -> Iterator[Start]:

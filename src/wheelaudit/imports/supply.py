@@ -44,7 +44,9 @@ class _Installed(NamedTuple):
     @property
     def confidence(self) -> Confidence:
         """That they lack something which none of them is known to have."""
-        return "certain" if not self.unread else "likely" if self.is_known else "possible"
+        if not self.unread:
+            return "certain"
+        return "likely" if self.is_known else "possible"
 
 
 class Supply:
@@ -103,7 +105,7 @@ class Supply:
             else:
                 is_relative = project.partition("-")[0] == owner.project.partition("-")[0]
                 is_named_alike = _alike(project, package.rpartition(".")[2])
-                is_foreign = is_relative or not is_named_for(owner, package)
+                is_foreign = is_relative or not is_in_project_name(owner, package)
                 may_share = is_named_alike or (is_foreign and "." not in package)
             if may_share:
                 return project
@@ -155,8 +157,8 @@ def _supplies(project: str, lines: Iterable[Requirement], name: str) -> bool:
     return any(_alike(project, part) for part in name.split("."))
 
 
-def is_named_for(distribution: Distribution, module: str) -> bool:
-    """Whether the project's name is this module's, give or take separators and a word such as 'py'."""
+def is_in_project_name(distribution: Distribution, module: str) -> bool:
+    """Whether the project's name holds this module's, as PyYAML holds 'yaml'. Separators do not count."""
     squeezed = canonicalize_name(module).replace("-", "")
     return bool(squeezed) and squeezed in distribution.project.replace("-", "")
 
