@@ -40,12 +40,13 @@ def gone_paths(layout: Layout, distributions: Sequence[Contents], has_system: bo
                 scripts.setdefault(_interpreter_of(layout, path), []).append(base_name(path))
 
     # An environment from another machine has no Python that works here, and its paths are that machine's.
+    def is_local(path: str) -> bool:
+        return is_in_use or (is_inside(path, layout.prefix) and not layout.tree.is_image)
+
     interpreters = {
         path: names
         for path, names in scripts.items()
-        if path
-        and (is_in_use or (is_inside(path, layout.prefix) and not layout.tree.is_image))
-        and _is_gone(layout, path, has_system)
+        if path and is_local(path) and _is_gone(layout, path, has_system)
     }
     return GonePaths(sources, interpreters, is_certain=is_in_use and not layout.tree.is_image)
 

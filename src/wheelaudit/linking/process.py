@@ -121,9 +121,8 @@ def traced_loads(
                 chosen[load.root] = load
 
     loads = list(chosen.values())
-    loaded = {library for load in loads for library in load.resolved if not library.is_entry_point} | {
-        *chosen
-    }
+    loaded = set(chosen)
+    loaded.update(library for load in loads for library in load.resolved if not library.is_entry_point)
     for binary in _needed_ones_last(distribution.loadables, environment):
         if binary not in loaded:
             loads.append(TracedLoad(binary, Process(environment) if binary.image.is_program else whole))
@@ -162,8 +161,7 @@ def loads_by_binary(
     found: dict[Loadable, list[TracedLoad]] = {binary: [] for binary in binaries}
     for load in loads:
         for library in load.resolved:
-            if library in found and (
-                library is load.root or not (library.is_entry_point and library in roots)
-            ):
+            has_own_load = library.is_entry_point and library in roots
+            if library in found and (library is load.root or not has_own_load):
                 found[library].append(load)
     return {binary: own for binary, own in found.items() if own}

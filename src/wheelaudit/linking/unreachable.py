@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import LookupKey, lookup_key
-from wheelaudit.failures import NAMES, Confidence
+from wheelaudit.failures import CONFIDENCES, NAMES, Confidence
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.linking.loader import Load
@@ -21,7 +21,7 @@ from wheelaudit.policy import providers
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 
-_SUREST_FIRST: tuple[Confidence | None, ...] = ("certain", "likely", "possible", None)
+_SUREST_FIRST: tuple[Confidence | None, ...] = (*CONFIDENCES, None)
 
 
 @dataclass(frozen=True)
@@ -165,9 +165,9 @@ class _Judge:
 
         active = {step.by for step in steps_that_may_load(load, library)}
         active.update(environment.owner(earlier.root) for earlier in load.earlier)
+        if any(other and other.project in homes and other is not self._distribution for other in active):
+            return True
         return any(
-            other and other.project in homes and other is not self._distribution for other in active
-        ) or any(
             home.project in homes and self._linkage.words_of(home).load_at_startup
             for home in self._linkage.dependencies.present.values()
         )
@@ -183,9 +183,9 @@ class _Judge:
         if not load.is_by_package:
             return self._is_left_loaded(link) or words.load_libraries or (is_windows and words.add_folders)
         earlier = self._linkage.binaries_before(load, [self._distribution])
-        return any(map(loads_libraries, earlier)) or (
-            self._is_left_loaded(link) and any(map(imports_modules, earlier))
-        )
+        if any(map(loads_libraries, earlier)):
+            return True
+        return self._is_left_loaded(link) and any(map(imports_modules, earlier))
 
     def _may_be_in_unknown_folder(self, link: Link) -> bool:
         """No other folder has a DLL that a repair tool renamed, so the code would have to name the wheel's."""
@@ -213,8 +213,9 @@ class _Judge:
     def _imports_by_loaded_name(self) -> dict[LookupKey, list[TracedLoad]]:
         by_name: dict[LookupKey, list[TracedLoad]] = {}
         for load in self._linkage.all_loads:
-            for name in load.loaded_by_name if load.root.module or load.start else ():
-                by_name.setdefault(name, []).append(load)
+            if load.root.module or load.start:
+                for name in load.loaded_by_name:
+                    by_name.setdefault(name, []).append(load)
         return by_name
 
     def _is_loaded_by_name(self, link: Link) -> bool:

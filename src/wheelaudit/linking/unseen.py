@@ -78,9 +78,8 @@ class Words:
                     text = self._distribution.contents.read(member.name)
                     if re.search(_CTYPES + b"|" + _ADDS_FOLDERS, text):
                         return True
-                    if re.search(rb"(?m)^import\s+[\w.]+\s*$", text) and (
-                        self.use_ctypes or self.add_folders
-                    ):
+                    imports_module = re.search(rb"(?m)^import\s+[\w.]+\s*$", text)
+                    if imports_module and (self.use_ctypes or self.add_folders):
                         return True
         return False
 

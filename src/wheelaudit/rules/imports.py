@@ -48,7 +48,7 @@ def import_faults(audit: Audit, *kinds: Kind) -> Iterator[Fault]:
         if cause.kind in kinds and cause.distribution and cause.member not in damaged:
             yield Fault(
                 message=failure.message,
-                remedy=remedy_for(failure, audit.resolution),
+                remedy=_remedy_for(failure, audit.resolution),
                 failure=failure,
                 member=cause.member,
                 line=cause.line,
@@ -73,7 +73,7 @@ def shortened(chain: Sequence[str]) -> tuple[str, ...]:
     return (chain[0], "...", *chain[-_LAST_LINKS:]) if len(chain) > _LONGEST_CHAIN else tuple(chain)
 
 
-def remedy_for(failure: ImportFailure, resolution: Resolution | None) -> str:
+def _remedy_for(failure: ImportFailure, resolution: Resolution | None) -> str:
     cause, judged = failure.cause, failure.judged
     culprit = next(
         (each for each in (cause.lacked_by, cause.distribution) if each and each is not judged), None
@@ -190,9 +190,8 @@ def extension_missing(audit: Audit) -> Iterator[Fault]:
     if has_compiled_code or not any(platform.format for platform in wheel.platforms):
         return
     handled = (cause for followed in audit.imports.followed.values() for cause in followed.handled)
-    for cause in {
-        cause.site: cause for cause in handled if cause.kind == "module" and cause.lacked_by is wheel
-    }.values():
+    by_site = {cause.site: cause for cause in handled if cause.kind == "module" and cause.lacked_by is wheel}
+    for cause in by_site.values():
         yield Fault(
             message=f"tries to import {NAMES}, but this platform's wheel has no compiled code",
             remedy="see the build log for a failed compilation, or tag the wheel `py3-none-any`",

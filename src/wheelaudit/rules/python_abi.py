@@ -60,10 +60,10 @@ def _unimportable(copy: Loadable, left_out: str) -> Fault:
 def _foreign_modules(wheel: Distribution) -> list[Loadable]:
     """Beside native binaries, a module for another system is only a spare, unless it is named for this one."""
     foreign = [loadable for loadable in wheel.loadables if loadable.fit == "other-system"]
-    return [loadable for loadable in foreign if not wheel.native or _is_named_for(wheel, loadable)]
+    return [loadable for loadable in foreign if not wheel.native or _has_suffix_for(wheel, loadable)]
 
 
-def _is_named_for(wheel: Distribution, loadable: Loadable) -> bool:
+def _has_suffix_for(wheel: Distribution, loadable: Loadable) -> bool:
     if not only_python(loadable):
         return False
     return any(
