@@ -282,3 +282,8 @@ def test_a_public_module_for_another_system(check):
     )
     assert finding["severity"] == "note"
     assert finding["message"].endswith("lacks on Linux")
+
+
+@pytest.mark.parametrize(("top", "severity"), [("em", "warning"), ("dem", "error")])
+def test_two_letters_of_the_projects_name_do_not_make_a_module_its_own(check, top, severity):
+    assert check(make_wheel(adding={f"{top}.py": "import numpy\n"})).rules == {"import-undeclared": severity}

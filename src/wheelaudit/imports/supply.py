@@ -160,7 +160,9 @@ def _supplies(project: str, lines: Iterable[Requirement], name: str) -> bool:
 def is_in_project_name(distribution: Distribution, module: str) -> bool:
     """Whether the project's name holds this module's, as PyYAML holds 'yaml'. Separators do not count."""
     squeezed = canonicalize_name(module).replace("-", "")
-    return bool(squeezed) and squeezed in distribution.project.replace("-", "")
+    if len(squeezed) < _SHORTEST_TELLING_NAME:  # Two letters are in many a name by chance.
+        return squeezed in (*distribution.project.split("-"), _core(distribution.project))
+    return squeezed in distribution.project.replace("-", "")
 
 
 @functools.lru_cache(maxsize=4096)
