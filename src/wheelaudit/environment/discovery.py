@@ -3,6 +3,7 @@
 import dataclasses
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,16 +81,18 @@ def layouts_of(tree: Tree, sites: Sequence[str], given: str) -> list[Layout]:
 
 def _with_added_sites(layout: Layout) -> Layout:
     """A .pth file may put another folder of installed distributions on the path."""
-    tree, added = layout.tree, []
+    tree = layout.tree
+    named: list[str] = []
     for site in layout.sites:
         for name in tree.names(site):
             lines = tree.text(f"{site}/{name}").splitlines() if name.endswith(".pth") else []
-            for line in lines:
-                folder = posixpath.normpath(posixpath.join(site, line.strip()))
-                if is_inside(folder, layout.prefix) and any(
-                    each.endswith(".dist-info") for each in tree.names(folder)
-                ):
-                    added.append(folder)
+            named += [posixpath.normpath(posixpath.join(site, line.strip())) for line in lines]
+    added = [
+        folder
+        for folder in dict.fromkeys(named)
+        if is_inside(folder, layout.prefix)
+        and any(name.endswith(".dist-info") for name in tree.names(folder))
+    ]
     return dataclasses.replace(layout, sites=tuple(dict.fromkeys([*layout.sites, *added])))
 
 
@@ -298,9 +301,9 @@ def _is_target_folder(tree: Tree, folder: str, names: Sequence[str]) -> bool:
 
 def _labelled(layouts: Sequence[Layout], path: Path, top: str) -> list[Layout]:
     """Each is named by its top, or by its site folder where two Pythons share a top."""
-    prefixes = [layout.prefix for layout in layouts]
+    prefixes = Counter(layout.prefix for layout in layouts)
     labelled = []
     for layout in layouts:
-        place = layout.prefix if prefixes.count(layout.prefix) == 1 else layout.sites[0]
+        place = layout.prefix if prefixes[layout.prefix] == 1 else layout.sites[0]
         labelled.append(dataclasses.replace(layout, label=str(path / place.removeprefix(top).lstrip("/"))))
     return labelled

@@ -125,10 +125,11 @@ def _first_on_path(sites: Iterable[_Site]) -> tuple[list[Contents], list[Content
     """The distributions that Python finds, and those hidden by one in an earlier folder."""
     visible: list[Contents] = []
     shadowed = []
-    for site in sites:
-        earlier = {canonicalize_name(contents.parts.project) for contents in visible if contents.parts}
+    first_sites: dict[str, int] = {}
+    for number, site in enumerate(sites):
         for contents in site.distributions:
-            if contents.parts and canonicalize_name(contents.parts.project) in earlier:
+            project = canonicalize_name(contents.parts.project) if contents.parts else None
+            if project is not None and first_sites.setdefault(project, number) < number:
                 shadowed.append(contents)
             else:
                 visible.append(contents)

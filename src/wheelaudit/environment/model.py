@@ -7,7 +7,7 @@ import contextlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
@@ -29,6 +29,8 @@ LayoutKind = Literal["venv", "conda", "system", "user", "target"]
 
 # Where something was learnt. "packages" stands for the tags or binaries of the installed distributions.
 Basis = Literal["tree", "packages", "none"]
+
+_ByOwner = dict[Distribution | None, list[Loadable]]  # None stands for the system.
 
 _IMPLEMENTATION_NAMES = {"cpython": "CPython", "pypy": "PyPy", "graalpy": "GraalVM"}
 
@@ -142,14 +144,14 @@ class Catalog:
         """The projects whose libraries it may use without naming them, as fbgemm_gpu does torch's."""
         if not user.loadables or self.by_project.keys() <= {user.project}:
             return set()
-        found = [
-            other for folder in _searched_folders(user) for other in self._by_library_folder.get(folder, ())
-        ]
+        found: list[Distribution] = []
+        for folder in _searched_folders(user):
+            found += self._by_library_folder.get(folder, ())
         for name in user.modules.imported_near_the_top:
-            found += filter(self._with_libraries.__contains__, self.by_top_level.get(name, ()))
+            found += [other for other in self.by_top_level.get(name, ()) if other in self._with_libraries]
         needed = {need.name for loadable in user.loadables for need in loadable.image.needs}
-        if homes := {glob for name in needed for glob in providers.packages_with(name)}:
-            found += [other for other in self._with_libraries if providers.any_matches(other.project, homes)]
+        for glob in {glob for name in needed for glob in providers.packages_with(name)}:
+            found += self._with_libraries_matching(glob)
         return {other.project for other in found} - {user.project}
 
     @cached_property
@@ -161,6 +163,12 @@ class Catalog:
     @cached_property
     def _with_libraries(self) -> set[Distribution]:
         return {holder for holders in self._by_library_folder.values() for holder in holders}
+
+    @cached_property
+    def _with_libraries_matching(self) -> Callable[[str], list[Distribution]]:
+        """Each glob is matched once, however many distributions link to its projects."""
+        holders = self._with_libraries
+        return cache(lambda glob: [each for each in holders if providers.any_matches(each.project, [glob])])
 
     def _index(self, keys_of: Callable[[Distribution], Iterable[str]]) -> dict[str, list[Distribution]]:
         index: dict[str, list[Distribution]] = {}
@@ -290,9 +298,13 @@ class Environment(Catalog):
         found = (self.library_at(path, binary) for binary in self._one_of_each_kind)
         return [binary for binary in found if binary]
 
-    def libraries_named(self, name: str, importer: Loadable) -> Sequence[Loadable]:
+    def libraries_named(self, name: str, importer: Loadable) -> list[Loadable]:
         """The files with this file name or soname, in whichever folder, that `importer` could load."""
-        return self._by_name.get(lookup_key(importer, base_name(name)), ())
+        return [each for files in self.libraries_by_owner(name, importer).values() for each in files]
+
+    def libraries_by_owner(self, name: str, importer: Loadable) -> _ByOwner:
+        """The same files. Many distributions may each have their own copy."""
+        return self._by_name.get(lookup_key(importer, base_name(name)), {})
 
     @cached_property
     def _owners(self) -> dict[Loadable, Distribution | None]:
@@ -317,14 +329,14 @@ class Environment(Catalog):
         return {lookup_key(loadable, loadable.path): loadable for loadable in reversed(self._owners)}
 
     @cached_property
-    def _by_name(self) -> dict[LookupKey, list[Loadable]]:
-        by_name: dict[LookupKey, list[Loadable]] = {}
-        for loadable in self._owners:
+    def _by_name(self) -> dict[LookupKey, _ByOwner]:
+        by_name: dict[LookupKey, _ByOwner] = {}
+        for loadable, owner in self._owners.items():
             names = {loadable.file_name}
             if loadable.image.soname and loadable.image.format != "pe":
                 names.add(base_name(loadable.image.soname))
             for name in names:
-                by_name.setdefault(lookup_key(loadable, name), []).append(loadable)
+                by_name.setdefault(lookup_key(loadable, name), {}).setdefault(owner, []).append(loadable)
         return by_name
 
 

@@ -28,12 +28,17 @@ class Clobbered(NamedTuple):
     """A claim that does not hold, on a file that another distribution claims with other bytes."""
 
     lost: Claim
-    rivals: Sequence[Claim]
+    claims: Sequence[Claim]  # All on that file.
+    holding: Sequence[Claim]  # Those of them that hold.
+
+    @property
+    def rivals(self) -> list[Claim]:
+        return [other for other in self.claims if _conflict(self.lost, other)]
 
     @property
     def winners(self) -> list[Distribution]:
         """Those whose bytes are there. None if the file was changed again."""
-        return [rival.distribution for rival in self.rivals if rival.holds]
+        return [other.distribution for other in self.holding if _conflict(self.lost, other)]
 
     @property
     def is_superseded(self) -> bool:
@@ -66,12 +71,15 @@ def broken_claims(environment: Environment) -> BrokenClaims:
 
     broken = BrokenClaims(modified=[], clobbered=[])
     for claims in by_path.values():
+        holding = [claim for claim in claims if claim.holds]
+        if len(holding) == len(claims):
+            continue
+        by_digest = {claim.row.digest: claim for claim in claims}
         for claim in claims:
             if claim.holds:
                 continue
-            rivals = [other for other in claims if _conflict(claim, other)]
-            if rivals:
-                broken.clobbered.append(Clobbered(claim, rivals))
+            if any(_conflict(claim, other) for other in by_digest.values()):
+                broken.clobbered.append(Clobbered(claim, claims, holding))
             elif not _may_be_rewritten(claim.member):
                 broken.modified.append(claim)
     return broken

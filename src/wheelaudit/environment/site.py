@@ -38,7 +38,7 @@ _PACKAGE_MANAGERS = (
 )
 _SYSTEM_SITE = re.compile(r"/usr/lib(64)?/python[^/]*/[^/]*$")
 _ABSENT = (FileNotFoundError, NotADirectoryError)
-
+_MODULE_SUFFIXES = (".py", ".so", ".pyd")
 _OTHER_SITE = re.compile(r"(site|dist)-packages[/\\]?([\"']|\s*$)", re.MULTILINE)
 
 
@@ -202,9 +202,10 @@ class InstalledSource(FolderSource):
     def _files_of_packages(self) -> Iterator[str]:
         """The files of the top-level modules that top_level.txt names, or else of the one named like the project."""
         tree = self._layout.tree
-        module = self.parts.project.replace("-", "_")
-        modules = set(self._text("top_level.txt").split()) or {module, module.lower()}
-        for name in tree.names(self._site):
+        project = self.parts.project.replace("-", "_")
+        modules = set(self._text("top_level.txt").split()) or {project, project.lower()}
+        by_module = self._site_folder.names_by_module
+        for name in sorted(name for module in modules for name in by_module.get(module, ())):
             path = f"{self._site}/{name}"
             if name in modules and tree.is_folder(path):
                 try:
@@ -213,7 +214,7 @@ class InstalledSource(FolderSource):
                     self._errors.append(ReadError("bytes", reason_of(error), name))
                     continue
                 yield from (file.removeprefix(f"{self._site}/") for file in files)
-            elif name.partition(".")[0] in modules and name.endswith((".py", ".so", ".pyd")):
+            elif name.endswith(_MODULE_SUFFIXES):
                 yield name
 
     def _add(self, listing: _Listing, name: str, has_digest: bool) -> None:
@@ -297,6 +298,14 @@ class SiteFolder:
     @cached_property
     def recorded_files(self) -> set[str]:
         return {row.name for source in self.sources for row in source.info.record or ()}
+
+    @cached_property
+    def names_by_module(self) -> dict[str, list[str]]:
+        by_module: dict[str, list[str]] = {}
+        for name in self._names:
+            module = name.partition(".")[0] if name.endswith(_MODULE_SUFFIXES) else name
+            by_module.setdefault(module, []).append(name)
+        return by_module
 
     def _eggs(self) -> Iterator[InstalledSource]:
         tree = self.layout.tree

@@ -1,6 +1,6 @@
 """Give each library that a distribution's binaries need one provider."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -182,17 +182,15 @@ class Linkage:
         dependencies = set(map(self.dependency_of, supplied)) - {None}
         return dependencies.pop() if len(dependencies) == 1 else None
 
-    def off_the_search_path(self, importer: Loadable, name: str) -> list[Loadable]:
+    def off_the_search_path(self, importer: Loadable, name: str) -> Iterator[Loadable]:
         """The files that would meet a need if something had loaded them first, the importer's own first."""
         home = self.environment.owner(importer)
-        own, others = [], []
-        for library in self.environment.libraries_named(name, importer):
-            owner = self.environment.owner(library)
-            if owner and owner is home:
-                own.append(library)
-            elif owner and owner.project in self.dependencies.present:
-                others.append(library)
-        return own + others
+        by_owner = self.environment.libraries_by_owner(name, importer)
+        if home:
+            yield from by_owner.get(home, ())
+        for owner, libraries in by_owner.items():
+            if owner and owner is not home and owner.project in self.dependencies.present:
+                yield from libraries
 
     def _needs_of(self, importer: Loadable) -> Iterable[Need]:
         forwarded = [need for load in self.loads[importer] for need in load.forwarded.get(importer, ())]

@@ -84,7 +84,7 @@ class Load:
     def _find(self, need: Need, importer: Loadable) -> Loadable | None:
         name = need.name
         # Most needs are the system's.
-        if not self._environment.libraries_named(name, importer) or not self._search.looks_for(need):
+        if not self._environment.libraries_by_owner(name, importer) or not self._search.looks_for(need):
             return None
         folders = self._search.folders(importer, self._inherited[importer])
         if importer.image.format != "macho":

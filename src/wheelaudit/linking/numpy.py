@@ -54,10 +54,10 @@ class UnsuitedNumpy(LoadFailure):
 
 
 def numpy_failures(linkage: Linkage) -> Iterator[UnsuitedNumpy]:
-    if builds_that_use_numpy(
-        linkage.distribution
-    ):  # Working out its dependencies is slow in a large environment.
-        yield from modules_that_refuse(linkage.distribution, linkage.dependencies.present.get("numpy"))
+    for failure in modules_that_refuse(linkage.distribution, linkage.environment.find("numpy")):
+        # This comes second, since working out its dependencies is slow in a large environment.
+        if "numpy" in linkage.dependencies.present:
+            yield failure
 
 
 def modules_that_refuse(distribution: Distribution, numpy: Distribution | None) -> Iterator[UnsuitedNumpy]:

@@ -123,7 +123,7 @@ def traced_loads(
     loads = list(chosen.values())
     loaded = set(chosen)
     loaded.update(library for load in loads for library in load.resolved if not library.is_entry_point)
-    for binary in _needed_ones_last(distribution.loadables, environment):
+    for binary in _needed_ones_last(distribution, environment):
         if binary not in loaded:
             loads.append(TracedLoad(binary, Process(environment) if binary.image.is_program else whole))
             loaded.update(library for library in loads[-1].resolved if not library.is_entry_point)
@@ -142,12 +142,13 @@ def _rank(load: TracedLoad) -> tuple[bool, bool, int]:
     return load.is_essential, load.is_certain, sum(map(len, load.resolved.values()))
 
 
-def _needed_ones_last(binaries: Sequence[Loadable], environment: Environment) -> list[Loadable]:
+def _needed_ones_last(distribution: Distribution, environment: Environment) -> list[Loadable]:
+    binaries = distribution.loadables
     needed = {
         library
         for importer in binaries
         for need in importer.image.needs
-        for library in environment.libraries_named(need.name, importer)
+        for library in environment.libraries_by_owner(need.name, importer).get(distribution, ())
         if library is not importer
     }
     return sorted(binaries, key=lambda binary: (not binary.is_entry_point, binary in needed))

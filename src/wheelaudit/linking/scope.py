@@ -100,8 +100,9 @@ class Scopes:
     def _unresolved(self, scope: Scope, importer: Loadable, name: str) -> Loadable | None:
         """The file that stands in for a need that the loader does not find. Any other is noted in the scope."""
         provider = self._linkage.outside.provider_of(name, importer.platform).provider
-        if provider.kind != "system" and (preloaded := self._linkage.off_the_search_path(importer, name)):
-            return preloaded[0]
+        copies = self._linkage.off_the_search_path(importer, name)
+        if provider.kind != "system" and (preloaded := next(copies, None)):
+            return preloaded
         if table_name := system_symbols.table_name(name):
             scope.system.update((table_name, *_BROUGHT_BY.get(table_name, ())))
         elif provider.kind != "python" and not name.startswith(_IN_THE_APPLE_TABLE):

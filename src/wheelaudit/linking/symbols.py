@@ -198,7 +198,7 @@ class _Lookup:
         for need, target in self._loads[library].resolved[library].items():
             if need.name == name:
                 return target
-        return next(iter(self._linkage.off_the_search_path(library, name)), None)
+        return next(self._linkage.off_the_search_path(library, name), None)
 
     def _with_versions(self, link: Link, library: Loadable, symbols: list[Import]) -> Iterator[Undefined]:
         """glibc first wants each version in the library that it names, and then takes a symbol from any."""
