@@ -6,7 +6,10 @@ Every version that can go with the wheel is in at least one of them, beside the 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
+
+from packaging.requirements import Requirement
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Catalog, Edge, Environment, Machine, walk_requirements
@@ -61,14 +64,13 @@ def choose_environments(wheel: Distribution, at_hand: AtHand) -> list[Environmen
         for choice in _choices(wheel, machine, at_hand, linked):
             machines_by_choice.setdefault(choice, []).append(machine)
 
-    def newest_first(choice: _Choice) -> list[Distribution]:
-        return sorted(choice, key=lambda each: (each.project, _age(each)))
-
-    ordered = sorted(machines_by_choice, key=lambda choice: (len(choice), [*map(_age, newest_first(choice))]))
-    return [
-        Environment((wheel, *newest_first(choice)), tuple(machines_by_choice[choice]))
-        for choice in reversed(ordered)
+    planned = [
+        Environment((wheel, *sorted(choice, key=lambda each: each.project)), tuple(machines))
+        for choice, machines in machines_by_choice.items()
     ]
+    # The fullest, and of those the newest.
+    planned.sort(key=lambda plan: (len(plan.distributions), list(map(_age, plan.distributions))))
+    return planned[::-1]
 
 
 def machines_of(
@@ -83,13 +85,8 @@ def machines_of(
     pythons += [python for python in wheel.pythons if python.version in named and python not in pythons]
     platforms = [platform for platform in wheel.platforms if platform.family != "any"]
     if not platforms:
-        given = {
-            platform for other in dependencies for platform in other.platforms if platform.family != "any"
-        }
-        platforms = [
-            *map(parse_platform, _USUAL_PLATFORMS),
-            *sorted(given, key=lambda platform: platform.tag),
-        ]
+        given = {tag for other in dependencies for tag in other.platforms if tag.family != "any"}
+        platforms = [*map(parse_platform, _USUAL_PLATFORMS), *sorted(given, key=lambda each: each.tag)]
     kinds: dict[object, Platform] = {}
     for platform in platforms:
         for single in _one_for_each_cpu(platform):
@@ -129,7 +126,9 @@ def _choices(wheel: Distribution, machine: Machine, at_hand: AtHand, linked: set
             choices += _Resolver(wheel, machine, at_hand, linked, environment).choices()
     covered = {each for choice in choices for each in choice}
     of_wheels = _Resolver(wheel, machine, at_hand, linked).choices()
-    return list(dict.fromkeys(choices + [choice for choice in of_wheels if not choices or choice - covered]))
+    if choices:
+        of_wheels = [choice for choice in of_wheels if not choice <= covered]
+    return list(dict.fromkeys(choices + of_wheels))
 
 
 def is_for_python_of(environment: Environment, machine: Machine) -> bool:
@@ -156,12 +155,8 @@ class _Resolver:
     def choices(self) -> list[_Choice]:
         choices = [self._resolve(None) or frozenset()]
         tried = set(choices[0])
-        while untried := [
-            each
-            for versions in self._candidates_by_project.values()
-            for each in versions
-            if each not in tried
-        ]:
+        # Each resolution may come to projects that no earlier one did.
+        while untried := [each for each in chain(*self._candidates_by_project.values()) if each not in tried]:
             for candidate in untried:
                 if candidate not in tried and (choice := self._resolve(candidate)):
                     choices.append(choice)
@@ -178,9 +173,8 @@ class _Resolver:
             candidates = [other for other in fitting if other not in homes]
             if self._whole:
                 siblings = [other for other in candidates if other in self._at_hand.siblings]
-                candidates = (
-                    siblings or [other for other in fitting if homes.get(other) is self._whole] or candidates
-                )
+                installed = [other for other in fitting if homes.get(other) is self._whole]
+                candidates = siblings or installed or candidates
             self._candidates_by_project[project] = candidates
         return self._candidates_by_project[project]
 
@@ -243,23 +237,26 @@ def why_not_together(wheel: Distribution, dependency: Distribution, machine: Mac
         return "is for another platform"
     if not _shares_python(wheel, dependency, machine.python):
         return "is for another Python"
-    # All the lines hold at once. Where only extras name the project, one of them is enough.
-    groups = [
-        [
-            line
-            for line in wheel.requirements_on(machine.python, machine.platform, extra)
-            if line.name == dependency.project
-        ]
-        for extra in ("", *wheel.extras)
-    ]
-    excluding = [
-        [line for line in group if not admits(line.specifier, dependency.parts.version)]
-        for group in (groups[:1] if groups[0] else groups)
-        if group
-    ]
-    if excluding and all(excluding):
-        return f"is excluded by {dependency.project}{excluding[0][0].specifier}"
+    if line := _excluding_line(wheel, dependency, machine):
+        return f"is excluded by {dependency.project}{line.specifier}"
     return None
+
+
+def _excluding_line(wheel: Distribution, dependency: Distribution, machine: Machine) -> Requirement | None:
+    """All the lines hold at once. Where only extras name the project, one extra that admits it is enough."""
+    first = None
+    for extra in ("", *wheel.extras):
+        lines = wheel.requirements_on(machine.python, machine.platform, extra)
+        lines = [line for line in lines if line.name == dependency.project]
+        if not lines:
+            continue
+        excluding = [line for line in lines if not admits(line.specifier, dependency.parts.version)]
+        if not excluding:
+            return None
+        if not extra:
+            return excluding[0]
+        first = first or excluding[0]
+    return first
 
 
 def _installs_on(tag: Platform, machine: Platform) -> bool:

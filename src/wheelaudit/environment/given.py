@@ -58,16 +58,11 @@ def plan_environments(
     scanned = scan(map(finder.sources.__getitem__, used), LinkingPass, workers, progress) if used else {}
     read = {outline: Distribution(scanned[finder.sources[outline]], settings) for outline in used}
 
-    environments = {
-        wheel: [_with_libraries(plan, read) for plan in planned[wheel]]
-        if wheel in planned
-        else [alone(wheel)]
-        for wheel in distributions
-    }
+    environments = {}
+    for each in distributions:
+        environments[each] = [_with_libraries(plan, read) for plan in planned.get(each, ())] or [alone(each)]
     unused = [outline for outline in given if outline not in read]
-    passed_over = _passed_over(
-        unused, wheels, chosen_projects={each.project for each in chosen}, at_hand=at_hand
-    )
+    passed_over = _passed_over(unused, at_hand, chosen_projects={each.project for each in chosen})
     return environments, Given(list(read.values()), list(passed_over))
 
 
@@ -76,18 +71,17 @@ def _with_libraries(plan: Environment, read: Mapping[Distribution, Distribution]
 
 
 def _passed_over(
-    unused: Iterable[Distribution], wheels: Sequence[Distribution], chosen_projects: set[str], at_hand: AtHand
+    unused: Iterable[Distribution], at_hand: AtHand, chosen_projects: set[str]
 ) -> Iterator[PassedOver]:
     requirers: dict[str, list[Distribution]] = {}
-    for wheel in wheels:
+    for wheel in at_hand.siblings:
         for project in {line.name for line in wheel.requirements}:
             requirers.setdefault(project, []).append(wheel)
     for dependency in unused:
         reasons = _reasons(dependency, requirers.get(dependency.project, ()), at_hand.homes.get(dependency))
-        # A version that is excluded says more than another platform does.
-        if reason := max(
-            sorted(reasons), key=lambda reason: ("excluded" in reason, "platform" not in reason), default=""
-        ):
+        if reasons:
+            # A version that is excluded says more than another platform does.
+            reason = max(sorted(reasons), key=lambda reason: ("excluded" in reason, "platform" not in reason))
             yield PassedOver(dependency, reason, has_substitute=dependency.project in chosen_projects)
 
 

@@ -52,13 +52,9 @@ class OtherPython(NamedTuple):
 
 
 class GonePaths(NamedTuple):
-    sources: Mapping[
-        str, str
-    ] = {}  # The folder of each editable install that lost it, by the install's name.
+    sources: Mapping[str, str] = {}  # The lost folder of each editable install, by its name.
     interpreters: Mapping[str, Sequence[str]] = {}  # The scripts that name each.
-    is_certain: bool = (
-        False  # Whether the environment runs where it was read, so that nothing can be mounted.
-    )
+    is_certain: bool = False  # The environment runs where it was read, so nothing can be mounted.
 
 
 class PlatformProfile(NamedTuple):
@@ -118,9 +114,7 @@ class Place(NamedTuple):
     inherited: frozenset[Distribution] = frozenset()  # Those of its base Python, which are judged with that.
     shadowed: Sequence[str] = ()  # Distributions that another of their project hides, earlier on `sys.path`.
     leftovers: Sequence[str] = ()  # The folders of half-removed distributions.
-    unsearched: Sequence[
-        str
-    ] = ()  # Folders of the searched path that could not be listed, and may hide more.
+    unsearched: Sequence[str] = ()  # Folders that could not be listed in the search, and may hide more.
     may_see_more: bool = False  # Whether it may also import from folders that were not read.
     names_in: Callable[[str], Sequence[str]] = lambda _: ()  # What lies in a folder on disk.
 
@@ -192,9 +186,7 @@ class Edge(NamedTuple):
 
     requirer: Distribution
     line: Requirement
-    is_optional: (
-        bool  # It is reached only through an extra of the first distribution, or a project that it links.
-    )
+    is_optional: bool  # It is reached only through an extra of the root, or a project that the root links.
 
 
 def walk_requirements(
@@ -219,9 +211,8 @@ def walk_requirements(
                 if required not in (root, requirer):
                     yield Edge(requirer, line, is_optional)
                 if required:
-                    waiting += [
-                        (required, name) for name in ("", *sorted(map(canonicalize_name, line.extras)))
-                    ]
+                    extras = sorted(map(canonicalize_name, line.extras))
+                    waiting += [(required, name) for name in ("", *extras)]
 
 
 class Dependencies(NamedTuple):
@@ -308,16 +299,13 @@ class Environment(Catalog):
 
     @cached_property
     def _owners(self) -> dict[Loadable, Distribution | None]:
-        owners: dict[Loadable, Distribution | None] = {
-            loadable: distribution
-            for distribution in self.distributions
-            for loadable in distribution.loadables
-        }
+        owners: dict[Loadable, Distribution | None] = {}
+        for distribution in self.distributions:
+            owners.update(dict.fromkeys(distribution.loadables, distribution))
         for member in self.system.libraries:
+            path, platforms = normalise_path(member.name), (self.machines[0].platform,)
             for image in member.binary.images if member.binary else ():
-                owners[Loadable(member, image, normalise_path(member.name), (self.machines[0].platform,))] = (
-                    None
-                )
+                owners[Loadable(member, image, path, platforms)] = None
         return owners
 
     @cached_property
