@@ -1,12 +1,13 @@
-"""Load a file and all that it needs, in the order in which the real loader would."""
+"""Each system's dynamic loader: where it looks for a library, and in which order it loads all that a file needs."""
 
 from collections import deque
+from collections.abc import Iterator
 from itertools import islice
 
 from wheelaudit.binary.model import Need
 from wheelaudit.environment.model import Environment, LookupKey, lookup_key
-from wheelaudit.linking.search import search_for
-from wheelaudit.placement import Folders, Loadable
+from wheelaudit.names import folder_of
+from wheelaudit.placement import LOADER_PATH, Folders, Loadable, expand, normalise_path, rpath_folders
 
 MOST_FORWARDS = 32  # Forwarders and re-exports may form a loop.
 
@@ -21,7 +22,7 @@ class Load:
         self.root = root
         self.resolved: dict[Loadable, dict[Need, Loadable]] = {}  # For each loaded file, in load order.
         self.forwarded: dict[Loadable, dict[Need, None]] = {}  # The DLLs that the forwarders in use lead to.
-        self._environment, self._search = environment, search_for(root, dll_folders)
+        self._environment, self._search = environment, _search_for(root, dll_folders)
         self.loaded_by_name: dict[LookupKey, Loadable] = {}
         self._inherited: dict[Loadable, Folders] = {}
         self._add(root, loaded_as=root.path, inherited=())
@@ -56,16 +57,18 @@ class Load:
                         self._follow_forwarders(library, symbol.name)
         return list(islice(reversed(self.resolved), len(self.resolved) - count))[::-1]
 
-    def _follow_forwarders(self, first: Loadable, name: str) -> None:
-        library: Loadable | None = first
+    def _follow_forwarders(self, library: Loadable, name: str) -> None:
         for _ in range(MOST_FORWARDS):
-            forward = library.image.symbols.exports.forwarded(name) if library else None
-            if not library or not forward:
+            forward = library.image.symbols.exports.forwarded(name)
+            if not forward:
                 return
             linked = (need for need in library.image.needs if need.name.lower() == forward.library.lower())
             need = next(linked, Need(forward.library))
             self.forwarded.setdefault(library, {})[need] = None
-            library, name = self._meet(library, need), forward.name
+            target = self._meet(library, need)
+            if not target:
+                return
+            library, name = target, forward.name
 
     def _meet(self, importer: Loadable, need: Need) -> Loadable | None:
         library = (
@@ -100,3 +103,105 @@ class Load:
         for name in self._search.answers_to(library, loaded_as):
             if name and not name.startswith("$"):  # $ORIGIN is another folder for each importer.
                 self.loaded_by_name.setdefault(lookup_key(library, name), library)
+
+
+class Search:
+    """The rules of one loader, for loading `root` and all that it needs."""
+
+    is_depth_first = False
+
+    def __init__(self, root: Loadable) -> None:
+        self.root = root
+        self.program = root if root.image.is_program else None
+
+    def folders(self, importer: Loadable, inherited: Folders) -> Folders:
+        """Where to look for the needs of `importer`, given what the file that loaded it passed on."""
+        return _joined(rpath_folders(importer, self.program), inherited)
+
+    def passed_on(self, importer: Loadable, inherited: Folders) -> Folders:
+        """What the libraries that `importer` loads inherit."""
+        return self.folders(importer, inherited)
+
+    def looks_for(self, need: Need) -> bool:
+        """False where only a library that is already loaded, or the system, can meet it."""
+        return True
+
+    def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
+        """The paths that are tried for a needed name, in order."""
+        if "/" not in name:
+            yield from (f"{folder}/{name}" for folder in folders)
+        elif path := expand(name, importer):
+            yield path
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        """The names that a library satisfies once it is loaded, with no search."""
+        return [loaded_as, library.image.soname]
+
+
+class GlibcSearch(Search):
+    """DT_RPATH is inherited. A file with DT_RUNPATH uses that alone, and does not pass it on."""
+
+    def folders(self, importer: Loadable, inherited: Folders) -> Folders:
+        return super().folders(importer, inherited if importer.image.rpath_inherited else ())
+
+    def passed_on(self, importer: Loadable, inherited: Folders) -> Folders:
+        return self.folders(importer, inherited) if importer.image.rpath_inherited else inherited
+
+
+class MuslSearch(Search):
+    """Both kinds of search path are inherited. Sonames, and $ORIGIN in a needed name, mean nothing."""
+
+    def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
+        if not name.startswith("$"):
+            yield from super().paths(name, importer, folders)
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        return [loaded_as]
+
+
+class DyldSearch(Search):
+    """Only @rpath names are searched for. A loaded library answers to its install name."""
+
+    is_depth_first = True
+
+    def paths(self, name: str, importer: Loadable, folders: Folders) -> Iterator[str]:
+        if name.startswith("@rpath/"):
+            yield from (normalise_path(folder + name.removeprefix("@rpath")) for folder in folders)
+        elif path := expand(name, importer, self.program):
+            yield path
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        install_name = library.image.soname
+        return [] if LOADER_PATH.match(install_name) else [install_name]
+
+
+class WindowsSearch(Search):
+    """DLLs are looked for beside the file that is being loaded and in added folders, and answer to their file name."""
+
+    def __init__(self, root: Loadable, dll_folders: Folders) -> None:
+        super().__init__(root)
+        self._dll_folders = dll_folders
+
+    def folders(self, importer: Loadable, inherited: Folders) -> Folders:
+        return _joined((folder_of(self.root.path), folder_of(importer.path)), self._dll_folders)
+
+    def looks_for(self, need: Need) -> bool:
+        """A delay-loaded DLL is asked for later and by its bare name, which leads only to the program's folder."""
+        return not need.optional or self.program is not None
+
+    def answers_to(self, library: Loadable, loaded_as: str) -> list[str]:
+        return [library.file_name]
+
+
+def _search_for(root: Loadable, dll_folders: Folders) -> Search:
+    """The rules of the loader that would load this file."""
+    if root.image.format == "pe":
+        return WindowsSearch(root, dll_folders)
+    if root.image.format == "macho":
+        return DyldSearch(root)
+    return MuslSearch(root) if root.libc == "musl" else GlibcSearch(root)
+
+
+def _joined(first: Folders, second: Folders) -> Folders:
+    """Without repeats, so that a long chain of libraries does not build a long path."""
+    return tuple(dict.fromkeys(first + second)) if first else second
