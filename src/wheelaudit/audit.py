@@ -15,7 +15,6 @@ from wheelaudit.imports.failures import ImportFailure
 from wheelaudit.imports.outcome import Imports
 from wheelaudit.linking.apple import apple_failures
 from wheelaudit.linking.debug_builds import debug_build_failures
-from wheelaudit.linking.diagnosis import UndefinedSymbols
 from wheelaudit.linking.extensions import interpreter_failures, missing_init_functions
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.floors import oldest_tag
@@ -30,7 +29,6 @@ from wheelaudit.placement import Loadable
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python
 from wheelaudit.report import LinkTrial
-from wheelaudit.trace import Root
 from wheelaudit.words import sorted_unique
 
 _BUILD_WORDS = re.compile(r"\d+|cpu|cuda|cu(?=\d)|rocm|hip|xpu|[_.-]")
@@ -60,27 +58,16 @@ class Audit:
         """Without those that only lack some of what another has, for a Python that less was given for."""
 
         def is_part_of(environment: Environment, other: Environment) -> bool:
-            has_same_binaries = not self.distribution.loadables or environment.cpus <= other.cpus
-            return (
-                other is not environment
-                and has_same_binaries
-                and {*environment.distributions} < {*other.distributions}
-            )
+            if other is environment or (self.distribution.loadables and not environment.cpus <= other.cpus):
+                return False
+            return set(environment.distributions) < set(other.distributions)
 
-        return [
-            each
-            for each in self.environments
-            if not any(is_part_of(each, other) for other in self.environments)
-        ]
+        environments = self.environments
+        return [each for each in environments if not any(is_part_of(each, other) for other in environments)]
 
     @cached_property
     def imports(self) -> Imports:
         return Imports(self.distribution, self.environments)
-
-    @cached_property
-    def traces(self) -> dict[Environment, list[Root]]:
-        """What its imports do to the process's libraries."""
-        return {environment: followed.traces for environment, followed in self.imports.followed.items()}
 
     def package_failures_on(self, python: Python, platform: Platform) -> list[ImportFailure]:
         """What stops its top-level package on one machine, which need not be among those that it is tried on."""
@@ -102,10 +89,10 @@ class Audit:
     def linkages(self) -> list[Linkage]:
         environments = self.fullest_environments
         all_versions: Catalog = environments[0]
-        if len(known := [*environments, *self._known_from]) > 1:
-            all_versions = Catalog(
-                tuple(dict.fromkeys(each for other in known for each in other.distributions))
-            )
+        known = [*environments, *self._known_from]
+        if len(known) > 1:
+            versions = dict.fromkeys(each for other in known for each in other.distributions)
+            all_versions = Catalog(tuple(versions))
         return [
             Linkage(self.distribution, environment, all_versions, self._loads_in(environment))
             for environment in environments
@@ -113,10 +100,10 @@ class Audit:
 
     def _loads_in(self, environment: Environment) -> list[TracedLoad]:
         # In an installed environment, each distribution answers for its own extension modules.
-        holders = [self.distribution] if environment.is_installed else environment.distributions
-        if not any(holder.loadables for holder in (self.distribution, *holders)):
+        others = () if environment.is_installed else environment.distributions
+        if not any(each.loadables for each in (self.distribution, *others)):
             return []
-        return traced_loads(self.distribution, environment, self.traces[environment])
+        return traced_loads(self.distribution, environment, self.imports.followed[environment].traces)
 
     @property
     def linkage(self) -> Linkage:
@@ -133,17 +120,15 @@ class Audit:
         """Each failure that another version of a dependency might cure. The one that lacks something comes first."""
         found: list[tuple[Failure, list[Distribution]]] = []
         for load in self._load_failures:
-            is_beside_the_point = isinstance(load, MissingLibrary) and (
-                load.is_only_carried or load.has_alternative
-            )
-            blamed = [each for each in (None if is_beside_the_point else _blamed(load), load.owner) if each]
-            if blamed:
+            lacked_by = load.lacked_by
+            if isinstance(load, MissingLibrary) and (load.is_only_carried or load.has_alternative):
+                lacked_by = None  # It is another build that would have the library, not another version.
+            if blamed := [each for each in (lacked_by, load.owner) if each]:
                 found.append((load, blamed))
         for failure in self.failures(ImportFailure):
-            if others := [
-                each for each in (*failure.lacked_by, *failure.found_in) if each is not self.distribution
-            ]:
-                found.append((failure, others))
+            involved = (*failure.lacked_by, *failure.found_in)
+            if blamed := [each for each in involved if each is not self.distribution]:
+                found.append((failure, blamed))
         return found
 
     @cached_property
@@ -158,13 +143,12 @@ class Audit:
         blamed: dict[Distribution, list[LoadFailure]] = {}
         linked_projects = set()
         for linkage, failures in self._failures_by_linkage.items():
+            if not linkage.loadables:
+                continue
             suppliers = {linkage.dependency_of(link.supplied) for link in linkage.links if link.supplied}
-            for dependency in linkage.dependencies.present.values() if linkage.loadables else ():
-                own = [
-                    each
-                    for each in failures
-                    if each.confidence == "certain" and (_blamed(each) or each.owner) is dependency
-                ]
+            certain = [each for each in failures if each.confidence == "certain"]
+            for dependency in linkage.dependencies.present.values():
+                own = [each for each in certain if (each.lacked_by or each.owner) is dependency]
                 blamed.setdefault(dependency, []).extend(own)
                 if own or dependency in suppliers:
                     linked_projects.add(dependency.project)
@@ -263,7 +247,7 @@ def _failures_in_dependencies(linkage: Linkage) -> Iterator[LoadFailure]:
 
 def _with_alternatives(linkage: Linkage, failures: list[LoadFailure]) -> Iterator[LoadFailure]:
     """A wheel may hold one build for each version or back end of a dependency, and load the one that suits."""
-    failing = {failure.loadable for failure in failures if _blamed(failure)}
+    failing = {failure.loadable for failure in failures if failure.lacked_by}
     if not failing:
         yield from failures
         return
@@ -275,16 +259,10 @@ def _with_alternatives(linkage: Linkage, failures: list[LoadFailure]) -> Iterato
         is_carried = isinstance(failure, MissingLibrary) and failure.is_only_carried
         has_alternative = _family(failure.loadable) in (loading_families if is_carried else linking_families)
         is_no_choice = linkage.is_loaded_by_package(failure.loadable)
-        if not _blamed(failure) or not has_alternative or is_no_choice:
+        if not failure.lacked_by or not has_alternative or is_no_choice:
             yield failure
         elif isinstance(failure, MissingLibrary):
             yield dataclasses.replace(failure, has_alternative=True)
-
-
-def _blamed(failure: LoadFailure) -> Distribution | None:
-    if isinstance(failure, UndefinedSymbols):
-        return failure.diagnosis.dependency
-    return failure.dependency if isinstance(failure, MissingLibrary) else None
 
 
 def _family(loadable: Loadable) -> tuple[str, str]:

@@ -164,11 +164,9 @@ def apple_failures(loadable: Loadable) -> Iterator[LoadFailure]:
 
 def _first_macos_sdk(fault: CommandFault, image: Image) -> VersionTuple:
     refusal = _REFUSALS[fault.kind]
-    return (
-        refusal.first_sdk_of_programs
-        if image.is_program and refusal.first_sdk_of_programs
-        else refusal.first_sdk
-    )
+    if image.is_program and refusal.first_sdk_of_programs:
+        return refusal.first_sdk_of_programs
+    return refusal.first_sdk
 
 
 def _first_sdk(fault: CommandFault, image: Image) -> VersionTuple:

@@ -5,7 +5,6 @@ Each doubt here keeps a kind of healthy wheel from failing. docs/contributing/li
 
 import functools
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -21,7 +20,7 @@ from wheelaudit.linking.scope import ExportIndex, Scope, Scopes
 from wheelaudit.linking.unseen import (
     imports_modules,
     loads_libraries,
-    steps_that_may_load,
+    may_have_opened,
     steps_that_may_share,
     unread_imports,
 )
@@ -93,15 +92,21 @@ class UndefinedSymbols(LoadFailure):
     def symbols(self) -> tuple[Symbol, ...]:
         return tuple(Symbol(name, self.diagnosis.since or "") for name in self.undefined)
 
+    @property
+    def lacked_by(self) -> Distribution | None:
+        return self.diagnosis.dependency
+
     def occurs_on(self, python: Python, machine: Platform) -> bool:
         diagnosis = self.diagnosis
         if diagnosis.dependency:
             return any(python.version == admitted.version for admitted in diagnosis.dependency.pythons)
         if diagnosis.cause == "other-python":
             return any(str(python) == str(lacking) for lacking in diagnosis.pythons)
-        return diagnosis.cause != "newer-system" or not _has_version(
-            machine, self.loadable.image.arch, diagnosis.since
-        )
+        if diagnosis.cause != "newer-system":
+            return True
+        if machine.family != "manylinux" or not diagnosis.since:
+            return False
+        return not linux.provides(machine.version, self.loadable.image.arch, diagnosis.since)
 
 
 def _what_is_needed(diagnosis: Diagnosis) -> str:
@@ -131,10 +136,6 @@ def _what_is_needed(diagnosis: Diagnosis) -> str:
             return f"{SYMBOLS} that nothing defines"
 
 
-def _has_version(machine: Platform, arch: str, label: str | None) -> bool:
-    return machine.family != "manylinux" or not label or linux.provides(machine.version, arch, label)
-
-
 class Suppliers:
     """What was not read, and may have shared its symbols with the process before a binary is loaded."""
 
@@ -151,7 +152,7 @@ class Suppliers:
         linkage = self._linkage
         packages = [name for name in linkage.frameworks if name not in linkage.dependencies.present]
         packages += linkage.unread_parts
-        for load in self.loads_of(importer):
+        for load in linkage.deciding_loads(importer):
             imported = unread_imports(load)
             known = [name for name in imported if providers.is_known_package(name)]
             if known or (packages and self._may_follow_any_import(load)):
@@ -177,15 +178,12 @@ class Suppliers:
             is_named = owner.startswith(base_name(library).lower().removeprefix("lib").partition(".")[0])
             if is_named or (is_library_only(provider.name) and is_nvidias(name)):
                 return f"{base_name(library)} does"
-        if not any(map(self._may_follow_any_import, self.loads_of(importer))):
+        if not any(map(self._may_follow_any_import, self._linkage.deciding_loads(importer))):
             return None
         for package in sorted(self._linkage.dependencies.unread):
             if owner.startswith(package.replace("-", "_")):
                 return _loaded_by(package)
         return None
-
-    def loads_of(self, importer: Loadable) -> list[TracedLoad]:
-        return self._linkage.imports_of(importer) or self._linkage.loads[importer]
 
     def _may_follow_any_import(self, load: TracedLoad) -> bool:
         """Whether a requirement may have been imported before it: by the user, or by code that was not followed."""
@@ -210,10 +208,12 @@ def _loaded_by(package: str) -> str:
 
 
 class Ownership:
+    """Whose symbol it is, as far as its name tells."""
+
     def __init__(self, linkage: Linkage, exports: ExportIndex) -> None:
         self._linkage = linkage
         self._exports = exports
-        self._twins: dict[Loadable, list[Loadable]] = {}
+        self._other_versions_of = functools.cache(functools.partial(_other_versions, linkage))
 
     def rightful_library(self, importer: Loadable, name: str, scope: Scope) -> Loadable | None:
         """The library that the symbol belongs to, so that no unread one excuses it."""
@@ -246,22 +246,6 @@ class Ownership:
             return not is_foreign and self._exports.has_namespace(importer, namespace)
         return False
 
-    def _other_versions_of(self, library: Loadable) -> list[Loadable]:
-        """The same file in the other given versions of its distribution."""
-        if library not in self._twins:
-            self._twins[library] = list(self._find_other_versions(library))
-        return self._twins[library]
-
-    def _find_other_versions(self, library: Loadable) -> Iterator[Loadable]:
-        dependency = self._linkage.dependency_of(library)
-        if not dependency:
-            return
-        for version in self._linkage.versions_of(dependency.project):
-            for twin in version.loadables:
-                is_same_file = twin.file_name == library.file_name and twin.image.arch == library.image.arch
-                if is_same_file and version is not dependency:
-                    yield twin
-
     def _may_be_shared_with_unread(self, importer: Loadable, name: str, scope: Scope) -> bool:
         """Whether an unread library may have names of the same family as a given one."""
         for link in self._linkage.links_of[importer]:
@@ -271,6 +255,20 @@ class Ownership:
         if not namespace:
             return False
         return any(namespace.lower() in base_name(library).lower() for library in scope.unread)
+
+
+def _other_versions(linkage: Linkage, library: Loadable) -> list[Loadable]:
+    """The same file in the other given versions of its distribution."""
+    dependency = linkage.dependency_of(library)
+    if not dependency:
+        return []
+    others = [each for each in linkage.versions_of(dependency.project) if each is not dependency]
+    return [
+        twin
+        for version in others
+        for twin in version.loadables
+        if twin.file_name == library.file_name and twin.image.arch == library.image.arch
+    ]
 
 
 def is_nvidias(name: str) -> bool:
@@ -313,12 +311,8 @@ class Diagnoser:
         """For a symbol that the link's own library has, and the one that was loaded before it lacks."""
         linkage = self._linkage
         dependency = linkage.dependency_of(first)
-        steps = [
-            step
-            for load in linkage.imports_of(link.importer)
-            for step in steps_that_may_load(load, link.need.name)
-        ]
-        is_open = any(step.action == "open" and step.by is linkage.distribution for step in steps)
+        imports = linkage.imports_of(link.importer)
+        is_open = any(may_have_opened(linkage.distribution, link.need.name, load) for load in imports)
         return Diagnosis(
             "shadowed",
             base_name(link.need.name),
@@ -388,18 +382,24 @@ class Diagnoser:
         linkage = self._linkage
         if not linkage.is_loaded_by_python(importer) or self._may_be_plugin_of(definers, importer):
             return None
-        is_macos = importer.image.format == "macho"  # There every load shares its symbols.
-        if scope.has_unread_beyond_system if is_macos else scope.unread:
+        is_macos = importer.image.format == "macho"
+        if scope.has_unread_beyond_system or (scope.unread and not is_macos):
             return None
-        if not linkage.is_loaded_by_package(importer):
-            # The order is the user's, or that of a function which the importer did not follow.
-            is_imported = any(linkage.dependency_of(each) or linkage.imports_of(each) for each in definers)
-            if (is_imported or linkage.words.load_libraries) if is_macos else linkage.words.share_symbols:
-                return None
+        if not linkage.is_loaded_by_package(importer) and self._may_be_shared_first(definers, is_macos):
+            return None
 
         library = definers[-1]  # A dependency's, if one has it.
         unless = self._how_it_may_be_shared(importer, library) or self._suppliers.global_library(importer)
         return Diagnosis("not-linked", library.file_name, unless=unless)
+
+    def _may_be_shared_first(self, definers: list[Loadable], is_macos: bool) -> bool:
+        """Where the order is the user's, or that of a function which the importer did not follow."""
+        linkage = self._linkage
+        if not is_macos:
+            return linkage.words.share_symbols
+        # There every load shares its symbols.
+        is_imported = any(linkage.dependency_of(each) or linkage.imports_of(each) for each in definers)
+        return is_imported or linkage.words.load_libraries
 
     def _how_it_may_be_shared(self, importer: Loadable, definer: Loadable) -> str | None:
         linkage = self._linkage
@@ -408,16 +408,16 @@ class Diagnoser:
         shared = f"{dependency.project if dependency else 'something'} loads it with RTLD_GLOBAL"
         is_macos = importer.image.format == "macho"
         has_way = any(is_macos or importer in load.resolved for load in linkage.imports_of(definer))
-        for load in self._suppliers.loads_of(importer):
+        for load in linkage.deciding_loads(importer):
             earlier = linkage.binaries_before(load, owners)
             may_be_imported_first = not load.is_by_package or any(map(imports_modules, earlier))
             if may_be_imported_first and (has_way or (is_macos and dependency)):
                 return "a module that loads it is imported first"
             if any(self._suppliers.has_shared_unseen(load, owner) for owner in owners):
                 return shared
-            if any(map(loads_libraries, earlier)) or (
-                not load.is_by_package and linkage.has_loader_beside(importer)
-            ):
+            if any(map(loads_libraries, earlier)):
+                return shared
+            if not load.is_by_package and linkage.has_loader_beside(importer):
                 return shared
         return None
 

@@ -23,7 +23,6 @@ _VERSION_IN_NAME = re.compile(r"(?P<major>\d)\.?(?P<minor>\d+)")
 _OTHER_INTERPRETERS = ("pypy", "python-native")
 
 _INTERPRETER_SUFFIX = re.compile(r"\.(cpython-3|cp3|abi3)[\w-]*\.(so|pyd)", re.IGNORECASE)
-_CREATES_MODULES = ("PyModule_Create2", "PyModuleDef_Init", "PyModule_FromDefAndSpec2")
 
 
 def suffix_of(loadable: Loadable) -> str:
@@ -161,11 +160,8 @@ class NoInitFunction(LoadFailure):
 
     @property
     def detail(self) -> str:
-        return (
-            f"no {self.expected}, only {join_words(self.exported)}"
-            if self.exported
-            else f"no {self.expected}"
-        )
+        only = f", only {join_words(self.exported)}" if self.exported else ""
+        return f"no {self.expected}{only}"
 
     def occurs_on(self, python: Python, machine: Platform) -> bool:
         return self.confidence == "certain"
@@ -190,14 +186,13 @@ def _is_named_like_a_module(loadable: Loadable) -> bool:
 
 def _judge(linkage: Linkage, loadable: Loadable) -> NoInitFunction | None:
     expected = init_functions(loadable.import_name)[0]
-    if any(
-        load.is_by_package and load.is_import for load in linkage.loads[loadable] if load.root is loadable
-    ):
+    own_loads = [load for load in linkage.loads[loadable] if load.root is loadable]
+    if any(load.is_by_package and load.is_import for load in own_loads):
         return NoInitFunction(loadable, expected, _other_init_functions(loadable, expected))
     if loadable.file_name.lower() in linkage.linked_names:
         return None
 
-    creates_module = any(symbol.name in _CREATES_MODULES for symbol in loadable.image.symbols.imports)
+    creates_module = any(symbol.name in _TAKE_A_MODULE_DEF for symbol in loadable.image.symbols.imports)
     has_interpreter_suffix = bool(_INTERPRETER_SUFFIX.fullmatch(suffix_of(loadable)))
     path = loadable.path.removeprefix(f"{linkage.distribution.site_packages}/")
     is_offered_for_import = has_interpreter_suffix or "/" not in path

@@ -25,6 +25,11 @@ class LoadFailure(Failure):
         return self.loadable.name
 
     @property
+    def lacked_by(self) -> Distribution | None:
+        """The given distribution that should have what the binary needs, and does not."""
+        return None
+
+    @property
     def detail(self) -> str:
         """The evidence that is shown beside the binary's name."""
         return ""

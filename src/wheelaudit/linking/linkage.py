@@ -41,6 +41,11 @@ class Link(NamedTuple):
         return self.target or self.supplied
 
     @property
+    def was_bundled(self) -> bool:
+        """A repair tool renamed the library, so no system or other folder has it."""
+        return without_repair_hash(self.need.name) != self.need.name
+
+    @property
     def home(self) -> str:
         """The library's own package, also where it is torch that brings it along."""
         known = providers.known_providers(without_repair_hash(self.need.name))
@@ -79,7 +84,7 @@ class Linkage:
             loadable: [load for load in own if load.root.module or load.is_certain]
             for loadable, own in self.loads.items()
         }
-        self.outside = OutsideProviders(distribution, distribution.settings.external_libraries)
+        self.outside = OutsideProviders(distribution)
         self._for_wrong_cpu = {
             loadable.file_name.lower(): loadable for loadable in self.loadables if loadable.fit == "wrong"
         }
@@ -99,10 +104,9 @@ class Linkage:
 
     def is_loaded_here(self, loadable: Loadable) -> bool:
         """False for the slice of a universal2 wheel that another environment is for."""
-        other_cpus = {
-            cpu for platform in self.distribution.platforms for cpu in platform.arches
-        } - self.environment.cpus
-        return loadable.image.arch not in other_cpus
+        cpu = loadable.image.arch
+        is_promised = any(cpu in platform.arches for platform in self.distribution.platforms)
+        return cpu in self.environment.cpus or not is_promised
 
     def of_dependency(self, dependency: Distribution, loads: Sequence[TracedLoad]) -> "Linkage":
         return Linkage(dependency, self.environment, self._all_versions, loads)
@@ -110,6 +114,10 @@ class Linkage:
     def imports_of(self, loadable: Loadable) -> list[TracedLoad]:
         """The loads of it that Python begins: imports of extension modules, and what its code surely opens."""
         return self._imports_of.get(loadable, [])
+
+    def deciding_loads(self, loadable: Loadable) -> list[TracedLoad]:
+        """Its imports, or for want of any, whatever else loads it."""
+        return self.imports_of(loadable) or self.loads[loadable]
 
     def is_essential(self, loadable: Loadable) -> bool:
         """Whether a top-level package or module, or a script, cannot do without it."""
@@ -130,12 +138,11 @@ class Linkage:
             return True
         if any(binary.image.is_program for binary in self.native) or self.has_loader_beside(root):
             return False
-        unlinked = {
-            binary.file_name for binary in self.native if binary.file_name.lower() not in self.linked_names
-        }
-        return self.words.use_ctypes and (
-            unlinked == {root.file_name} or self.words.name_library(root.file_name)
-        )
+        if not self.words.use_ctypes:
+            return False
+        names = {binary.file_name for binary in self.native}
+        unlinked = {name for name in names if name.lower() not in self.linked_names}
+        return unlinked == {root.file_name} or self.words.name_library(root.file_name)
 
     def has_loader_beside(self, binary: Loadable) -> bool:
         """Whether another of its binaries may load libraries, unseen."""

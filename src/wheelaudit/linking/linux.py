@@ -249,9 +249,8 @@ def _loaded_together(linkage: Linkage, libraries: set[Loadable]) -> Iterable[set
             not root.module and not load.is_certain and root.image.symbols.exports.defines("malloc")
         )
         if linkage.is_begun_by_python(load) and not is_allocator:
-            key = (
-                (load.start, suffix_of(root)) if load.is_essential else root
-            )  # A Python takes one copy of each.
+            # A Python takes one copy of each module.
+            key = (load.start, suffix_of(root)) if load.is_essential else root
             groups.setdefault(key, set()).update(load.order)
     return groups.values()
 

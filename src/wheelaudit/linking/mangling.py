@@ -59,9 +59,8 @@ class Overloads:
 
     def __init__(self, symbols: Iterable[str]) -> None:
         self._old: set[str] = set()
-        self._new_without_tag: set[str] = (
-            set()
-        )  # These equal the old form where only what it returns differs.
+        # These equal the old form where only what it returns differs.
+        self._new_without_tag: set[str] = set()
         for symbol in symbols:
             if uses_new_string_abi(symbol):
                 self._new_without_tag.add(symbol.replace(_NEW_ABI_TAG, ""))

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
-
-from packaging.requirements import Requirement
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import System
@@ -14,8 +12,8 @@ from wheelaudit.failures import NAMES, Confidence, Stakes
 from wheelaudit.linking.failure import LoadFailure, stakes_of
 from wheelaudit.linking.linkage import SYSTEMS, Link, Linkage
 from wheelaudit.linking.loader import Load
-from wheelaudit.linking.providers import may_be_for_cuda, requirements_with
-from wheelaudit.linking.unseen import steps_that_may_load
+from wheelaudit.linking.providers import may_be_for_cuda, may_be_split_off, requirements_with
+from wheelaudit.linking.unseen import may_have_opened
 from wheelaudit.metadata.requirements import extras_named
 from wheelaudit.names import base_name, folder_of, without_repair_hash
 from wheelaudit.placement import Loadable, rpath_folders
@@ -36,6 +34,8 @@ Cause = Literal[
     "deleted",  # An installed distribution lists it, and it is gone.
     "absolute-path",  # It is named by a path of the build machine.
 ]
+
+_MAY_BE_ON_THE_MACHINE = ("unprovided", "unconfirmed", "preloaded", "unreadable", "absolute-path")
 
 _SONAME_VERSION = re.compile(r"(?<=\.so)(\.\d+)+$|(\.\d+)+(?=\.dylib$)|[-_\d]*\d(?=\.dll$)")
 
@@ -67,6 +67,17 @@ class MissingLibrary(LoadFailure):
         return f"{name} (it has {self.instead})" if self.cause == "other-soname" else name
 
     @property
+    def lacked_by(self) -> Distribution | None:
+        return self.dependency
+
+    @property
+    def is_private(self) -> bool:
+        """It is looked for beside the binary, and has no version in its name, as a system's libraries have."""
+        importer = self.link.importer
+        is_sought_beside = folder_of(importer.path) in rpath_folders(importer)
+        return self.cause == "unprovided" and is_sought_beside and self.link.need.name.endswith(".so")
+
+    @property
     def is_only_carried(self) -> bool:
         """Whether the dependency is not the library's home, and only some of its builds bring it along."""
         if not self.dependency or providers.any_matches(self.dependency.project, self.link.provider.packages):
@@ -81,13 +92,7 @@ class MissingLibrary(LoadFailure):
     @property
     def depends_on_machine(self) -> bool:
         """A library that no package brings may still be on the user's system."""
-        return self.is_left_to_system or self.cause in (
-            "unprovided",
-            "unconfirmed",
-            "preloaded",
-            "unreadable",
-            "absolute-path",
-        )
+        return self.is_left_to_system or self.cause in _MAY_BE_ON_THE_MACHINE
 
     def occurs_on(self, python: Python, machine: Platform) -> bool:
         if self.link.need.optional or self.cause in ("unconfirmed", "preloaded") or self.has_alternative:
@@ -114,27 +119,15 @@ def _why_missing(failure: MissingLibrary) -> str:
             return f"which nothing provides unless {join_words(failure.suspects, last='or')} does"
         case "preloaded":
             return "which nothing provides unless the package's code finds it on the user's machine"
-        case _ if failure.is_installed and not _was_bundled(failure.link) and not _is_private(failure):
+        case _ if failure.is_installed and not failure.link.was_bundled and not failure.is_private:
             return "which no installed package has, so the system must"
         case _:
             return "which nothing provides"
 
 
-def _was_bundled(link: Link) -> bool:
-    """A repair tool renamed it, so no system has it."""
-    return without_repair_hash(link.need.name) != link.need.name
-
-
-def _is_private(failure: MissingLibrary) -> bool:
-    """It is looked for beside the binary, and has no version in its name, as a system's libraries have."""
-    importer = failure.link.importer
-    is_sought_beside = folder_of(importer.path) in rpath_folders(importer)
-    return failure.cause == "unprovided" and is_sought_beside and failure.link.need.name.endswith(".so")
-
-
 def may_be_from_system(failure: MissingLibrary) -> bool:
     """Whether it is named like a Linux library that users install with their system's packages."""
-    is_own = _was_bundled(failure.link) or _is_private(failure)
+    is_own = failure.link.was_bundled or failure.is_private
     return failure.depends_on_machine and failure.loadable.image.format == "elf" and not is_own
 
 
@@ -143,19 +136,20 @@ def weighed(linkage: Linkage, failure: MissingLibrary) -> MissingLibrary:
     if linkage.environment.is_installed:
         confidence, stakes = _weight_as_installed(linkage, failure)
         return replace(failure, confidence=confidence, stakes=stakes, is_installed=True)
-    promises_nothing = failure.cause == "unprovided" and failure.loadable.platform.family == "linux"
+    return replace(failure, confidence=_confidence_in_wheel(failure), stakes=stakes_of(failure.loadable))
+
+
+def _confidence_in_wheel(failure: MissingLibrary) -> Confidence:
     if failure.has_alternative:
-        confidence = "likely" if failure.cause == "other-cuda-major" else "possible"
-    elif (
+        return "likely" if failure.cause == "other-cuda-major" else "possible"
+    if (
         failure.cause in ("unconfirmed", "preloaded")
         or failure.is_left_to_system
         or failure.link.need.optional
-        or promises_nothing
     ):
-        confidence = "likely"
-    else:
-        confidence = "certain"
-    return replace(failure, confidence=confidence, stakes=stakes_of(failure.loadable))
+        return "likely"
+    promises_nothing = failure.loadable.platform.family == "linux"
+    return "likely" if failure.cause == "unprovided" and promises_nothing else "certain"
 
 
 def _weight_as_installed(linkage: Linkage, failure: MissingLibrary) -> tuple[Confidence, Stakes]:
@@ -166,16 +160,17 @@ def _weight_as_installed(linkage: Linkage, failure: MissingLibrary) -> tuple[Con
     if failure.cause == "unreadable":
         return "likely", "essential"
     may_be_from_toolkit = not linkage.environment.system.is_complete and cuda.runtime_major(link.need.name)
-    is_absent = _was_bundled(link) or not (failure.depends_on_machine or may_be_from_toolkit)
+    is_absent = link.was_bundled or not (failure.depends_on_machine or may_be_from_toolkit)
     if not _is_always_loaded(linkage, failure.loadable):
-        is_missed = linkage.imports_of(failure.loadable) or failure.dependency or _was_bundled(link)
+        is_missed = linkage.imports_of(failure.loadable) or failure.dependency or link.was_bundled
         return "certain" if is_absent else "possible", "secondary" if is_missed else "incidental"
-    is_portable = not any(
-        tag == "any" or tag.startswith("linux_") for tag in linkage.distribution.parts.platforms
-    )
-    if is_absent or (is_portable and _is_private(failure)):
+    tags = linkage.distribution.parts.platforms
+    is_portable = not any(tag == "any" or tag.startswith("linux_") for tag in tags)
+    if is_absent or (is_portable and failure.is_private):
         return "certain", "essential"
-    return "likely" if is_portable or not failure.depends_on_machine else "possible", "essential"
+    if is_portable or not failure.depends_on_machine:
+        return "likely", "essential"
+    return "possible", "essential"
 
 
 def _is_always_loaded(linkage: Linkage, loadable: Loadable) -> bool:
@@ -231,9 +226,8 @@ class _Finder:
 
     def failure_of(self, link: Link) -> MissingLibrary | None:
         importer, kind = link.importer, link.provider.kind
-        if kind in ("missing", "sibling", "package") and (failure := self._lost(link)):
-            return failure
-        if kind in ("missing", "sibling", "package") and (failure := self._lacking_in_dependency(link)):
+        may_be_packaged = kind in ("missing", "sibling", "package")
+        if may_be_packaged and (failure := self._lost(link) or self._lacking_in_dependency(link)):
             return failure
         if kind == "package" and (failure := self._other_cuda_major(link)):
             return failure
@@ -255,11 +249,9 @@ class _Finder:
     def _may_be_preloaded(self, link: Link) -> bool:
         linkage, name = self._linkage, link.need.name
         imports = linkage.imports_of(link.importer)
-        for load in imports:
-            steps = steps_that_may_load(load, name)
-            if not any(step.action == "open" and step.by is linkage.distribution for step in steps):
-                return False
-        return bool(imports) and linkage.words.mention(base_name(name))
+        if not imports or not all(may_have_opened(linkage.distribution, name, load) for load in imports):
+            return False
+        return linkage.words.mention(base_name(name))
 
     def _lost(self, link: Link) -> MissingLibrary | None:
         """A distribution was to have it, and its file is damaged or gone."""
@@ -284,26 +276,19 @@ class _Finder:
     def _suspects(self, link: Link) -> tuple[str, ...]:
         """What was not read and may have the library: the likeliest supplier, or else the other requirements."""
         likeliest = link.provider.name
+        if likeliest in SYSTEMS:
+            return (likeliest,)
         environment = self._linkage.environment
         installed = environment.find(likeliest)
-        if (
-            environment.is_installed
-            and likeliest not in SYSTEMS
-            and (not installed or installed.is_read_in_full)
-        ):
+        if environment.is_installed and (not installed or installed.is_read_in_full):
             return ()
         unread = self._linkage.dependencies.unread
-        if likeliest in SYSTEMS or likeliest in unread or not self._linkage.dependencies.present:
+        if likeliest in unread or not self._linkage.dependencies.present:
             return (likeliest,)
         return tuple(sorted(unread))
 
     def _lacking_in_dependency(self, link: Link) -> MissingLibrary | None:
-        importer = link.importer
-        dependencies = [
-            dependency
-            for dependency in self._linkage.dependencies.present.values()
-            if dependency.is_read_in_full
-        ]
+        dependencies = [each for each in self._linkage.dependencies.present.values() if each.is_read_in_full]
         if not dependencies:
             return None
 
@@ -312,22 +297,14 @@ class _Finder:
         if link.provider.name in unread or any(_is_home_of(link, project) for project in unread):
             return None
 
-        has_alternative = self._is_one_of_several(link)
+        failure = partial(MissingLibrary, link.importer, link, has_alternative=self._is_one_of_several(link))
+        stem = _unversioned(link.need.name)
         for dependency in dependencies:
-            if soname := self._sonames[dependency].get(_unversioned(link.need.name)):
-                return MissingLibrary(
-                    importer,
-                    link,
-                    "other-soname",
-                    dependency,
-                    instead=soname,
-                    has_alternative=has_alternative,
-                )
+            if soname := self._sonames[dependency].get(stem):
+                return failure("other-soname", dependency, instead=soname)
         for dependency in dependencies:
             if self._should_have(dependency, link):
-                return MissingLibrary(
-                    importer, link, "not-in-dependency", dependency, has_alternative=has_alternative
-                )
+                return failure("not-in-dependency", dependency)
         return None
 
     @cached_property
@@ -345,7 +322,8 @@ class _Finder:
         """Whether the library is expected in this distribution, and nothing unread can have it instead."""
         unread = self._linkage.dependencies.unread
         for line in dependency.requirements:
-            if line.name in unread and _may_be_split_off(line, dependency.project):
+            # A pin alone, such as torch's on triton, does not make a requirement hold the project's libraries.
+            if line.name in unread and may_be_split_off(line, dependency.project):
                 return False
 
         name = base_name(link.need.name)
@@ -404,11 +382,6 @@ class _Finder:
 def _is_home_of(link: Link, project: str) -> bool:
     """By the table of providers."""
     return providers.any_matches(project, link.provider.packages)
-
-
-def _may_be_split_off(requirement: Requirement, project: str) -> bool:
-    """A pin alone, such as torch's on triton, does not make a requirement hold the project's libraries."""
-    return requirement.name.startswith(("lib", project))
 
 
 def _unversioned(library: str) -> str:

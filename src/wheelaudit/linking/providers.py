@@ -53,13 +53,12 @@ def likely_supplier(need: Need, importer: Loadable, distribution: Distribution) 
     return None
 
 
-def is_companion(requirement: Requirement, project: str) -> bool:
-    """Whether a requirement may share compiled code with the project.
+def may_be_split_off(requirement: Requirement, project: str) -> bool:
+    """Whether it is a package made for the project (libcudf-cu12), or a part of it (PyQt6-Qt6).
 
-    That takes a package made for it (libcudf-cu12), a part of the same project (PyQt6-Qt6), or a pin that fixes
-    the ABI. A likeness of names is not enough: PyYAML has no libyaml to lend.
+    A likeness of names is not enough: PyYAML has no libyaml to lend.
     """
-    return is_pinned(requirement) or requirement.name.startswith(("lib", project))
+    return requirement.name.startswith(("lib", project))
 
 
 def is_same_release(requirement: Requirement, distribution: Distribution) -> bool:
@@ -79,9 +78,8 @@ def _sharing_a_prefix(top: str, distribution: Distribution) -> str | None:
     family = canonicalize_name(top).partition("-")[0]
     if canonicalize_name(top.removesuffix(".libs")) == distribution.project:
         return None
-    names = sorted(requirement.name for requirement in distribution.requirements)
-    sharing = [name for name in names if name.partition("-")[0] == family]
-    return f"another package in {top}" if sharing else None
+    is_shared = any(line.name.partition("-")[0] == family for line in distribution.requirements)
+    return f"another package in {top}" if is_shared else None
 
 
 def _named_like(library: str, distribution: Distribution) -> str | None:
@@ -89,7 +87,8 @@ def _named_like(library: str, distribution: Distribution) -> str | None:
     library_stem = _stem(base_name(library).partition(".")[0])
     by_stem = {}
     for requirement in distribution.requirements:
-        if not is_companion(requirement, project):
+        # A pin may fix the ABI of shared code.
+        if not is_pinned(requirement) and not may_be_split_off(requirement, project):
             continue
         package = _CUDA_SUFFIX.sub("", requirement.name)
         words = [package]
@@ -138,8 +137,8 @@ class Outside(NamedTuple):
 class OutsideProviders:
     """The providers of one distribution's outside libraries, by the policy tables and the settings."""
 
-    def __init__(self, distribution: Distribution, external: Sequence[str]) -> None:
-        self._project, self._external = distribution.project, external
+    def __init__(self, distribution: Distribution) -> None:
+        self._project, self._external = distribution.project, distribution.settings.external_libraries
         self._required = sorted({requirement.name for requirement in distribution.requirements})
         self._linked_packages = _linked_packages(distribution)
         self._known: dict[tuple[str, str], Outside] = {}

@@ -54,34 +54,28 @@ class Scopes:
 
     def __init__(self, linkage: Linkage) -> None:
         self._linkage = linkage
-        self._by_loads: dict[tuple[Load, ...], Scope] = {}
-        self._shared: dict[Loadable, Scope] = {}
-        self._load_of = cache(lambda library: Load(library, linkage.environment))
+        self.load_of = cache(lambda library: Load(library, linkage.environment))
+        self.shared_with = cache(self._shared_with)
+        self._of_loads = cache(self._build)
 
     def of(self, loadable: Loadable) -> Scope:
-        return self._of_loads(tuple(self._linkage.imports_of(loadable) or self._linkage.loads[loadable]))
+        return self._of_loads(tuple(self._linkage.deciding_loads(loadable)))
 
-    def shared_with(self, loadable: Loadable) -> Scope:
+    def _shared_with(self, loadable: Loadable) -> Scope:
         """All that was loaded before it with RTLD_GLOBAL, or that brought it in before."""
-        if loadable not in self._shared:
-            loads = self._linkage.imports_of(loadable) or self._linkage.loads[loadable]
-            earlier = {each: None for load in loads for each in load.earlier}
-            shared = tuple(each for each in earlier if each.is_global or loadable in each.resolved)
-            self._shared[loadable] = self._of_loads(shared)
-        return self._shared[loadable]
+        earlier = {each: None for load in self._linkage.deciding_loads(loadable) for each in load.earlier}
+        return self._of_loads(tuple(each for each in earlier if each.is_global or loadable in each.resolved))
 
-    def _of_loads(self, loads: tuple[Load, ...]) -> Scope:
-        if loads not in self._by_loads:
-            scope = Scope()
-            if len(loads) == 1:
-                self._fill(scope, loads[0])
-            else:
-                for load in loads:
-                    scope.add(self._of_loads((load,)))
-            supplied = filter(self._linkage.dependency_of, scope.libraries)
-            scope.supplied = sorted(supplied, key=lambda library: library.member.size)
-            self._by_loads[loads] = scope
-        return self._by_loads[loads]
+    def _build(self, loads: tuple[Load, ...]) -> Scope:
+        scope = Scope()
+        if len(loads) == 1:
+            self._fill(scope, loads[0])
+        else:
+            for load in loads:
+                scope.add(self._of_loads((load,)))
+        supplied = filter(self._linkage.dependency_of, scope.libraries)
+        scope.supplied = sorted(supplied, key=lambda library: library.member.size)
+        return scope
 
     def _fill(self, scope: Scope, first: Load) -> None:
         waiting, started = [first], {first.root}
@@ -95,7 +89,7 @@ class Scopes:
                     library = None if need in resolved else self._unresolved(scope, importer, need.name)
                     if library and library not in started:
                         started.add(library)
-                        waiting.append(self._load_of(library))
+                        waiting.append(self.load_of(library))
 
     def _unresolved(self, scope: Scope, importer: Loadable, name: str) -> Loadable | None:
         """The file that stands in for a need that the loader does not find. Any other is noted in the scope."""

@@ -8,7 +8,7 @@ from wheelaudit.binary.model import MAIN_PROGRAM, Import
 from wheelaudit.linking.diagnosis import Diagnoser, Diagnosis, UndefinedSymbols
 from wheelaudit.linking.extensions import only_python
 from wheelaudit.linking.linkage import Link, Linkage
-from wheelaudit.linking.loader import MOST_FORWARDS, Load
+from wheelaudit.linking.loader import MOST_FORWARDS
 from wheelaudit.linking.mangling import namespace_of
 from wheelaudit.linking.scope import Scopes
 from wheelaudit.placement import Loadable
@@ -99,7 +99,6 @@ class _Lookup:
     def __init__(self, linkage: Linkage) -> None:
         self._linkage, self._scopes = linkage, Scopes(linkage)
         self._diagnoser = Diagnoser(linkage, self._scopes)
-        self._loads: dict[Loadable, Load] = {}
 
     def undefined_in(self, importer: Loadable) -> Iterator[Undefined]:
         by_library: dict[str, list[Import]] = {}
@@ -139,7 +138,7 @@ class _Lookup:
             symbol for symbol in strong if own.image.symbols.exports.defines(symbol.name, symbol.version)
         ]
         others = [
-            *Load(first, self._linkage.environment).order,
+            *self._scopes.load_of(first).order,
             *(library for library in self._scopes.of(importer).libraries if library is not own),
             *self._scopes.shared_with(importer).libraries,
         ]
@@ -179,13 +178,12 @@ class _Lookup:
             return False
         seen.add((library, name))
         exports = library.image.symbols.exports
-        if exports.defines(name):
-            forward = exports.forwarded(name)
-            onward = [(forward.library, forward.name)] if forward else []
-            if not onward:
-                return True
-        else:
+        if not exports.defines(name):
             onward = [(need.name, name) for need in library.image.needs if need.reexported]
+        elif forward := exports.forwarded(name):
+            onward = [(forward.library, forward.name)]
+        else:
+            return True
         for library_name, symbol_name in onward:
             target = self._library_behind(library, library_name)
             if not target or self._may_export(target, symbol_name, seen):
@@ -193,9 +191,7 @@ class _Lookup:
         return False
 
     def _library_behind(self, library: Loadable, name: str) -> Loadable | None:
-        if library not in self._loads:
-            self._loads[library] = Load(library, self._linkage.environment)
-        for need, target in self._loads[library].resolved[library].items():
+        for need, target in self._scopes.load_of(library).resolved[library].items():
             if need.name == name:
                 return target
         return next(self._linkage.off_the_search_path(library, name), None)

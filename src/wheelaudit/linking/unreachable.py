@@ -151,13 +151,11 @@ class _Judge:
         """Whether a package that brings the library has done more than was followed. It is trusted to load its own."""
         library = without_repair_hash(base_name(link.need.name))
         environment = self._linkage.environment
-        homes = {
-            project
-            for project in (link.provider.name, *(line.name for line in self._linkage.dependencies.lines))
-            if project == link.provider.name
-            or providers.any_matches(project, providers.packages_with(library))
-            or providers.brought_along(library, project)
-        }
+        globs = providers.packages_with(library)
+        homes = {link.provider.name}
+        for line in self._linkage.dependencies.lines:
+            if providers.any_matches(line.name, globs) or providers.brought_along(library, line.name):
+                homes.add(line.name)
         for name in map(canonicalize_name, unread_imports(load)):
             is_home = any(f"-{name}-" in f"-{home}-" and not is_library_only(home) for home in homes)
             if is_home or providers.brought_along(library, name):
@@ -189,7 +187,7 @@ class _Judge:
 
     def _may_be_in_unknown_folder(self, link: Link) -> bool:
         """No other folder has a DLL that a repair tool renamed, so the code would have to name the wheel's."""
-        if not link.target or without_repair_hash(link.need.name) == link.need.name:
+        if not link.target or not link.was_bundled:
             return True
         folder = base_name(folder_of(link.target.path))
         return self._words.mention(".libs" if folder.endswith(".libs") else folder)

@@ -98,6 +98,11 @@ def steps_that_may_load(load: TracedLoad, library: str) -> list[Step]:
     return list(filter(may_load, load.unseen))
 
 
+def may_have_opened(owner: Distribution, library: str, load: TracedLoad) -> bool:
+    """Whether this distribution's code opened something before the load that may be this library."""
+    return any(step.action == "open" and step.by is owner for step in steps_that_may_load(load, library))
+
+
 def steps_that_may_share(load: TracedLoad) -> list[Step]:
     """Those that may have shared the symbols of a library that was not read, or is not known."""
     is_always_global = load.root.image.format == "macho"
