@@ -71,9 +71,11 @@ class NeedsPythonLibrary(LoadFailure):
         return not self.link.need.optional and bool(self.loadable.module) and not self._comes_with(python)
 
     def _comes_with(self, python: Python) -> bool:
+        name = self.link.need.name
         if self.loadable.image.format == "pe":
-            return has_dll(python, self.link.need.name)
-        match = _VERSION_IN_NAME.search(self.link.need.name)
+            return has_dll(python, name)
+        # A framework has its version in the last folder. Other folders, such as lib64, say nothing of it.
+        match = _VERSION_IN_NAME.search(base_name(folder_of(name) if ".framework/" in name else name))
         return match is None or (int(match["major"]), int(match["minor"])) == python.version
 
 
