@@ -128,3 +128,23 @@ def test_the_remedy_is_one_that_its_reader_can_apply(check, env):
 def test_a_large_package_is_compiled_in_full(check):
     text = "".join(f"def f{number}(a):\n    return a\n" for number in range(15_000)) + "def g():\n    break\n"
     assert check(make_wheel(adding={INIT: text})).rules == {"syntax-invalid": "error"}
+
+
+ON_WINDOWS = "import sys\nif sys.platform == 'win32':\n    from . import windows\n"
+
+
+def test_the_floor_is_that_of_the_newest_syntax_on_any_system(check):
+    members = {INIT: ON_WINDOWS, "demo/windows.py": "type A = int\n", "demo/_other.py": MATCH}
+    path = make_wheel(
+        adding=members, requires_python=">=3.9", metadata="Classifier: Operating System :: OS Independent"
+    )
+    findings = check(path).findings("syntax-too-new")
+    assert {member for finding in findings for member in finding["members"]} == members.keys() - {INIT}
+    assert {finding["remedy"] for finding in findings} == {
+        "write it in older syntax, or set Requires-Python to >=3.12"
+    }
+
+
+def test_a_broken_module_for_one_system_is_to_be_corrected(check):
+    run = check(make_wheel(adding={INIT: ON_WINDOWS, "demo/windows.py": "a = (\n"}))
+    assert run.only("syntax-invalid")["remedy"] == "correct the file, and save it as UTF-8"

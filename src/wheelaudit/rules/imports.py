@@ -16,6 +16,7 @@ _LONGEST_CHAIN = 6
 _LAST_LINKS = 4
 _CHAIN_ENDS_IN_NAME = ("module", "standard-module", "above-top", "undeclared", "extra", "indirect")
 _LONGEST_DETAIL = 120
+_IN_THE_SOURCE_TEXT = ("invalid", "unread")  # The same on every system, even if only some import the file.
 
 _REMEDIES: dict[Kind, str] = {
     "standard-module": "require a backport, or import it only where it exists",
@@ -35,29 +36,37 @@ _REMEDIES: dict[Kind, str] = {
     "metadata": "ask for the name that the project is installed under, or require that project",
     "library": "pack it, or correct the path",
     "invalid": "correct the file, and save it as UTF-8",
-    "too-new": "write it in older syntax",
     "unread": "move large tables into data files, correct a coding line, or waive this",
 }
 
 
-def import_faults(audit: Audit, *kinds: Kind) -> Iterator[Fault]:
+def import_failures(audit: Audit, *kinds: Kind) -> Iterator[ImportFailure]:
     """Those in a script's own target are `entry-point-broken`."""
     damaged = {error.member for error in audit.distribution.contents.errors}
     for failure in audit.failures(ImportFailure):
         cause = failure.cause
         if cause.kind in kinds and cause.distribution and cause.member not in damaged:
-            yield Fault(
-                message=failure.message,
-                remedy=_remedy_for(failure, audit.resolution),
-                failure=failure,
-                member=cause.member,
-                line=cause.line,
-                detail=failure.detail[:_LONGEST_DETAIL],
-                chain=_chain(failure),
-                noun="module",
-                names=failure.names if NAMES in failure.message else (),
-                severity=failure.severity,
-            )
+            yield failure
+
+
+def import_faults(audit: Audit, *kinds: Kind) -> Iterator[Fault]:
+    for failure in import_failures(audit, *kinds):
+        yield import_fault(failure, import_remedy(failure, audit.resolution))
+
+
+def import_fault(failure: ImportFailure, remedy: str) -> Fault:
+    return Fault(
+        message=failure.message,
+        remedy=remedy,
+        failure=failure,
+        member=failure.cause.member,
+        line=failure.cause.line,
+        detail=failure.detail[:_LONGEST_DETAIL],
+        chain=_chain(failure),
+        noun="module",
+        names=failure.names if NAMES in failure.message else (),
+        severity=failure.severity,
+    )
 
 
 def _chain(failure: ImportFailure) -> tuple[str, ...]:
@@ -73,11 +82,10 @@ def shortened(chain: Sequence[str]) -> tuple[str, ...]:
     return (chain[0], "...", *chain[-_LAST_LINKS:]) if len(chain) > _LONGEST_CHAIN else tuple(chain)
 
 
-def _remedy_for(failure: ImportFailure, resolution: Resolution | None) -> str:
+def import_remedy(failure: ImportFailure, resolution: Resolution | None) -> str:
     cause, judged = failure.cause, failure.judged
-    culprit = next(
-        (each for each in (cause.lacked_by, cause.distribution) if each and each is not judged), None
-    )
+    others = [each for each in (cause.lacked_by, cause.distribution) if each and each is not judged]
+    culprit = others[0] if others else None
     if judged.is_installed:
         return _remedy_for_user(cause, judged, culprit)
     if cause.confidence == "possible" and cause.kind != "indirect":
@@ -88,7 +96,7 @@ def _remedy_for(failure: ImportFailure, resolution: Resolution | None) -> str:
         return f"correct the import: no release of {culprit.project} that was tried has it"
     if culprit:
         return f"require a version of {culprit.project} with which it works"
-    if failure.failing_systems:
+    if failure.failing_systems and cause.kind not in _IN_THE_SOURCE_TEXT:
         return "use it only on the systems that have it, or name the supported ones in the classifiers"
     if cause.kind in ("module", "data"):
         return packing_remedy(judged)
@@ -112,8 +120,6 @@ def _remedy_for_user(cause: Cause, judged: Distribution, culprit: Distribution |
 
 def _true_requires_python(failure: ImportFailure) -> str:
     """Empty if no range would help."""
-    if failure.cause.needs:
-        return f">={format_version(failure.cause.needs)}"
     failing = failure.failing_pythons
     working = sorted({machine.python.version for machine in failure.tried} - {*failing})
     if not failing or not working:
