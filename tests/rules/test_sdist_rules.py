@@ -6,6 +6,7 @@ import pytest
 
 from support.platforms import LINUX, WINDOWS
 from support.wheels import binary, make_sdist, make_wheel
+from wheelaudit import limits
 from wheelaudit.errors import Malformed
 from wheelaudit.sources.input_file import InputFile
 from wheelaudit.sources.tar import TarSource
@@ -157,7 +158,6 @@ def test_a_file_that_the_build_names(release, case):
         {"setup.py": "print 'not Python 3'"},
         {"pyproject.toml": "not = [TOML"},
         {"pyproject.toml": "project.readme = 'absent'\n" + "a." * 1000 + "a = 1"},
-        {"setup.py": "open('absent')\n" * 20_000},
         {"pyproject.toml": "project = 1\nbuild-system = [1]\n"},
         {
             "pyproject.toml": backend("scikit_build_core.build"),
@@ -169,6 +169,45 @@ def test_a_file_that_the_build_names(release, case):
 )
 def test_a_file_that_the_build_may_do_without(release, files):
     assert release(files).findings("sdist-incomplete") == []
+
+
+LONG_COMMENT = "# comment\n" * 30_000
+
+
+@pytest.mark.parametrize(
+    ("case", "path"),
+    [
+        ("open", "setup.py"),
+        ("readme", "pyproject.toml"),
+        ("CMake", "CMakeLists.txt"),
+        ("CMake", "src/CMakeLists.txt"),
+        ("Meson", "src/meson.build"),
+    ],
+)
+def test_a_build_file_that_is_too_large_to_parse_is_noted(release, case, path):
+    files, _ = BUILDS[case]
+    run = release(files | {path: LONG_COMMENT + files[path]})
+    assert run.verdicts("sdist-incomplete") == [("note", path)]
+    assert run.only("sdist-incomplete")["details"] == ["over 256 KiB"]
+
+
+def test_a_large_build_file_that_the_build_does_not_use(release):
+    assert release({"vendor/CMakeLists.txt": LONG_COMMENT}).findings("sdist-incomplete") == []
+
+
+def test_a_build_file_that_was_not_kept_is_noted(release, monkeypatch):
+    monkeypatch.setattr(
+        limits, "SDIST_BUILD_FILES_SIZE", limits.SDIST_BUILD_FILES_SIZE._replace(maximum=1024)
+    )
+    finding = release({"setup.py": "open('absent')\n" * 100}).only("sdist-incomplete")
+    assert (finding["members"], finding["details"]) == (["setup.py"], ["past 1 KiB of build files"])
+
+
+def test_a_build_file_that_is_a_link_is_noted(release):
+    link = tarfile.TarInfo("demo-1.0/setup.py")
+    link.type, link.linkname = tarfile.SYMTYPE, "python/setup.py"
+    run = release({"python/setup.py": "open('absent')"}, extra_entries=[(link, "")])
+    assert run.verdicts("sdist-incomplete") == [("note", "setup.py")]
 
 
 def test_no_build_file(release):

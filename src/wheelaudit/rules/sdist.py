@@ -3,7 +3,9 @@
 import dataclasses
 from collections.abc import Iterator
 
+from wheelaudit import limits
 from wheelaudit.distribution import Distribution
+from wheelaudit.metadata.build_files import is_build_file, named_files
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.release.changes import declarations
 from wheelaudit.release.model import Release
@@ -16,7 +18,7 @@ from wheelaudit.release.sdists import (
 )
 from wheelaudit.rules.faults import Fault, advice
 from wheelaudit.rules.registry import release_rule
-from wheelaudit.words import join_words, sorted_unique
+from wheelaudit.words import format_size, join_words, sorted_unique
 
 _FIRST_RELIABLE_METADATA = (2, 2)  # Before it, every field of an sdist counts as Dynamic.
 
@@ -56,9 +58,9 @@ def stale_file(release: Release) -> Iterator[Fault]:
 
 
 def _tags(file: Distribution) -> str:
-    return (
-        file.name.split("-", maxsplit=2)[-1].removesuffix(".whl") if file.contents.is_wheel else "the sdist"
-    )
+    if not file.contents.is_wheel:
+        return "the sdist"
+    return file.name.split("-", maxsplit=2)[-1].removesuffix(".whl")
 
 
 @release_rule("sdist-incomplete", "warning")
@@ -67,10 +69,11 @@ def sdist_incomplete(release: Release) -> Iterator[Fault]:
 
     It has no `pyproject.toml` or `setup.py`, lacks a file that its build files name outright, or has no source at
     all for the wheels' extension modules. Or it states other requirements than the wheels, in a field that is not
-    `Dynamic`. Users without a wheel, and distributions' packagers, build from it.
+    `Dynamic`. Users without a wheel, and distributions' packagers, build from it. A note names each build file that
+    was not parsed, such as one over 256 KiB.
     """
     for sdist in release.sdists:
-        for fault in (*_absent_files(sdist), *_other_requirements(sdist)):
+        for fault in (*_absent_files(sdist), *_unparsed_build_files(sdist), *_other_requirements(sdist)):
             yield dataclasses.replace(fault, file=sdist.file.name)
 
 
@@ -100,6 +103,35 @@ def _absent_files(sdist: Sdist) -> Iterator[Fault]:
             )
     elif modules := extensions_without_source(sdist):
         yield Fault(message=f"it has no source from which to compile {join_words(modules)}", remedy=remedy)
+
+
+def _unparsed_build_files(sdist: Sdist) -> Iterator[Fault]:
+    """Only those that the build is known to use."""
+    used = ["pyproject.toml", "setup.py", *(named.path for named in named_files(sdist.text))]
+    for path in filter(is_build_file, used):
+        if reason := _why_unparsed(sdist, path):
+            yield Fault(
+                message="was not parsed, so the files that it names were not looked for",
+                plural="were not parsed, so the files that they name were not looked for",
+                remedy="build a wheel from the sdist to see that it is whole, as `python -m build` does",
+                member=path,
+                detail=reason,
+                noun="build file",
+                severity="note",
+            )
+
+
+def _why_unparsed(sdist: Sdist, path: str) -> str | None:
+    member = sdist.members.get(path)
+    if member is None:
+        return None
+    if member.link:
+        return "a link"
+    is_kept = sdist.file.contents.read_small(member) is not None
+    size = len(sdist.text(path)) if is_kept else member.size
+    if size > limits.BUILD_FILE_SIZE.maximum:
+        return f"over {format_size(limits.BUILD_FILE_SIZE.maximum)}"
+    return None if is_kept else f"past {format_size(limits.SDIST_BUILD_FILES_SIZE.maximum)} of build files"
 
 
 def _other_requirements(sdist: Sdist) -> Iterator[Fault]:
