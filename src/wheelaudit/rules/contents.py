@@ -24,8 +24,8 @@ from wheelaudit.release.packages import (
     startup_files,
     successor,
 )
-from wheelaudit.rules.faults import Fault, advice, unreadable_binaries
-from wheelaudit.rules.registry import file_rule, release_rule, wheel_rule
+from wheelaudit.rules.faults import Fault, advice, packing_remedy, read_error_faults, read_errors_in
+from wheelaudit.rules.registry import file_rule, is_opened, release_rule, wheel_rule
 from wheelaudit.rules.secrets import secret_in
 from wheelaudit.sources.model import Member
 from wheelaudit.words import counted, join_words
@@ -45,7 +45,8 @@ def binary_unreadable(wheel: Distribution) -> Iterator[Fault]:
     text file: an error if something links to that name, otherwise a warning. Static and import libraries,
     object files, linker scripts and Java classes are left alone.
     """
-    yield from unreadable_binaries(wheel)
+    remedy = "reinstall it" if wheel.is_installed else "build it again, and check the step that copies it"
+    yield from read_error_faults(read_errors_in(wheel, "binary"), "cannot be read as a binary", remedy)
     for member in wheel.contents.members:
         if member.kind != "link-text":
             continue
@@ -106,21 +107,6 @@ def _empty_wheel_fault(audit: Audit, release: Release) -> Fault | None:
         remedy=remedy if promised else f"{remedy}; if it is a meta-package, say so in its summary",
         severity="error" if contradiction else "warning",
         file=wheel.name,
-    )
-
-
-def packing_remedy(wheel: Distribution) -> str:
-    return "check what the build back end packs" + advice(
-        wheel,
-        setuptools="packages and package-data",
-        cmake="the install() commands and wheel.packages",
-        meson="py.install_sources and install_subdir",
-        maturin="python-source and include",
-        hatch="packages and include in [tool.hatch.build], and .gitignore",
-        flit="[tool.flit.module]",
-        poetry="packages in [tool.poetry], and .gitignore",
-        pdm="includes and package-dir in [tool.pdm.build]",
-        uv="module-name and module-root in [tool.uv.build-backend]",
     )
 
 
@@ -228,7 +214,7 @@ def _needs_execute_bit(loadable: Loadable) -> bool:
     return not is_library and not is_development_only(loadable.name)
 
 
-@file_rule("stray-file", "warning", lambda file: file.contents.opened)
+@file_rule("stray-file", "warning", is_opened)
 def stray_file(file: Distribution) -> Iterator[Fault]:
     """The wheel or sdist holds something that was probably packed by accident.
 

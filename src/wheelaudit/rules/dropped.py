@@ -6,8 +6,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.release.model import Release
 from wheelaudit.release.packages import is_empty, successor
 from wheelaudit.release.sdists import modules_left_out, own_package_left_out
-from wheelaudit.rules.contents import packing_remedy
-from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.faults import Fault, packing_remedy
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.rules.release import loss_faults
 

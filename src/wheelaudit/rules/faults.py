@@ -103,6 +103,21 @@ def advice(wheel: Distribution, **by_back_end: str) -> str:
     return f" ({'CMake' if back_end == 'cmake' else back_end}: {by_back_end[back_end]})"
 
 
+def packing_remedy(wheel: Distribution) -> str:
+    return "check what the build back end packs" + advice(
+        wheel,
+        setuptools="packages and package-data",
+        cmake="the install() commands and wheel.packages",
+        meson="py.install_sources and install_subdir",
+        maturin="python-source and include",
+        hatch="packages and include in [tool.hatch.build], and .gitignore",
+        flit="[tool.flit.module]",
+        poetry="packages in [tool.poetry], and .gitignore",
+        pdm="includes and package-dir in [tool.pdm.build]",
+        uv="module-name and module-root in [tool.uv.build-backend]",
+    )
+
+
 def with_bound(fault: Fault, resolution: Resolution | None) -> Fault:
     """Where `--resolve` found a release without the failure, the remedy is to require that."""
     bounds = resolution.bounds_for(fault.failure) if resolution and fault.failure else ()
@@ -112,24 +127,6 @@ def with_bound(fault: Fault, resolution: Resolution | None) -> Fault:
     if bound := next((bound for bound in bounds if bound.other_python), None):
         remedy += f" ({bound.works} was tried on Python {bound.other_python}, as the nearest with a wheel)"
     return dataclasses.replace(fault, remedy=remedy)
-
-
-def error_if_native(loadable: Loadable) -> Severity:
-    """What the wheel's own platform never loads is at most a warning."""
-    return "error" if loadable.fit == "native" else "warning"
-
-
-_REFUSED_BY_PYPI: dict[IrregularityKind, str] = {
-    "unflagged-name": "has a non-ASCII name without the UTF-8 flag",
-    "comment": "has a ZIP comment",
-    "data-descriptor": "uses a data descriptor, as streamed archives do",
-    "rare-compression": "uses a compression other than deflate",
-    "extra-field-cut-off": "has a malformed extra field",
-    "extra-field-repeated": "has a malformed extra field",
-    "zip64-field-length": "has a malformed extra field",
-    "unicode-path-unprintable": "has a malformed extra field",
-    "sparse": "is stored as sparse",
-}
 
 
 def read_errors_in(wheel: Distribution, layer: Layer) -> list[ReadError]:
@@ -161,20 +158,3 @@ def irregular_members(wheel: Distribution, wordings: Mapping[IrregularityKind, s
         if irregularity.member is not None and irregularity.kind in wordings:
             found.add((irregularity.member, wordings[irregularity.kind]))
     return sorted(found)
-
-
-def unreadable_binaries(wheel: Distribution) -> Iterator[Fault]:
-    remedy = "reinstall it" if wheel.is_installed else "build it again, and check the step that copies it"
-    return read_error_faults(
-        read_errors_in(wheel, "binary"), message="cannot be read as a binary", remedy=remedy
-    )
-
-
-def packing_that_pypi_refuses(wheel: Distribution) -> Iterator[Fault]:
-    for member, wording in irregular_members(wheel, _REFUSED_BY_PYPI):
-        yield Fault(
-            message=f"{wording}, which PyPI refuses",
-            remedy="pack it with a standard tool, writing to a file",
-            member=member,
-            noun="member",
-        )

@@ -7,8 +7,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.environment.resolution import Resolution
 from wheelaudit.failures import NAMES
 from wheelaudit.imports.failures import Cause, ImportFailure, Kind
-from wheelaudit.rules.contents import packing_remedy
-from wheelaudit.rules.faults import Fault
+from wheelaudit.rules.faults import Fault, packing_remedy
 from wheelaudit.rules.registry import audit_rule
 from wheelaudit.words import format_version
 

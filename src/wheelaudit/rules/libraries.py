@@ -16,7 +16,7 @@ from wheelaudit.names import base_name, without_repair_hash
 from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
 from wheelaudit.rules.dependencies import dependency_remedy
-from wheelaudit.rules.faults import Fault, advice, binary_fault, error_if_native, load_fault
+from wheelaudit.rules.faults import Fault, advice, binary_fault, load_fault
 from wheelaudit.rules.imports import import_faults
 from wheelaudit.rules.registry import audit_rule, wheel_rule
 
@@ -174,7 +174,7 @@ def driver_bundled(wheel: Distribution) -> Iterator[Fault]:
                 loadable,
                 message="is part of NVIDIA's driver, which must come from the user's machine",
                 remedy=f"leave it out, as with {_REPAIR_TOOLS[loadable.image.format]} --exclude",
-                severity=error_if_native(loadable),
+                severity="error" if loadable.fit == "native" else "warning",
             )
 
 

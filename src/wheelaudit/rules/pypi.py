@@ -11,17 +11,24 @@ from wheelaudit.failures import NAMES
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.policy import pypi
 from wheelaudit.release.model import Release
-from wheelaudit.rules.faults import Fault, packing_that_pypi_refuses
-from wheelaudit.rules.registry import file_rule, release_rule
-from wheelaudit.sources.model import Contents
+from wheelaudit.rules.faults import Fault, irregular_members
+from wheelaudit.rules.registry import file_rule, is_opened, release_rule
+from wheelaudit.sources.model import Contents, IrregularityKind
 from wheelaudit.words import format_size
 
 _UPDATE = "build it with a current version of the build back end"
 _FORBIDDEN_CHARACTER = re.compile(r"[\x00-\x1f\x7f\\]")
-
-
-def _is_opened(distribution: Distribution) -> bool:
-    return distribution.contents.opened
+_REFUSED_PACKING: dict[IrregularityKind, str] = {
+    "unflagged-name": "has a non-ASCII name without the UTF-8 flag",
+    "comment": "has a ZIP comment",
+    "data-descriptor": "uses a data descriptor, as streamed archives do",
+    "rare-compression": "uses a compression other than deflate",
+    "extra-field-cut-off": "has a malformed extra field",
+    "extra-field-repeated": "has a malformed extra field",
+    "zip64-field-length": "has a malformed extra field",
+    "unicode-path-unprintable": "has a malformed extra field",
+    "sparse": "is stored as sparse",
+}
 
 
 @release_rule("pypi-filename", "error")
@@ -33,7 +40,7 @@ def pypi_filename(release: Release) -> Iterator[Fault]:
     second sdist for one release.
     """
     first_sdists: dict[tuple[str, Version], str] = {}
-    for distribution in filter(_is_opened, release.wheels):
+    for distribution in filter(is_opened, release.wheels):
         for fault in _name_faults(distribution):
             yield dataclasses.replace(fault, file=distribution.name)
         version = version_of(distribution.parts.version)
@@ -76,7 +83,7 @@ def _normalised_name(distribution: Distribution, version: Version) -> str:
     return f"{project}-{stated_version or version}.tar.gz"
 
 
-@file_rule("pypi-tag", "error", _is_opened)
+@file_rule("pypi-tag", "error", is_opened)
 def pypi_tag(wheel: Distribution) -> Iterator[Fault]:
     """PyPI refuses a platform tag.
 
@@ -88,7 +95,7 @@ def pypi_tag(wheel: Distribution) -> Iterator[Fault]:
             yield Fault(message=f"PyPI refuses the platform tag {NAMES}", remedy=remedy, names=(tag,))
 
 
-@file_rule("pypi-archive", "error", _is_opened)
+@file_rule("pypi-archive", "error", is_opened)
 def pypi_archive(distribution: Distribution) -> Iterator[Fault]:
     """PyPI refuses how the archive is put together.
 
@@ -98,7 +105,13 @@ def pypi_archive(distribution: Distribution) -> Iterator[Fault]:
     in it.
     """
     contents = distribution.contents
-    yield from packing_that_pypi_refuses(distribution)
+    for member, wording in irregular_members(distribution, _REFUSED_PACKING):
+        yield Fault(
+            message=f"{wording}, which PyPI refuses",
+            remedy="pack it with a standard tool, writing to a file",
+            member=member,
+            noun="member",
+        )
     if not contents.name.endswith(".tar.gz"):
         yield from _ratio_faults(contents)
     if contents.is_wheel:

@@ -3,7 +3,7 @@
 import email.utils
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from wheelaudit.distribution import Distribution
@@ -19,7 +19,6 @@ from wheelaudit.words import join_words, parse_version, suggestion
 
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
-_LONGEST_RENDERED = 1_000_000  # docutils needs minutes for more.
 
 Fields = dict[str, Any]
 
@@ -31,49 +30,8 @@ _PLAIN_URL = re.compile(r"https?://[a-zA-Z0-9.-]*[a-zA-Z](/[\w.~/+-]*)?(\?[\w.=&
 _SCRIPT_NAME = re.compile(r"[\w.-]+")
 _QUOTED_LIST = re.compile(r"\[(?P<items>'[\w/-]+'(?:, '[\w/-]+')+)\]")
 _MOST_CLASSIFIERS_REPORTED = 20
+_LONGEST_RENDERED = 1_000_000  # docutils needs minutes for more.
 _FIRST_WITH_LICENSE_FILE = (2, 4)
-
-
-def description_faults(fields: Mapping[str, str], member: str) -> Iterator[Fault]:
-    """Plain text always renders, and so does Markdown unless it is blank."""
-    if "description" not in fields:
-        return
-    description = fields["description"]
-    content_type = fields.get("description_content_type", "text/x-rst").lower()
-    is_rst = content_type.startswith("text/x-rst")
-    if not description.strip():
-        if is_rst or content_type.startswith("text/markdown"):
-            yield Fault(
-                message="the description is blank, and PyPI refuses one that renders to nothing",
-                remedy="write something in the README, or name none in the project's metadata",
-                member=member,
-            )
-    elif is_rst and len(description) > _LONGEST_RENDERED:
-        yield Fault(
-            message=f"the description has over {_LONGEST_RENDERED:,} characters, so it was not rendered",
-            remedy="shorten it, or try it with `twine check`",
-            member=member,
-            severity="warning",
-        )
-    elif is_rst and (complaint := _rst_complaint(description)):
-        markup = "reStructuredText"
-        if "description_content_type" not in fields:
-            markup += " (the default with no Description-Content-Type)"
-        message = f"the description does not render as {markup}: {complaint}"
-        yield Fault(message=message, remedy=CORRECT_METADATA, member=member)
-
-
-def _rst_complaint(description: str) -> str | None:
-    from readme_renderer import rst  # 300 ms.
-
-    complaints = io.StringIO()
-    try:
-        if rst.render(description, stream=complaints) is not None:
-            return None
-    except Exception as error:  # Whatever stops docutils here stops it on PyPI.
-        return f"docutils fails with {type(error).__name__}"
-    first_line = complaints.getvalue().partition("\n")[0]
-    return first_line.replace("<string>:", "line ") or "docutils gives no reason"
 
 
 @file_rule("pypi-metadata", "error")
@@ -108,7 +66,7 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
         messages += find_faults(stated)
     for message in messages:
         yield Fault(message=message, remedy=CORRECT_METADATA, member=metadata.member)
-    yield from description_faults(stated, metadata.member)
+    yield from _description_faults(stated, metadata.member)
     yield from _absent_licences(stated, contents, folder_of(metadata.member))
     yield from _entry_point_faults(contents)
 
@@ -223,6 +181,48 @@ def _email_faults(fields: Fields) -> Iterator[str]:
             email_validator.validate_email(address, check_deliverability=False)
         except email_validator.EmailNotValidError as error:
             yield f"{address!r} is not a valid e-mail address: {error}"
+
+
+def _description_faults(fields: Fields, member: str) -> Iterator[Fault]:
+    """Plain text always renders, and so does Markdown unless it is blank."""
+    if "description" not in fields:
+        return
+    description = fields["description"]
+    content_type = fields.get("description_content_type", "text/x-rst").lower()
+    is_rst = content_type.startswith("text/x-rst")
+    if not description.strip():
+        if is_rst or content_type.startswith("text/markdown"):
+            yield Fault(
+                message="the description is blank, and PyPI refuses one that renders to nothing",
+                remedy="write something in the README, or name none in the project's metadata",
+                member=member,
+            )
+    elif is_rst and len(description) > _LONGEST_RENDERED:
+        yield Fault(
+            message=f"the description has over {_LONGEST_RENDERED:,} characters, so it was not rendered",
+            remedy="shorten it, or try it with `twine check`",
+            member=member,
+            severity="warning",
+        )
+    elif is_rst and (complaint := _rst_complaint(description)):
+        markup = "reStructuredText"
+        if "description_content_type" not in fields:
+            markup += " (the default with no Description-Content-Type)"
+        message = f"the description does not render as {markup}: {complaint}"
+        yield Fault(message=message, remedy=CORRECT_METADATA, member=member)
+
+
+def _rst_complaint(description: str) -> str | None:
+    from readme_renderer import rst  # 300 ms.
+
+    complaints = io.StringIO()
+    try:
+        if rst.render(description, stream=complaints) is not None:
+            return None
+    except Exception as error:  # Whatever stops docutils here stops it on PyPI.
+        return f"docutils fails with {type(error).__name__}"
+    first_line = complaints.getvalue().partition("\n")[0]
+    return first_line.replace("<string>:", "line ") or "docutils gives no reason"
 
 
 def _absent_licences(fields: Fields, contents: Contents, metadata_folder: str) -> Iterator[Fault]:

@@ -158,6 +158,10 @@ def _module_of(judge: Callable[..., object]) -> str:
     return judge.__module__.rpartition(".")[2]
 
 
+def is_opened(distribution: Distribution) -> bool:
+    return distribution.contents.opened
+
+
 def _is_opened_wheel(distribution: Distribution) -> bool:
     contents = distribution.contents
     return contents.opened and contents.kind in ("wheel", "installed")

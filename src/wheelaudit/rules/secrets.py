@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from wheelaudit.distribution import Distribution
 from wheelaudit.metadata.secrets import Secret, find_secret, may_have_logins
 from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.registry import file_rule
+from wheelaudit.rules.registry import file_rule, is_opened
 from wheelaudit.sources.model import Contents, Member
 
 
-@file_rule("secret-file", "error", lambda file: file.contents.opened)
+@file_rule("secret-file", "error", is_opened)
 def secret_file(file: Distribution) -> Iterator[Fault]:
     """A wheel or sdist holds a credential, which cannot be taken back once it is published.
 

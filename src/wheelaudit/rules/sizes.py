@@ -8,7 +8,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.names import GlobSet
 from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault
-from wheelaudit.rules.registry import file_rule, wheel_rule
+from wheelaudit.rules.registry import file_rule, is_opened, wheel_rule
 from wheelaudit.settings import Expectation
 from wheelaudit.sources.model import Contents, Member
 from wheelaudit.words import KIB, format_size
@@ -29,7 +29,7 @@ def _limits_sizes(release: Release) -> bool:
     return any(block.limits_size for block in release.settings.expect)
 
 
-@file_rule("size-limit", "error", lambda file: file.contents.opened, has_work=_limits_sizes)
+@file_rule("size-limit", "error", is_opened, has_work=_limits_sizes)
 def size_limit(wheel: Distribution) -> Iterator[Fault]:
     """The wheel or sdist, or a member, is outside the sizes that the settings allow.
 

@@ -18,7 +18,7 @@ from wheelaudit.placement import Loadable
 from wheelaudit.policy import cuda, providers
 from wheelaudit.release.model import Release
 from wheelaudit.rules.faults import Fault, binary_fault
-from wheelaudit.rules.registry import file_rule, wheel_rule
+from wheelaudit.rules.registry import file_rule, is_opened, wheel_rule
 from wheelaudit.words import VersionTuple, format_version, join_words, parse_version, sorted_unique
 
 _RELABEL = "check which toolkit the build job used, and which file was copied to this name"
@@ -36,7 +36,7 @@ def _lists_contents(release: Release) -> bool:
     return any(block.variants is not None or block.member for block in release.settings.expect)
 
 
-@file_rule("variant-missing", "error", lambda file: file.contents.opened, has_work=_lists_contents)
+@file_rule("variant-missing", "error", is_opened, has_work=_lists_contents)
 def variant_missing(wheel: Distribution) -> Iterator[Fault]:
     """A variant or member that the settings expect is not in the wheel.
 
