@@ -152,6 +152,9 @@ class Judgement:
     runs: Sequence[RuleRun]
     skipped: Sequence[Rule]  # They had something to judge, but `select` or `ignore` switched them off.
 
+    def ran(self, rule_id: str) -> bool:
+        return any(run.rule.info.id == rule_id for run in self.runs)
+
 
 def describe_rules() -> dict[str, RuleInfo]:
     return {rule_id: rule.info for rule_id, rule in all_rules().items()}

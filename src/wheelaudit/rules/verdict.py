@@ -11,13 +11,13 @@ from wheelaudit.inspection import inspect_wheel
 from wheelaudit.linking.linkage import SYSTEMS
 from wheelaudit.linking.missing import MissingLibrary
 from wheelaudit.metadata.requirements import extras_named
+from wheelaudit.policy import python_symbols, stdlib
 from wheelaudit.provenance.matching import statuses
 from wheelaudit.release.model import Release
 from wheelaudit.report import WHY_UNREAD, Command, Outcome
 from wheelaudit.rules import engine
 from wheelaudit.rules.engine import Judgement
 from wheelaudit.rules.registry import Rule
-from wheelaudit.rules.unknown_pythons import unknown_pythons
 from wheelaudit.words import counted, join_words, sorted_unique
 
 _RULES_NAMED = 8
@@ -36,8 +36,9 @@ def outcome_of(command: Command, release: Release, left_out: Iterable[str] = ())
         *_rules_left_out(judgement, release),
         *_partial_remark(release),
         *_symbols_left_out(judgement, release),
-        *unknown_pythons([audit.distribution for audit in release.audits], judgement),
+        *_pythons_left_out(judgement, release),
         *_requirements_left_out(release),
+        *_left_out_by_resolving(release),
         *_imports_left_out(judgement, release),
         *warnings,
     )
@@ -129,7 +130,7 @@ def _unknown_projects(release: Release) -> Iterator[str]:
 
 
 def _symbols_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
-    if not any(run.rule.info.id == "symbol-undefined" for run in judgement.runs):
+    if not judgement.ran("symbol-undefined"):
         return
     names: list[str] = []
     for audit in _of_files(release):
@@ -141,15 +142,53 @@ def _symbols_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
         yield f"Symbols from {join_words(sorted_unique(names))} were not checked (--with gives a dependency)."
 
 
+def _pythons_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
+    """Those that no table of names covers. A wheel that also admits a known Python was judged on that one."""
+    for_imports, for_symbols = [], []
+    for wheel in release.wheels:
+        if wheel.contents.kind == "sdist":
+            continue
+        if not any(stdlib.is_covered(python.version) for python in wheel.pythons):
+            for_imports += _interpreters(wheel)
+        for system in {loadable.platform.system for loadable in wheel.native}:
+            if not any(python_symbols.is_covered(python, system) for python in wheel.pythons):
+                for_symbols += _interpreters(wheel)
+
+    for subject, rule_id, interpreters in (
+        ("Imports from the standard library", "import-undeclared", for_imports),
+        ("Symbols of the C API", "symbol-undefined", for_symbols),
+    ):
+        if interpreters and judgement.ran(rule_id):
+            yield f"{subject} were not checked for {join_words(sorted_unique(interpreters))} (no table of names)."
+
+
+def _interpreters(wheel: Distribution) -> list[str]:
+    """The oldest CPython 3 that it admits, or else its tags if they are all for other interpreters."""
+    if wheel.pythons:
+        return [f"Python {wheel.pythons[0]}"]
+    tags = wheel.parts.pythons
+    return [] if any(tag.startswith(("cp3", "py3")) for tag in tags) else list(tags)
+
+
 def _requirements_left_out(release: Release) -> Iterator[str]:
-    untried = sorted_unique(name for audit in _of_files(release) for name in _untried_requirements(audit))
+    untried = sorted_unique(name for audit in release.audits for name in _untried_requirements(audit))
     if untried and not release.settings.resolve:
         yield f"Not tried with {join_words(untried)} (--resolve tries the oldest and newest versions)."
+
+
+def _untried_requirements(audit: Audit) -> set[str]:
+    wheel = audit.distribution
+    if not wheel.contents.is_wheel:
+        return set()
+    plain = {line.name for line in wheel.requirements if not extras_named(line)}
+    return {name for name in plain if not any(environment.find(name) for environment in audit.environments)}
+
+
+def _left_out_by_resolving(release: Release) -> Iterator[str]:
     resolutions = _resolutions(release)
-    unread = [
-        each for resolution in resolutions for tried in resolution.tried for each in tried.unread.items()
-    ]
-    read = {project for resolution in resolutions for tried in resolution.tried for project in tried.versions}
+    tried = [each for resolution in resolutions for each in resolution.tried]
+    unread = [pair for each in tried for pair in each.unread.items()]
+    read = {project for each in tried for project in each.versions}
     for reason, why in WHY_UNREAD.items():
         if names := sorted_unique(project for project, its_reason in unread if its_reason == reason):
             where = " in some environments" if read.issuperset(names) else ""
@@ -159,22 +198,12 @@ def _requirements_left_out(release: Release) -> Iterator[str]:
         yield f"Not checked: the requirements on {listed} (uv cannot resolve for that)."
 
 
-def _untried_requirements(audit: Audit) -> set[str]:
-    wheel = audit.distribution
-    plain = (
-        {line.name for line in wheel.requirements if not extras_named(line)}
-        if wheel.contents.is_wheel
-        else set()
-    )
-    return {name for name in plain if not any(environment.find(name) for environment in audit.environments)}
-
-
 def _resolutions(release: Release) -> list[Resolution]:
     return [audit.resolution for audit in release.audits if audit.resolution]
 
 
 def _imports_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
-    if not any(run.rule.info.id == "module-missing" for run in judgement.runs):
+    if not judgement.ran("module-missing"):
         return
     followed = [each for audit in release.audits for each in audit.imports.followed.values()]
     compiled = {module for each in followed for module in each.compiled_modules}
