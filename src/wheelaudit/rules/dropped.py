@@ -8,7 +8,7 @@ from wheelaudit.release.packages import is_empty, successor
 from wheelaudit.release.sdists import modules_left_out, own_package_left_out
 from wheelaudit.rules.faults import Fault, packing_remedy
 from wheelaudit.rules.registry import release_rule
-from wheelaudit.rules.release import loss_faults
+from wheelaudit.rules.release import losses
 
 
 @release_rule("files-dropped", "warning", serves="baseline")
@@ -25,12 +25,11 @@ def files_dropped(release: Release) -> Iterator[Fault]:
     changes = [change for change in release.changes or () if change.file in wheels]
     if changes:
         remedy = f"{packing_remedy(wheels[changes[0].file or ''])}, or waive what is meant"
-        yield from loss_faults(
-            release, [each for each in changes if each.topic == "package"], remedy, "error"
-        )
-        yield from loss_faults(
-            release, [each for each in changes if each.topic in ("module", "data")], remedy
-        )
+        for loss in losses(release, changes):
+            if loss.change.topic == "package":
+                yield loss.fault(remedy, "error")
+            elif loss.change.topic in ("module", "data"):
+                yield loss.fault(remedy)
 
     audits = {audit.distribution: audit for audit in release.audits}
     lost_since_baseline = any(change.topic == "package" for change in changes)
@@ -63,10 +62,9 @@ def upgrade_deletes_files(release: Release) -> Iterator[Fault]:
     `--baseline`, and the dependency among the checked files or in `--with`. Without the dependency it is a warning,
     where the project's own package has gone and a requirement looks like its new home.
     """
-    changes = release.changes or ()
     remedy = "give the files other paths in the dependency, or tell users to uninstall the old version first"
-    yield from loss_faults(release, [change for change in changes if change.topic == "upgrade"], remedy)
-    remedy = f"pass --with to settle it; if so, {remedy}"
-    yield from loss_faults(
-        release, [each for each in changes if each.topic == "successor"], remedy, "warning"
-    )
+    for loss in losses(release, release.changes or ()):
+        if loss.change.topic == "upgrade":
+            yield loss.fault(remedy)
+        elif loss.change.topic == "successor":
+            yield loss.fault(f"pass --with to settle it; if so, {remedy}", "warning")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.failures import NAMES
@@ -11,7 +12,7 @@ from wheelaudit.metadata.filenames import version_of
 from wheelaudit.names import GlobSet
 from wheelaudit.release.changes import declarations, machines_in
 from wheelaudit.release.model import Release
-from wheelaudit.report import Change, stack_words
+from wheelaudit.report import Change, Subject, stack_words
 from wheelaudit.rules.faults import Fault
 from wheelaudit.rules.registry import release_rule
 from wheelaudit.rules.variants import absent_variants
@@ -215,38 +216,50 @@ def release_regression(release: Release) -> Iterator[Fault]:
         if release.settings.enables("variant-missing")
         for label in absent_variants(wheel)
     }
-    for fault in loss_faults(release, changes, remedy):
-        if not fault.message.endswith(VARIANTS_DROPPED) or (fault.file, fault.member) not in missing:
-            yield fault
+    for loss in losses(release, changes):
+        is_missing_variant = (loss.change.file, loss.subject.name) in missing
+        if not (is_missing_variant and loss.wording == VARIANTS_DROPPED):
+            yield loss.fault(remedy)
 
 
-def loss_faults(
-    release: Release, changes: Sequence[Change], remedy: str, severity: Severity | None = None
-) -> Iterator[Fault]:
-    """One for each subject of each loss. It names the platforms that it concerns, unless that is all of them."""
-    losses = [
-        (change, subject) for change in changes if change.effect == "loss" for subject in change.subjects
-    ]
-    concerned: dict[object, set[str]] = {}
-    for change, subject in losses:
-        if change.platform and change.topic != "platform":
-            concerned.setdefault((change.wording or change.text, subject), set()).add(change.platform)
-    machines = machines_in(release.wheels)
-    everywhere = machines & machines_in(release.baseline) or machines  # A new platform has nothing to lose.
-    for change, subject in losses:
-        wording = change.wording or change.text
-        platforms = concerned.get((wording, subject), everywhere)
-        where = "" if platforms >= everywhere else f"on {join_words(sorted_unique(platforms))}"
-        yield Fault(
-            message=f"against the baseline, {wording}",
+class Loss(NamedTuple):
+    """One subject of a change for the worse."""
+
+    change: Change
+    subject: Subject
+    where: str = ""  # The platforms that it concerns, unless that is all of them.
+
+    @property
+    def wording(self) -> str:
+        return self.change.wording or self.change.text
+
+    def fault(self, remedy: str, severity: Severity | None = None) -> Fault:
+        return Fault(
+            message=f"against the baseline, {self.wording}",
             remedy=remedy,
-            member=subject.name,
-            detail=f"{subject.detail} {where}".strip(),
-            names=(subject.label or subject.name,),
+            member=self.subject.name,
+            detail=f"{self.subject.detail} {self.where}".strip(),
+            names=(self.subject.label or self.subject.name,),
             severity=severity,
-            file=change.file,
+            file=self.change.file,
             of_release=True,
         )
+
+
+def losses(release: Release, changes: Sequence[Change]) -> Iterator[Loss]:
+    found = [
+        Loss(change, subject) for change in changes if change.effect == "loss" for subject in change.subjects
+    ]
+    concerned: dict[tuple[str, Subject], set[str]] = {}
+    for loss in found:
+        if loss.change.platform and loss.change.topic != "platform":
+            concerned.setdefault((loss.wording, loss.subject), set()).add(loss.change.platform)
+    machines = machines_in(release.wheels)
+    everywhere = machines & machines_in(release.baseline) or machines  # A new platform has nothing to lose.
+    for loss in found:
+        platforms = concerned.get((loss.wording, loss.subject), everywhere)
+        where = "" if platforms >= everywhere else f"on {join_words(sorted_unique(platforms))}"
+        yield loss._replace(where=where)
 
 
 @release_rule("unused-waiver", "warning")
