@@ -95,16 +95,13 @@ def _clashing_names(wheel: Distribution) -> Iterator[Fault]:
     spellings.update(folder.lower() for folder in wheel.folders if folder not in path_counts)
     ignores_case = any(platform.family in ("windows", "macos") for platform in wheel.platforms)
     case_severity: Severity = "error" if ignores_case else "warning"
-    repeat_severity: Severity = (
-        "error" if wheel.contents.is_wheel else "warning"
-    )  # Every tar reader takes the last.
+    # Every tar reader takes the last.
+    repeat_severity: Severity = "error" if wheel.contents.is_wheel else "warning"
 
     for member, path in zip(wheel.contents.members, wheel.paths, strict=True):
         if path_counts[path] > 1:
-            message = "would be written to the same path as another member"
             yield Fault(
-                message=message,
-                plural=message,
+                message="would be written to the same path as another member",
                 remedy=_REBUILD,
                 member=member.name,
                 noun="member",
@@ -176,9 +173,11 @@ def _unsafe_tar_members(sdist: Distribution) -> Iterator[Fault]:
                 noun="link",
             )
         if member.kind == "special":
-            message = "would be unpacked as a device or a pipe"
             yield Fault(
-                message=message, plural=message, remedy="leave it out", member=member.name, noun="member"
+                message="would be unpacked as a device or a pipe",
+                remedy="leave it out",
+                member=member.name,
+                noun="member",
             )
 
 

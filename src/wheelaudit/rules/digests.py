@@ -114,11 +114,9 @@ def _unconfirmed(listing: Matching) -> Iterator[Fault]:
                 remedy="upload it with actions/upload-artifact v4 or later",
                 file=file.name,
             )
-    message = f"cannot be confirmed from an unpacked folder: {_WRAPPING_ZIP}"
     for row in listing.unpacked:
         yield Fault(
-            message=message,
-            plural=message,
+            message=f"cannot be confirmed from an unpacked folder: {_WRAPPING_ZIP}",
             remedy="download the zip itself: gh api repos/OWNER/REPO/actions/artifacts/ID/zip",
             member=row.name,
             noun="artifact",

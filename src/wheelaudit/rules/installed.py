@@ -275,7 +275,6 @@ def path_missing(release: Release) -> Iterator[Fault]:
             for script in scripts:
                 yield Fault(
                     message=f"cannot start, since {interpreter} is gone",
-                    plural=f"cannot start, since {interpreter} is gone",
                     remedy=f"make {environment.place.label} anew, and install its packages again",
                     member=script,
                     noun="script",
