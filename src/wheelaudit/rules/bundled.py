@@ -88,16 +88,17 @@ def _with_other_digests(contents: Contents, components: Sequence[Component]) -> 
     members = contents.by_name
     binaries: dict[str, list[Member]] = {}
     for member in members.values():
-        if member.binary and "." in base_name(
-            member.name
-        ):  # A bare word may be a package, with its own digest.
-            binaries.setdefault(base_name(member.name), []).append(member)
+        file_name = base_name(member.name)
+        if member.binary and "." in file_name:  # A bare word may be a package, with its own digest.
+            binaries.setdefault(file_name, []).append(member)
 
     stated: dict[str, dict[str, set[str]]] = {}
     for component in components:
         name = component.name.removeprefix(".").removeprefix("/")
         named = [members[name]] if name in members else binaries.get(name, [])
-        for algorithm, digest in component.digests if len(named) == 1 else ():
+        if len(named) != 1:
+            continue
+        for algorithm, digest in component.digests:
             stated.setdefault(named[0].name, {}).setdefault(algorithm, set()).add(digest)
 
     for name, digests in stated.items():

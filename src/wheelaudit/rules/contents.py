@@ -166,16 +166,20 @@ def startup_code(release: Release) -> Iterator[Fault]:
     """
     known = {each: startup_files(each) for each in release.baseline if each.contents.is_wheel}
     for wheel in release.wheels:
-        for file in startup_files(wheel) if wheel.contents.is_wheel else ():
+        if not wheel.contents.is_wheel:
+            continue
+        for file in startup_files(wheel):
             forerunners = release.forerunners(wheel)
             earlier = [old.code for each in forerunners for old in known[each] if old.hook == file.hook]
             if file.code in earlier:
                 continue
             is_new = bool(forerunners) and not earlier
-            change = ", unlike the baseline" if is_new else ", and has changed" if earlier else ""
+            one = several = ", unlike the baseline" if is_new else ""
+            if earlier:
+                one, several = ", and has changed", ", and have changed"
             yield Fault(
-                message=f"runs code whenever Python starts{change}",
-                plural=f"run code whenever Python starts{change.replace('has', 'have')}",
+                message=f"runs code whenever Python starts{one}",
+                plural=f"run code whenever Python starts{several}",
                 remedy="check that the project means it to, and read what it runs",
                 member=file.member,
                 line=file.line,
@@ -193,7 +197,10 @@ def not_executable(wheel: Distribution) -> Iterator[Fault]:
     Installers keep the bit that the archive gives, so starting the program fails with "Permission denied". Some
     artifact stores drop it. It is only noted where the wheel's own code calls `chmod`.
     """
-    programs = {loadable.name: loadable for loadable in wheel.native if _needs_execute_bit(loadable)}
+    programs = dict.fromkeys(loadable.name for loadable in wheel.native if _needs_execute_bit(loadable))
+    if not programs:
+        return
+    calls_chmod = wheel.modules.has_text(rb"(?m)^[^#\n]*chmod", word="chmod")
     for name in programs:
         yield Fault(
             message="has no execute bit, so it cannot be started",
@@ -201,7 +208,7 @@ def not_executable(wheel: Distribution) -> Iterator[Fault]:
             remedy="run `chmod +x` on it before the wheel is packed",
             member=name,
             noun="program",
-            severity="note" if wheel.modules.has_text(rb"(?m)^[^#\n]*chmod", word="chmod") else "warning",
+            severity="note" if calls_chmod else "warning",
         )
 
 
@@ -230,7 +237,8 @@ def stray_file(file: Distribution) -> Iterator[Fault]:
         poetry="exclude in [tool.poetry]",
         maturin="exclude in [tool.maturin]",
     )
-    for name, leftover in _wheel_leftovers(file) if file.contents.is_wheel else _sdist_leftovers(file):
+    leftovers = _wheel_leftovers(file) if file.contents.is_wheel else _sdist_leftovers(file)
+    for name, leftover in leftovers:
         yield Fault(
             message="looks packed by accident", remedy=remedy, member=name, detail=leftover, noun="member"
         )
@@ -240,36 +248,34 @@ def _wheel_leftovers(wheel: Distribution) -> Iterator[tuple[str, str]]:
     for member in wheel.contents.by_name.values():
         if not _may_be_leftover(member) or _is_sourceless_module(member, wheel):
             continue
-        if leftover := _leftover_kind(member, wheel.project):
-            is_reported_as_secret = wheel.settings.enables("secret-file") and secret_in(
-                wheel.contents, member
-            )
-            if not is_reported_as_secret:
-                yield member.name, leftover
+        leftover = _leftover_kind(member, wheel.project)
+        if leftover and not (wheel.settings.enables("secret-file") and secret_in(wheel.contents, member)):
+            yield member.name, leftover
 
 
 def _sdist_leftovers(sdist: Distribution) -> Iterator[tuple[str, str]]:
-    """A folder stands for all that is in it."""
     names = [member.name for member in sdist.contents.members]
-    folders = {folder_of(name): "a virtual environment" for name in names if name.endswith("/pyvenv.cfg")}
-    folders |= {
-        folder: "version control data"
-        for folder in sdist.folders
-        if base_name(folder) in _VERSION_CONTROL_FOLDERS
-    }
-    counts = (
-        Counter(folder for name in names for folder in folders_above([name]) & folders.keys())
-        if folders
-        else {}
-    )
-    leftovers = {folder: f"{folders[folder]}, {counted(count, 'file')}" for folder, count in counts.items()}
-    for name in filter(lambda name: name.endswith((".whl", ".tar.gz")), names):
-        is_own = name.endswith(".whl") and project_of(base_name(name)) == sdist.project
-        if is_own or _BUILT_WHEEL.fullmatch(name.partition("/")[2]):
-            leftovers[name] = "a built wheel" if name.endswith(".whl") else "another sdist"
+    leftovers = _leftover_folders(sdist, names)
+    for name in names:
+        if name.endswith((".whl", ".tar.gz")):
+            is_own = name.endswith(".whl") and project_of(base_name(name)) == sdist.project
+            if is_own or _BUILT_WHEEL.fullmatch(name.partition("/")[2]):
+                leftovers[name] = "a built wheel" if name.endswith(".whl") else "another sdist"
     for name, leftover in leftovers.items():
         if not any(map(is_test, name.split("/")[1:-1])):
             yield name, leftover
+
+
+def _leftover_folders(sdist: Distribution, names: list[str]) -> dict[str, str]:
+    """A folder stands for all that is in it."""
+    kinds = {folder_of(name): "a virtual environment" for name in names if name.endswith("/pyvenv.cfg")}
+    for folder in sdist.folders:
+        if base_name(folder) in _VERSION_CONTROL_FOLDERS:
+            kinds[folder] = "version control data"
+    if not kinds:
+        return {}
+    counts = Counter(folder for name in names for folder in folders_above([name]) & kinds.keys())
+    return {folder: f"{kinds[folder]}, {counted(count, 'file')}" for folder, count in counts.items()}
 
 
 def _may_be_leftover(member: Member) -> bool:

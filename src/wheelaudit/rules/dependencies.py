@@ -79,7 +79,9 @@ def dependency_unreadable(release: Release) -> Iterator[Fault]:
 
     Whether the wheels link with it is then not known.
     """
-    for dependency in release.dependencies.used if release.dependencies else ():
+    if not release.dependencies:
+        return
+    for dependency in release.dependencies.used:
         for problem in dependency.contents.errors:
             yield Fault(
                 message="given with --with cannot be read",
@@ -97,13 +99,15 @@ def dependency_passed_over(release: Release) -> Iterator[Fault]:
     Its tags suit none of the wheels' platforms and Pythons, or Requires-Dist excludes its version. It is only noted
     where another version could be used. What no wheel requires is not mentioned.
     """
-    for dependency, reason, has_substitute in (
-        release.dependencies.passed_over if release.dependencies else ()
-    ):
+    if not release.dependencies:
+        return
+    for dependency, reason, has_substitute in release.dependencies.passed_over:
+        if has_substitute:
+            message = f"--with has files of {NAMES} that go with no wheel"
+        else:
+            message = f"--with has no {NAMES} that goes with these wheels"
         yield Fault(
-            message=f"--with has files of {NAMES} that go with no wheel"
-            if has_substitute
-            else f"--with has no {NAMES} that goes with these wheels",
+            message=message,
             remedy="give wheels for the same platform and Python, in versions that Requires-Dist admits",
             member=dependency.name,
             detail=reason,
@@ -120,18 +124,24 @@ def requirement_unsatisfiable(audit: Audit) -> Iterator[Fault]:
     requirement that has only an sdist is named as not checked. It is a note where older Pythons resolve, and a
     requirement has no wheels for a newer one yet.
     """
+    if not audit.resolution:
+        return
     by_platform: dict[tuple[str, bool], list[Refusal]] = {}
-    for refusal in audit.resolution.refusals if audit.resolution else ():
+    for refusal in audit.resolution.refusals:
         by_platform.setdefault((refusal.machine.platform.tag, refusal.is_too_new), []).append(refusal)
     for (tag, is_too_new), refusals in by_platform.items():
         refusals.sort(key=lambda refusal: refusal.machine.python)
         pythons = [str(refusal.machine.python) for refusal in refusals]
         which = f"{pythons[0]} to {pythons[-1]}" if len(pythons) > 2 else join_words(pythons)
+        if is_too_new:
+            remedy = (
+                "nothing, if the requirement will get wheels for it; otherwise admit a release that has them"
+            )
+        else:
+            remedy = "correct the requirement or give it a marker, or narrow Requires-Python or the tags"
         yield Fault(
             message=f"cannot be installed on {NAMES} with Python {which}. {refusals[0].reason}",
-            remedy="nothing, if the requirement will get wheels for it; otherwise admit a release that has them"
-            if is_too_new
-            else "correct the requirement or give it a marker, or narrow Requires-Python or the tags",
+            remedy=remedy,
             names=(tag,),
             severity="note" if is_too_new else None,
         )
@@ -256,41 +266,55 @@ def _numpy_faults(audit: Audit) -> Iterator[Fault]:
         remedy = f"require {failure.bound}" if failure.is_too_old else _NUMPY_1_REMEDY
         fault = load_fault(failure, remedy)
         yield dataclasses.replace(fault, message=f"{fault.message}, although {required}")
-    said = {(failure.loadable, failure.is_too_old) for failure in failures}
+    refuse_old_numpy = {failure.loadable for failure in failures if failure.is_too_old}
+    refuse_numpy_2 = {failure.loadable for failure in failures if not failure.is_too_old}
 
     for builds in builds_that_use_numpy(wheel):
         oldest = min(builds, key=lambda build: floor_of(build.image.numpy))
-        floor = floor_of(oldest.image.numpy)
-        if (oldest, True) not in said and _may_meet_older_numpy(wheel, oldest, lines, floor.release):
-            release = format_version(floor.release)
-            yield binary_fault(
-                oldest,
-                message=f"needs NumPy {release} or later, but {required}",
-                remedy=f"require numpy>={release}, or build for an older one",
-                detail=floor.check,
-                severity="note" if is_opt_in(oldest, wheel) else None,
-            )
+        if oldest not in refuse_old_numpy:
+            yield from _numpy_floor_faults(wheel, oldest, lines)
         for loadable in builds:
-            use = loadable.image.numpy
-            is_only_for_1 = use.major == 1 and len(builds) == 1
-            if (loadable, False) in said or not (is_only_for_1 or use.old_pybind11):
-                continue
-            if not _may_meet_numpy_2(wheel, loadable, lines):
-                continue
-            if is_only_for_1:
-                yield binary_fault(
-                    loadable,
-                    message=f"was built for NumPy 1 and does not import with NumPy 2, but {required}",
-                    plural=f"were built for NumPy 1 and do not import with NumPy 2, but {required}",
-                    remedy=_NUMPY_1_REMEDY,
-                )
-            else:
-                yield binary_fault(
-                    loadable,
-                    message=f"uses a pybind11 that may misread the arrays of NumPy 2, and {required}",
-                    remedy="build with pybind11 2.12 or later, or require numpy<2",
-                    severity="note",
-                )
+            if loadable not in refuse_numpy_2:
+                yield from _numpy_2_faults(wheel, loadable, lines, is_only_build=len(builds) == 1)
+
+
+def _numpy_floor_faults(
+    wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement]
+) -> Iterator[Fault]:
+    floor = floor_of(loadable.image.numpy)
+    if _may_meet_older_numpy(wheel, loadable, lines, floor.release):
+        release = format_version(floor.release)
+        yield binary_fault(
+            loadable,
+            message=f"needs NumPy {release} or later, but {_what_is_required('numpy', lines)}",
+            remedy=f"require numpy>={release}, or build for an older one",
+            detail=floor.check,
+            severity="note" if is_opt_in(loadable, wheel) else None,
+        )
+
+
+def _numpy_2_faults(
+    wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement], is_only_build: bool
+) -> Iterator[Fault]:
+    use = loadable.image.numpy
+    is_only_for_1 = use.major == 1 and is_only_build
+    if not (is_only_for_1 or use.old_pybind11) or not _may_meet_numpy_2(wheel, loadable, lines):
+        return
+    required = _what_is_required("numpy", lines)
+    if is_only_for_1:
+        yield binary_fault(
+            loadable,
+            message=f"was built for NumPy 1 and does not import with NumPy 2, but {required}",
+            plural=f"were built for NumPy 1 and do not import with NumPy 2, but {required}",
+            remedy=_NUMPY_1_REMEDY,
+        )
+    else:
+        yield binary_fault(
+            loadable,
+            message=f"uses a pybind11 that may misread the arrays of NumPy 2, and {required}",
+            remedy="build with pybind11 2.12 or later, or require numpy<2",
+            severity="note",
+        )
 
 
 def _pythons_that_import(wheel: Distribution, loadable: Loadable) -> list[Python]:
@@ -315,8 +339,11 @@ def _may_meet_older_numpy(
     wheel: Distribution, loadable: Loadable, lines: Sequence[Requirement], floor: VersionTuple
 ) -> bool:
     """A release that has no wheels for the module's Python and platform does not count."""
-    pythons = _pythons_that_import(wheel, loadable) if floor else []
-    for python in [python for python in pythons if python.version >= _OLDEST_TRIED_PYTHON] or pythons:
+    if not floor:
+        return False
+    pythons = _pythons_that_import(wheel, loadable)
+    recent = [python for python in pythons if python.version >= _OLDEST_TRIED_PYTHON]
+    for python in recent or pythons:
         oldest = oldest_numpy(python, loadable.platform, loadable.image.arch)
         if oldest >= floor:
             continue

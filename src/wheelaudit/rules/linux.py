@@ -143,30 +143,31 @@ def cpu_level_too_new(wheel: Distribution) -> Iterator[Fault]:
     binaries = _linux_binaries(wheel)
     for loadable in binaries:
         image = loadable.image
-        is_confirmed = image.x86_level_used >= _AVX2_LEVEL
-        uses_newer_level = (is_confirmed or image.may_use_avx512) and not image.dispatches_by_cpu
-        if image.x86_level == 1 and not uses_newer_level:
+        uses_newer_level = image.x86_level_used >= _AVX2_LEVEL or image.may_use_avx512
+        if image.x86_level == 1 and (not uses_newer_level or image.dispatches_by_cpu):
             continue
-        if len(binaries) > 1 and _CPU_LEVEL_IN_NAME.search(loadable.name):
-            continue
+        if len(binaries) == 1 or not _CPU_LEVEL_IN_NAME.search(loadable.name):
+            yield _cpu_level_fault(loadable)
 
-        if image.x86_level > 1:
-            level = f"x86-64-v{image.x86_level}"
-            message = f"needs an {NAMES} CPU"
-            remedy = "build with -march=x86-64"
-        elif not is_confirmed:
-            yield binary_fault(
-                loadable,
-                message="may use AVX-512, which was not checked, since capstone is not installed",
-                remedy="check the wheel on another host: capstone has no build for Windows on Arm",
-                severity="note",
-            )
-            continue
-        else:
-            level = f"x86-64-v{image.x86_level_used}"
-            message = f"uses {NAMES} instructions, with no sign of asking whether the CPU has them"
-            remedy = "build without -march=native, or choose the code at run time"
-        yield binary_fault(loadable, message=message, remedy=remedy, detail=level, names=(level,))
+
+def _cpu_level_fault(loadable: Loadable) -> Fault:
+    image = loadable.image
+    if image.x86_level > 1:
+        level = f"x86-64-v{image.x86_level}"
+        message = f"needs an {NAMES} CPU"
+        remedy = "build with -march=x86-64"
+    elif image.x86_level_used >= _AVX2_LEVEL:
+        level = f"x86-64-v{image.x86_level_used}"
+        message = f"uses {NAMES} instructions, with no sign of asking whether the CPU has them"
+        remedy = "build without -march=native, or choose the code at run time"
+    else:
+        return binary_fault(
+            loadable,
+            message="may use AVX-512, which was not checked, since capstone is not installed",
+            remedy="check the wheel on another host: capstone has no build for Windows on Arm",
+            severity="note",
+        )
+    return binary_fault(loadable, message=message, remedy=remedy, detail=level, names=(level,))
 
 
 @wheel_rule("fast-math", "warning")

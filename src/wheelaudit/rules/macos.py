@@ -67,7 +67,7 @@ def load_command_duplicate(audit: Audit) -> Iterator[Fault]:
     as new. With an older SDK it is a warning, since the next rebuild will fail. Repeats usually come from
     `install_name_tool`, which rewrites two entries to the same value.
     """
-    return (_command_fault(each) for each in audit.failures(RefusedLoadCommand) if each.fault.kind in REPEATS)
+    return _command_faults(audit, repeats=True)
 
 
 @audit_rule("load-command-invalid", "error", installed=True)
@@ -80,10 +80,11 @@ def load_command_invalid(audit: Audit) -> Iterator[Fault]:
     `__DATA_CONST` segment read-only. Segments must have their usual permissions and different names, and only a
     dylib has an install name.
     """
-    return (
-        _command_fault(each) for each in audit.failures(RefusedLoadCommand) if each.fault.kind not in REPEATS
-    )
+    return _command_faults(audit, repeats=False)
 
 
-def _command_fault(failure: RefusedLoadCommand) -> Fault:
-    return load_fault(failure, _COMMAND_REMEDIES.get(failure.fault.kind, _RELINK))
+def _command_faults(audit: Audit, repeats: bool) -> Iterator[Fault]:
+    for failure in audit.failures(RefusedLoadCommand):
+        kind = failure.fault.kind
+        if (kind in REPEATS) == repeats:
+            yield load_fault(failure, _COMMAND_REMEDIES.get(kind, _RELINK))
