@@ -16,6 +16,7 @@ EXTENSION_SUFFIXES = (".so", ".pyd")
 _MODULE_FILE = re.compile(
     r"(?P<stem>[^.-]+)(?:\.pyw?|(?:\.(?:cp|abi3|pypy|graalpy|hpy|pyston)[\w-]*)?\.(?:so|(?i:pyd)))"
 )
+_PATHS_OF_A_WHEEL = 16_384  # The others of its release have the same.
 _UNINDENTED_IMPORT = re.compile(rb"(?m)^(?:import|from) +(\w+)")
 
 
@@ -35,6 +36,7 @@ def lineage(name: str) -> Iterator[str]:
     yield name
 
 
+@lru_cache(maxsize=_PATHS_OF_A_WHEEL)
 def module_stem(path: str) -> str | None:
     """The path of a source file or an extension module without its suffix. None for any other file."""
     folder, slash, file_name = path.rpartition("/")
@@ -166,14 +168,19 @@ class Modules:
                 searched.add(member.sha256)
         return False
 
-    def binaries_may_have(self, name: str) -> bool:
-        """Whether a binary that uses Python's API has this text, or is too large to search."""
+    def binaries_may_have(self, name: str, package: str) -> bool:
+        """Whether a binary that uses Python's API has this text, or is too large to search.
+
+        Those in `package` are the likeliest, and are searched first.
+        """
         binaries = self._python_binaries
         if sum(member.size for member in binaries) > limits.SEARCHED_BINARIES_SIZE.maximum:
             return True
         word = name.encode(errors="replace")
         if (word, None) not in self._answers:
-            self._answers[word, None] = any(word in self._kept_data(member) for member in binaries)
+            folder = package.replace(".", "/") + "/"
+            nearest_first = sorted(binaries, key=lambda member: folder not in member.name)
+            self._answers[word, None] = any(word in self._kept_data(member) for member in nearest_first)
         return self._answers[word, None]
 
     @cached_property
@@ -227,9 +234,8 @@ def _kept_of(modules: Modules) -> _Kept:
 
 
 def _uses_python(member: Member) -> bool:
-    images = member.binary.images if member.binary else ()
-    return any(
-        symbol.name.startswith("PyModule") for image in images[:1] for symbol in image.symbols.imports
-    ) or (
-        bool(images) and module_stem(member.name) is not None and not base_name(member.name).startswith("lib")
-    )
+    if not member.binary or not member.binary.images:
+        return False
+    if module_stem(member.name) is not None and not base_name(member.name).startswith("lib"):
+        return True
+    return any(symbol.name.startswith("PyModule") for symbol in member.binary.images[0].symbols.imports)

@@ -203,7 +203,7 @@ class ArmCode(Code):
         pages: dict[int, int] = {}
         registers: dict[int, int | None] = {}
         loaded: list[int] = []
-        for number, word in enumerate(struct.unpack_from(f"<{count}I", self._data, start)):
+        for number, (word,) in enumerate(struct.iter_unpack("<I", self._data[start : start + 4 * count])):
             here = self._address + start + 4 * number
             register, source = word & 31, word >> 5 & 31
             if word >> 26 == 0b100101 or word & 0xFFFFFC1F == 0xD63F0000:  # bl, blr

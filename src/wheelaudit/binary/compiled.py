@@ -4,6 +4,7 @@ Both keep the names in `import` statements as Python constants, which do not sho
 the imports that the compiler itself adds are read here.
 """
 
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -82,7 +83,7 @@ def with_compiler(image: Image, view: View, read_sections: Callable[[], Sequence
         names: set[str] = set()
         if _C_API in strings or _NOT_A_TYPE in strings:
             code = code_of(image.arch, view.read(texts[0].offset, texts[0].size), texts[0].address)
-            names.update(_cimports(code, strings))
+            names = _Cimports(code, strings).names()
         return image._replace(compiler="cython", compiled_imports=tuple(sorted(names)))
     library = next(strings.names_before(_MYPYC_CAPSULE), None)
     if library and not writes_tracebacks:
@@ -95,55 +96,64 @@ def _named(view: View, sections: Sequence[Section], names: Sequence[str]) -> lis
     return found[:_MOST_SECTIONS] if sum(section.size for section in found) <= _MOST_BYTES else []
 
 
-def _cimports(code: Code, strings: _Strings) -> Iterator[str]:
-    """Cython passes the name to `PyImport_ImportModule`, and the module straight to one of its helpers.
+class _Cimports:
+    """Cython passes a module's name to `PyImport_ImportModule`, and the module straight to one of its helpers.
 
     Other code may import a module by name as well, and perhaps only on some condition. That is left out.
     """
-    for call in islice(code.external_calls(), _MOST_CANDIDATES):
-        name = strings.at(call.first_argument)
-        if not _MODULE_NAME.fullmatch(name) or name in (b"builtins", b"__builtin__"):
-            continue
-        following = code.on_success(call)
-        # A name with no dot may be any word that is given to any function, and so needs closer evidence.
-        if _takes_type(code, strings, following) or _takes_pointer(
-            code, strings, following, b"." not in name
-        ):
-            yield name.decode()
 
+    def __init__(self, code: Code, strings: _Strings) -> None:
+        self._code, self._strings = code, strings
+        # Thousands of calls go to a few helpers, so each of those is read once.
+        self._type_complaint = functools.cache(self._find_type_complaint)
+        self._first_call = functools.cache(lambda address: next(code.calls_from(address), None))
 
-def _takes_type(code: Code, strings: _Strings, address: int) -> bool:
-    """Whether the next call gets an attribute by name, and complains if that is no type."""
-    first = next(code.calls_from(address), None)
-    if not first or not any(map(strings.at, first.loaded)):
+    def names(self) -> set[str]:
+        names = set()
+        for call in islice(self._code.external_calls(), _MOST_CANDIDATES):
+            name = self._strings.at(call.first_argument)
+            if name in names or not _MODULE_NAME.fullmatch(name) or name in (b"builtins", b"__builtin__"):
+                continue
+            following = self._code.on_success(call)
+            # A name with no dot may be any word that is given to any function, and so needs closer evidence.
+            if self._takes_type(following) or self._takes_pointer(following, at_once=b"." not in name):
+                names.add(name)
+        return {name.decode() for name in names}
+
+    def _takes_type(self, address: int) -> bool:
+        """Whether the next call gets an attribute by name, and complains if that is no type."""
+        first = self._first_call(address)
+        if not first or not any(map(self._strings.at, first.loaded)):
+            return False
+        if first.target is not None:
+            return self._type_complaint(first.target) is not None
+        # The helper is inlined, and reading on may lead into another function. The right complaint names the attribute.
+        complaint = self._type_complaint(address)
+        return complaint is not None and not set(first.loaded).isdisjoint(complaint.loaded)
+
+    def _find_type_complaint(self, address: int) -> Call | None:
+        for number, call in enumerate(self._code.calls_from(address)):
+            if number == 0 and call.target is not None:
+                break
+            if _NOT_A_TYPE in map(self._strings.at, call.loaded):
+                return call
+        return None
+
+    def _takes_pointer(self, address: int, at_once: bool) -> bool:
+        """Whether the table of a module's C functions and variables is asked for before any other string is used.
+
+        From Cython 3.2 on, that is done in a loop, which may call other functions first.
+        """
+        for call in islice(self._code.calls_from(address), _MOST_CALLS_BETWEEN):
+            if self._asks_for_table(call):
+                return True
+            if at_once or any(_MODULE_NAME.match(self._strings.at(loaded)) for loaded in call.loaded):
+                break
         return False
-    is_inlined = first.target is None
-    start = address if first.target is None else first.target
-    for number, call in enumerate(code.calls_from(start)):
-        if number == 0 and call.target is not None:
-            break
-        if any(strings.at(loaded) == _NOT_A_TYPE for loaded in call.loaded):
-            # Reading on may have led into another function. The right complaint names the attribute.
-            return not is_inlined or not set(first.loaded).isdisjoint(call.loaded)
-    return False
 
-
-def _takes_pointer(code: Code, strings: _Strings, address: int, at_once: bool) -> bool:
-    """Whether the table of a module's C functions and variables is asked for before any other string is used.
-
-    From Cython 3.2 on, that is done in a loop, which may call other functions first.
-    """
-    for call in islice(code.calls_from(address), _MOST_CALLS_BETWEEN):
-        if _asks_for_table(code, strings, call):
-            return True
-        if at_once or any(_MODULE_NAME.match(strings.at(loaded)) for loaded in call.loaded):
-            break
-    return False
-
-
-def _asks_for_table(code: Code, strings: _Strings, call: Call | None) -> bool:
-    """The helper may be inlined, or have a wrapper."""
-    for _ in range(_DEEPEST_HELPER):
-        if call and call.target is not None:
-            call = next(code.calls_from(call.target), None)
-    return call is not None and any(strings.at(loaded) == _C_API for loaded in call.loaded)
+    def _asks_for_table(self, call: Call | None) -> bool:
+        """The helper may be inlined, or have a wrapper."""
+        for _ in range(_DEEPEST_HELPER):
+            if call and call.target is not None:
+                call = self._first_call(call.target)
+        return call is not None and _C_API in map(self._strings.at, call.loaded)

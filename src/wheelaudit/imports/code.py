@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import Malformed, OverLimit
+from wheelaudit.imports.lexer import with_plain_line_ends
 from wheelaudit.imports.parsing import Invalid, Parsed, Source, Unread, parse_cython
 from wheelaudit.imports.summary import DefineFunction, ModuleSummary, bound_names, summarise
 from wheelaudit.imports.syntax import NewSyntax
@@ -16,17 +17,17 @@ from wheelaudit.sources.model import Member
 from wheelaudit.words import VersionTuple
 
 _GLOBAL_STATEMENT = re.compile(
-    rb"global(?<![\w.]global)[ \t]+([\w\x80-\xff]+(?:[ \t]*,(?:[ \t]|\\\r?\n)*[\w\x80-\xff]+){0,200})"
+    rb"global(?<![\w.]global)[ \t]+([\w\x80-\xff]+(?:[ \t]*,(?:[ \t]|\\\n)*[\w\x80-\xff]+){0,200})"
 )
-_ASSIGNED_ATTRIBUTE = re.compile(r"""(?m)^[ \t]*(?:(\w+)\.(\w+) *=[^=]|setattr\((\w+), *["'](\w+)["'])""")
+_ASSIGNED_ATTRIBUTE = re.compile(
+    r"""\n[ \t]*+(?:(?!self\.)(\w++)\.(\w++) *+=(?!=)|setattr\((?!self,)(\w++), *+["'](\w++)["'])"""
+)
 _WRITES_FILES = re.compile(rb"""open\([^\n]{0,200}["'][wax][bt+]*["']|write_text|write_bytes""")
 
 # What the functions of a file may do when they are called in a way that the importer does not follow. These searches
 # only ever add doubt.
-_MAKES_MODULES = re.compile(
-    rb"meta_path|path_hooks|modules(?:\[[^\n]{0,200}\]\s*=[^=]|\.setdefault|\.update)"
-)
-_CHANGES_PATH = re.compile(rb"sys\.path(?:\.[aie]|\[| *\+?=)|addsitedir")
+_WRITES_TO_MODULES = re.compile(rb"modules(?:\[[^\n]{0,200}\]\s*=[^=]|\.setdefault|\.update)")
+_WRITES_TO_PATH = re.compile(rb"sys\.path(?:\.[aie]|\[| *\+?=)")
 _LOADS_LIBRARIES = (b"DLL(", b"LoadLibrary", b"dlopen", b"load_library")
 _ADDS_FOLDERS = (b"add_dll_directory", b"DllDirectory")
 _WRITES_OWN_NAMES = re.compile(
@@ -80,10 +81,8 @@ class Code:
     @cached_property
     def assigned_attributes(self) -> set[tuple[str, str]]:
         """Each `owner.name` that a function assigns."""
-        matches = (match for text in self.function_texts for match in _ASSIGNED_ATTRIBUTE.findall(text))
-        return {
-            (owner or given, name or spelled) for owner, name, given, spelled in matches if owner != "self"
-        }
+        matches = _ASSIGNED_ATTRIBUTE.findall("\n".join(["", *self.function_texts]))
+        return {(owner or given, name or spelled) for owner, name, given, spelled in matches}
 
     @cached_property
     def may_write_names(self) -> bool:
@@ -98,13 +97,12 @@ class Code:
 
     @cached_property
     def may_make_modules(self) -> bool:
-        has_sign = any(word in self.data for word in (b"modules", b"meta_path", b"path_hooks"))
-        return has_sign and _MAKES_MODULES.search(self.data) is not None
+        has_hook = b"meta_path" in self.data or b"path_hooks" in self.data
+        return has_hook or _WRITES_TO_MODULES.search(self.data) is not None
 
     @cached_property
     def may_change_path(self) -> bool:
-        has_sign = b"sys.path" in self.data or b"addsitedir" in self.data
-        return has_sign and _CHANGES_PATH.search(self.data) is not None
+        return b"addsitedir" in self.data or _WRITES_TO_PATH.search(self.data) is not None
 
     @cached_property
     def may_load_libraries(self) -> bool:
@@ -193,6 +191,11 @@ def code_of(distribution: Distribution, member: Member) -> Code | Unread:
 
 def _read(distribution: Distribution, member: Member) -> Code:
     data = distribution.contents.read(member.name)
+    if not member.name.endswith(".pyc"):
+        # A wheel that was built on Windows often differs from its siblings in nothing else.
+        data = with_plain_line_ends(data)
     is_cython = member.name.endswith(".pyx")
-    digest = member.sha256 or hashlib.sha256(data).digest()
-    return _by_digest.setdefault((digest, is_cython), Code(data, is_cython))
+    code = _by_digest.setdefault((hashlib.sha256(data).digest(), is_cython), Code(data, is_cython))
+    if member.sha256:
+        _by_digest[member.sha256, is_cython] = code
+    return code

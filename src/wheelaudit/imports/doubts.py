@@ -112,7 +112,7 @@ def _may_come_from_binary(process: Process, module: Module, name: str) -> bool:
     holder = module.distribution
     if holder is None or holder not in process.with_extensions:
         return False
-    return bool(process.guards) or holder.modules.binaries_may_have(name)
+    return bool(process.guards) or holder.modules.binaries_may_have(name, module.name)
 
 
 def absent_module(process: Process, cause: Cause, parent: Module | None) -> Cause | None:

@@ -294,7 +294,7 @@ class Evaluator:
         is_start_up = not current.name
         if function.module.distribution is not current.distribution and not is_loader and not is_start_up:
             return False
-        if not is_loader and not self._process.is_certain and not function.definition.may_open_files:
+        if not is_loader and not self._process.is_certain and not body.may_open_files:
             return False  # No failure in it would count.
         calling = [each for module, each in self._calling if module is current]
         self._calls.update([(current, body), body])

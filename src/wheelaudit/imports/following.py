@@ -285,7 +285,11 @@ def _opening_own_files(module: Module) -> Iterator[DefineFunction]:
     path_names = [name for name, value in module.names.items() if isinstance(value, FilePath)]
     words = ["resources", "get_data", *path_names]
     for function in code.functions:
-        if function.body and function.may_open_files and any(word in function.body.text for word in words):
+        if (
+            function.body
+            and function.body.may_open_files
+            and any(word in function.body.text for word in words)
+        ):
             callers = (text for text in code.function_texts if f"{function.name}(" in text)
             if not any("except" in text for text in callers):
                 yield function

@@ -53,10 +53,13 @@ class UnknownEncoding(Exception):
         super().__init__("its coding line names an unknown codec")
 
 
+def with_plain_line_ends(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
 def decode(data: bytes) -> str:
     """The text as Python reads it, by its BOM or coding line, and with plain line ends."""
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = with_plain_line_ends(data)
     if (offset := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, offset) + 1
         raise Unreadable("it has a null byte, as a file saved in UTF-16 does", line)

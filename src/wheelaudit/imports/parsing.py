@@ -140,7 +140,7 @@ class Source:
         if tokens > limits.CODE_TOKENS.maximum:
             code = rewriting.without_tables(code)
             limits.CODE_TOKENS.enforce(_tokens(code))
-        if tokens > 2 * limits.NAMESAKES.maximum:
+        if tokens > limits.NAMESAKES.maximum and _most_functions(code) > limits.NAMESAKES.maximum:
             # The compiler compares each function with all that look like it. A comprehension is one too.
             names = Counter(_FUNCTION_NAME.findall(code.masked))
             limits.NAMESAKES.enforce(max(names.values(), default=0))
@@ -160,6 +160,11 @@ class Source:
 def _tokens(code: Code) -> int:
     fields = sum(end - start for string in code.formatted for start, end in string.fields)
     return len(code.masked.encode().translate(None, _ALL_BUT_TOKENS)) + fields
+
+
+def _most_functions(code: Code) -> int:
+    """Of one kind. It is quick, and errs only upwards."""
+    return max(map(code.masked.count, ("def", "class", "lambda", "for")))
 
 
 class _TooDeep(OverLimit):

@@ -188,6 +188,10 @@ class FunctionBody:
         return self._source.text if self._source else "\n".join(map(ast.unparse, self._parsed))
 
     @cached_property
+    def may_open_files(self) -> bool:
+        return any(word in self.text for word in ("open(", "read_text(", "read_bytes(", "get_data("))
+
+    @cached_property
     def summary(self) -> tuple[Block, frozenset[str], frozenset[str]] | None:
         """Its statements, its local names, and those that it declares global. None if a call would not run it."""
         statements = self._source.parse() if self._source else self._parsed
@@ -218,11 +222,6 @@ class DefineFunction(NamedTuple):
     decorators: tuple[Evaluate, ...]
     parameters: tuple[Parameter, ...]
     body: FunctionBody | None  # None for a coroutine.
-
-    @property
-    def may_open_files(self) -> bool:
-        text = self.body.text if self.body else ""
-        return any(word in text for word in ("open(", "read_text(", "read_bytes(", "get_data("))
 
 
 class DefineClass(NamedTuple):
