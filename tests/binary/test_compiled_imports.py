@@ -118,3 +118,18 @@ def test_other_cpus_and_calling_conventions(arch, table, expected):
     sections = [Section(".text", 0, len(code), 0x1000), Section(".rdata", len(code), len(STRINGS), 0x2000)]
     image = Image("pe", "windows", arch, False, symbols=Symbols([Import("PyTraceBack_Here")], Init()))
     assert with_compiler(image, BytesView(code + STRINGS), lambda: sections).compiled_imports == expected
+
+
+@pytest.mark.parametrize(("argument", "expected"), [("Shape", ("demo.shapes",)), ("if x: y()", ())])
+def test_a_helper_that_is_given_code_takes_no_type(argument, expected):
+    """Cython patches `backports_abc` if it is there, with a helper that may lie next to the one for types."""
+    strings = b"demo.shapes\0%.200s.%.200s is not a type object\0cython_runtime\0" + argument.encode() + b"\0"
+    code = (
+        bytes.fromhex("""
+        488d0d f90f0000  ff15 00400000  4885c0 7410  488d15 25100000  e8 02000000  9090
+        ff15 00400000  488d15 df0f0000  ff15 00400000
+    """)
+    )  # lea rcx; call [import]; test; je; lea rdx; call helper. There: call [import]; lea rdx; call [import].
+    sections = [Section(".text", 0, len(code), 0x1000), Section(".rdata", len(code), len(strings), 0x2000)]
+    image = Image("pe", "windows", "x64", False, symbols=Symbols([Import("PyTraceBack_Here")], Init()))
+    assert with_compiler(image, BytesView(code + strings), lambda: sections).compiled_imports == expected

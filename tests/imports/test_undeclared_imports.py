@@ -39,6 +39,19 @@ def test_what_the_requirements_supply(check, name, requires, expected):
 
 
 @pytest.mark.parametrize(
+    ("requirement", "severity"),
+    [
+        ("standard-aifc; python_version >= '3.13'", "note"),
+        ("unheard-of", "warning"),
+        ("six; python_version >= '3.13'", "error"),
+    ],
+)
+def test_a_stand_in_for_one_removed_module_may_bring_another(check, requirement, severity):
+    wheel = make_wheel(adding={INIT: "import audioop\n"}, requires_python=">=3.12", requires=[requirement])
+    assert [finding["severity"] for finding in check(wheel).findings("module-missing")] == [severity]
+
+
+@pytest.mark.parametrize(
     ("name", "requires_python", "requires", "where"),
     [
         ("tomllib", ">=3.9", [], "on Python 3.9 and 3.10"),

@@ -172,9 +172,9 @@ def test_a_description_too_long_to_render_is_not_passed_in_silence(both):
     assert "not rendered" in message
 
 
-def test_license_file_below_2_4_is_a_warning(both):
+def test_license_file_below_2_4_is_a_note(both):
     ((rule, severity, message),) = both(at("2.1", "License-File: ../absent"))
-    assert (rule, severity) == ("pypi-metadata", "warning")
+    assert (rule, severity) == ("pypi-metadata", "note")
     assert "twine drops" in message
 
 

@@ -123,7 +123,7 @@ class _Cimports:
     def _takes_type(self, address: int) -> bool:
         """Whether the next call gets an attribute by name, and complains if that is no type."""
         first = self._first_call(address)
-        if not first or not any(map(self._strings.at, first.loaded)):
+        if not first or not any(_MODULE_NAME.fullmatch(self._strings.at(each)) for each in first.loaded):
             return False
         if first.target is not None:
             return self._type_complaint(first.target) is not None

@@ -159,7 +159,7 @@ class ImportFailure(Failure):
                 return f"imports {NAMES}, which {self._lacks()}{unless}"
             case "standard-module" | "standard-name":
                 verb = "imports" if cause.exception != "AttributeError" else "uses"
-                return f"{verb} {NAMES}, which the standard library lacks"
+                return f"{verb} {NAMES}, which the standard library lacks{unless}"
             case "above-top":
                 return f"imports {NAMES}, which leads out of the top-level package"
             case "bytecode":

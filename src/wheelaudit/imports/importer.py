@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Machine
-from wheelaudit.failures import CONFIDENCES, Confidence
+from wheelaudit.failures import CONFIDENCES
 from wheelaudit.imports import doubts, library
 from wheelaudit.imports.code import Code, code_of
 from wheelaudit.imports.failures import Cause
@@ -283,7 +283,7 @@ class Importer:
                 if asker is judged and not supplied.is_direct and not stdlib.is_standard(name):
                     process.fail(Cause("indirect", name, "possible"))
                 return self._unfollowed(name)
-            cause = _as_standard(supplied) if stdlib.is_standard(name) else supplied
+            cause = supplied
         doubted = doubts.absent_module(process, cause, parent)
         if doubted is None:
             return self._unfollowed(name)
@@ -475,14 +475,6 @@ class Importer:
         self.process.frame.line = invalid.line
         self.process.fail(Cause("invalid", self.process.current.name, remark=invalid.reason))
         raise Abandoned
-
-
-def _as_standard(cause: Cause) -> Cause:
-    """A backport is named like its module, so a requirement of another name is no great hope."""
-    is_in_oldest = stdlib.has_module(cause.name, (3, stdlib.MINORS[0]), "linux")
-    was_removed = is_in_oldest and not stdlib.has_module(cause.name, stdlib.NEWEST_KNOWN, "linux")
-    confidence: Confidence = "likely" if was_removed and cause.confidence == "possible" else "certain"
-    return Cause("standard-module", cause.name, confidence)
 
 
 def _certain_strings(listed: Value, owner: Module) -> list[str] | None:

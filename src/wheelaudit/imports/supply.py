@@ -18,6 +18,7 @@ from wheelaudit.environment.model import Environment, Machine, walk_requirements
 from wheelaudit.failures import Confidence
 from wheelaudit.imports.failures import Cause
 from wheelaudit.modules import top_of
+from wheelaudit.policy import stdlib
 from wheelaudit.policy.packages import ANY_NAME, known_package
 
 _SHORTEST_TELLING_NAME = 3
@@ -64,6 +65,8 @@ class Supply:
         if suppliers:
             return Supplied(is_direct=any(line.name in suppliers for line in lines))
         confidence = self.confidence(root, machine)
+        if stdlib.is_standard(name):
+            return _of_standard(name, installed, confidence)
         if name == _IN_MOST_ENVIRONMENTS and confidence == "certain":
             confidence = "likely"
         for extra in asker.extras:
@@ -140,6 +143,19 @@ class Supply:
                     unread[further] = []
                     waiting.append(further)
         return _Installed(direct, read, unread, is_known)
+
+
+def _of_standard(name: str, installed: _Installed, confidence: Confidence) -> Cause:
+    """A backport is named like its module, so a requirement of another name is no great hope."""
+    is_in_oldest = stdlib.has_module(name, (3, stdlib.MINORS[0]), "linux")
+    was_removed = is_in_oldest and not stdlib.has_module(name, stdlib.NEWEST_KNOWN, "linux")
+    if not was_removed or confidence != "possible":
+        return Cause("standard-module", name)
+    # One that only some Pythons need may stand in for a removed module, and bring those that went with it.
+    for project, lines in installed.unread.items():
+        if not known_package(project) and any("python_" in str(line.marker) for line in lines):
+            return Cause("standard-module", name, "possible", remark=f"{project} brings it")
+    return Cause("standard-module", name, "likely")
 
 
 def _supplies(project: str, lines: Iterable[Requirement], name: str) -> bool:

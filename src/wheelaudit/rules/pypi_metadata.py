@@ -41,7 +41,7 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
     That covers local versions (`+cu128`), requirements given by URL, unknown classifiers, a description that
     is blank or does not render, absent licence files, invalid addresses, fields too new for the Metadata-Version,
     and malformed `entry_points.txt`. What twine refuses to send counts too. `License-File` below metadata 2.4 is
-    a warning, because twine drops the field.
+    a note, because twine drops the field.
     """
     contents = distribution.contents
     metadata = contents.info.metadata
@@ -55,7 +55,7 @@ def pypi_metadata(distribution: Distribution) -> Iterator[Fault]:
             message="License-File needs Metadata-Version 2.4, so twine drops it and other uploaders are refused",
             remedy="update the build back end",
             member=metadata.member,
-            severity="warning",
+            severity="note",
         )
 
     # twine validates the fields as they are written, and then PyPI those that it does not take for absent.
