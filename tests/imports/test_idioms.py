@@ -11,6 +11,18 @@ from support.wheels import make_wheel
 INIT = "demo/__init__.py"
 
 WORKING = {
+    "lambda that adds to __all__": {
+        INIT: "from .a import *\nb\n",
+        "demo/a.py": "__all__ = []\nexport = lambda f: __all__.append(f.__name__) or f\n@export\ndef b(): pass\n",
+    },
+    "name rebound after a computed import": {
+        INIT: (
+            'import importlib\nimportlib.import_module("demo." + "A".swapcase())\n'
+            "from .b import a\nimport demo.a\na.x\n"
+        ),
+        "demo/a.py": "",
+        "demo/b.py": "class a: x = 1\n",
+    },
     "raise in branch to handler": {
         INIT: (
             "import sys\n"

@@ -337,7 +337,8 @@ class Importer:
         module = process.modules.get(name, module)
         if parent:
             last = name.rpartition(".")[2]
-            may_not_replace = process.guards and last in parent.names
+            # It may not run here, or may have run unseen before the name was bound to something else.
+            may_not_replace = last in parent.names and (process.guards or parent.has_imported_unseen)
             parent.names[last] = UNKNOWN if may_not_replace else module
         return module
 
@@ -480,6 +481,8 @@ class Importer:
 def _certain_strings(listed: Value, owner: Module) -> list[str] | None:
     """What `__all__` holds, unless something unseen may have changed it."""
     if any(each.code and each.code.may_change_all for each in owner.helpers):
+        return None
+    if owner.code and owner.code.has("__all__", r"\blambda\b.*{}"):
         return None
     values = listed.values if isinstance(listed, Items) and listed.is_complete else listed
     is_known = isinstance(values, list | tuple) and all(isinstance(value, str) for value in values)

@@ -1,6 +1,7 @@
 """What the names of files and folders say about their purpose."""
 
 import re
+from functools import lru_cache
 
 # At the top of site-packages, these collide with every other project that ships them by mistake.
 STRAY_TOP_FOLDERS = frozenset(
@@ -32,6 +33,7 @@ def is_development_only(path: str) -> bool:
     return any(map(is_test, parts)) or any(map(_EXAMPLES.fullmatch, parts[1:-1]))
 
 
+@lru_cache(maxsize=4096)  # Each wheel of a release asks about the same paths, more than once.
 def is_auxiliary(path: str) -> bool:
     """The same, or in a folder of templates or data, where a Python file may not be meant for import."""
     return is_development_only(path) or any(map(_DATA.fullmatch, _parts(path)[1:-1]))
