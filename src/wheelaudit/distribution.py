@@ -10,8 +10,8 @@ from wheelaudit.metadata.compatibility import admitted_pythons, promised_platfor
 from wheelaudit.metadata.filenames import FileName
 from wheelaudit.metadata.requirements import applies, extras_named, parse_requirements
 from wheelaudit.metadata.variants import Variant, variant_of
-from wheelaudit.modules import Modules
-from wheelaudit.names import base_name, folder_of
+from wheelaudit.modules import Modules, folders_above, top_of
+from wheelaudit.names import base_name
 from wheelaudit.placement import SITE_PACKAGES, Loadable, installed_path, place
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.policy.pythons import Python, default_pythons
@@ -172,15 +172,9 @@ class Distribution:
         return [installed_path(name, self.site_packages) for name in names]
 
     @cached_property
-    def folders(self) -> frozenset[str]:
-        """Every folder above one of `paths`."""
-        found = set(map(folder_of, self.paths))
-        for folder in list(found):
-            parent = folder_of(folder)
-            while parent and parent not in found:
-                found.add(parent)
-                parent = folder_of(parent)
-        return frozenset(found)
+    def folders(self) -> set[str]:
+        """Every folder above one of `paths`, also outside site-packages."""
+        return folders_above(self.paths)
 
     @cached_property
     def loadables(self) -> list[Loadable]:
@@ -211,12 +205,9 @@ class Distribution:
     @cached_property
     def top_level(self) -> frozenset[str]:
         """The names under which its files can be imported."""
-        prefix = f"{self.site_packages}/"
-        tops = {path.removeprefix(prefix).partition("/")[0] for path in self.paths if path.startswith(prefix)}
-        names = {
-            top.partition(".")[0] for top in tops if "." not in top or top.endswith((".py", ".so", ".pyd"))
-        }
-        return frozenset(name for name in names if name.isidentifier())
+        entries = self.modules.top_entries
+        names = (top_of(each) for each in entries if "." not in each or each.endswith((".py", ".so", ".pyd")))
+        return frozenset(filter(str.isidentifier, names))
 
     @cached_property
     def linked_names(self) -> set[str]:

@@ -60,6 +60,11 @@ def folders_above(paths: Iterable[str]) -> set[str]:
     return folders
 
 
+def escaped(name: str) -> bytes:
+    """For use in a pattern of `Modules.has_text`."""
+    return re.escape(name.encode(errors="replace"))
+
+
 class Modules:
     def __init__(self, contents: Contents, files: dict[str, Member]) -> None:
         """`files` are all that is installed in site-packages, by their paths from there."""
@@ -85,9 +90,14 @@ class Modules:
         return found
 
     @cached_property
+    def top_entries(self) -> set[str]:
+        """The files and folders directly in site-packages. It takes less time than `by_folder`."""
+        return {path.partition("/")[0] for path in self.files}
+
+    @cached_property
     def tops(self) -> set[str]:
-        """What lies directly in site-packages, without suffixes."""
-        return {first.partition(".")[0] for first in {path.partition("/")[0] for path in self.files}}
+        """The same without suffixes."""
+        return set(map(top_of, self.top_entries))
 
     @cached_property
     def by_stem(self) -> dict[str, list[str]]:
@@ -133,16 +143,15 @@ class Modules:
 
     def has_import_of(self, name: str) -> bool:
         """Whether any statement, even in a function, seems to import this module. It searches all the code."""
-        last = re.escape(name.rpartition(".")[2].encode(errors="replace"))
-        statement = rb"(?m)^[ \t]*(?:from [\w.]*\b%b\b|(?:from \S+ )?import (?:[^\n#]*|\([^)]*)\b%b\b)" % (
-            last,
-            last,
-        )
-        return self.has_text(statement, word=name.rpartition(".")[2])
+        last = name.rpartition(".")[2]
+        word = rb"\b%b\b" % escaped(last)
+        as_source = rb"from [\w.]*" + word
+        as_name = rb"(?:from \S+ )?import (?:[^\n#]*|\([^)]*)" + word
+        return self.has_text(rb"(?m)^[ \t]*(?:%b|%b)" % (as_source, as_name), word=last)
 
     def has_string(self, name: str) -> bool:
         """Whether a string in its code ends in this name."""
-        return self.has_text(rb"""["'.]%b["']""" % re.escape(name.encode(errors="replace")), word=name)
+        return self.has_text(rb"""["'.]%b["']""" % escaped(name), word=name)
 
     def has_text(self, pattern: bytes, word: str = "", but_in: str = "") -> bool:
         """Whether a regular expression matches anywhere in its Python files and stubs, leaving out one member.

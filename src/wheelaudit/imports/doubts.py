@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from wheelaudit.imports.failures import Cause
 from wheelaudit.imports.process import Process
 from wheelaudit.imports.values import Function, Module
-from wheelaudit.modules import top_of
+from wheelaudit.modules import escaped, top_of
 
 # The interpreter makes these when they are first needed.
 _MADE_ON_DEMAND = frozenset(
@@ -79,9 +79,7 @@ def _may_write(writer: Module, module: Module, name: str) -> bool:
         return False
     if writer is module or code.has_string(module.name.rpartition(".")[2]):
         return True
-    return holder.modules.has_text(
-        rb"""(?:def |class |["'])%b["'(:]""" % re.escape(name.encode(errors="replace")), word=name
-    )
+    return holder.modules.has_text(rb"""(?:def |class |["'])%b["'(:]""" % escaped(name), word=name)
 
 
 def is_assigned_unseen(process: Process, owner: str, name: str) -> bool:
@@ -103,7 +101,7 @@ def _is_spelled(process: Process, module: Module, name: str) -> bool:
     if module is not asker and module.code and module.code.has(name):
         return True
     holder = module.distribution
-    word = rb"\b%b\b" % re.escape(name.encode(errors="replace"))
+    word = rb"\b%b\b" % escaped(name)
     return holder is None or holder.modules.has_text(word, name, but_in=asker.member)
 
 
