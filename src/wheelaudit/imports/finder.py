@@ -27,7 +27,8 @@ class Finder:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self.sites = list(dict.fromkeys(each.site_packages for each in environment.distributions))
-        self._holders: dict[tuple[str, str], list[Distribution]] = {}
+        self._holders: dict[tuple[str, str], list[Distribution]] = {}  # By site-packages and top-level name.
+        self._shared_folders: dict[tuple[str, str], dict[str, list[Distribution]]] = {}
         for distribution in environment.distributions:
             for top in distribution.modules.tops:
                 self._holders.setdefault((distribution.site_packages, top), []).append(distribution)
@@ -71,7 +72,12 @@ class Finder:
 
     def owner_of(self, path: str) -> Distribution | None:
         """One that has files in the same top-level folder."""
-        return next((holder for holder, _ in self._holders_of(path)), None)
+        for site in self.sites:
+            if path.startswith(f"{site}/"):
+                top = path[len(site) + 1 :].partition("/")[0]
+                if holders := self._holders.get((site, top_of(top))):
+                    return holders[0]
+        return None
 
     def names_in(self, folder: str) -> list[str]:
         """Of the files and folders directly in it."""
@@ -91,12 +97,31 @@ class Finder:
         ]
 
     def _holders_of(self, path: str) -> Iterator[tuple[Distribution, str]]:
-        """Each with the path from its site-packages."""
+        """Those that may have it, with any suffix. Each comes with the path from its site-packages."""
         for site in self.sites:
             if path.startswith(f"{site}/"):
                 inner = path[len(site) + 1 :]
-                for holder in self._holders.get((site, inner.partition("/")[0].partition(".")[0]), ()):
+                folder, _, rest = inner.partition("/")
+                holders = self._holders.get((site, folder.partition(".")[0]), ())
+                # Thousands may share a namespace package, and asking each of them every time is quadratic.
+                while rest and len(holders) > 1:
+                    name, _, rest = rest.partition("/")
+                    holders = self._holders_by_name(site, folder, holders).get(top_of(name), ())
+                    folder = f"{folder}/{name}"
+                for holder in holders:
                     yield holder, inner
+
+    def _holders_by_name(
+        self, site: str, folder: str, holders: Sequence[Distribution]
+    ) -> dict[str, list[Distribution]]:
+        """Which of a folder's holders have each name in it, without its suffixes."""
+        if (site, folder) not in self._shared_folders:
+            by_name: dict[str, list[Distribution]] = {}
+            for holder in holders:
+                for name in set(map(top_of, holder.modules.by_folder.get(folder, ()))):
+                    by_name.setdefault(name, []).append(holder)
+            self._shared_folders[site, folder] = by_name
+        return self._shared_folders[site, folder]
 
 
 def _is_code(file_name: str) -> bool:

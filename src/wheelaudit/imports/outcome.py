@@ -8,7 +8,7 @@ from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Environment, Machine
 from wheelaudit.failures import CONFIDENCES, STAKES, Stakes
 from wheelaudit.imports.code import Code, code_of
-from wheelaudit.imports.failures import ImportFailure
+from wheelaudit.imports.failures import Cause, ImportFailure
 from wheelaudit.imports.following import Followed, Met, Reached, follow
 from wheelaudit.imports.summary import ModuleSummary
 from wheelaudit.modules import lineage, parent_of
@@ -36,7 +36,8 @@ class Imports:
         telling = set()
         for environment, followed in self.followed.items():
             # What is only possible while a requirement is unread, an environment that has it settles.
-            is_partial = any({*environment.distributions} < {*other.distributions} for other in self.followed)
+            others = (other for other in self.followed if other is not environment)
+            is_partial = any({*environment.distributions} < {*other.distributions} for other in others)
             for met in filter(self._counts, followed.met):
                 by_site.setdefault(met.cause.site, []).append(met)
                 if not is_partial or met.cause.confidence != "possible":
@@ -62,17 +63,7 @@ class Imports:
         worst = min(group, key=weight)
         cause = worst.cause
         # Only where the same release of a dependency is, could the failure have been seen.
-        involved = [
-            {each.release_name for each in (met.cause.distribution, met.cause.lacked_by) if each}
-            for met in group
-        ]
-        informed = [
-            environment
-            for environment in self.followed
-            if any(
-                releases <= {each.release_name for each in environment.distributions} for releases in involved
-            )
-        ]
+        informed = [each for each in self.followed if any(_has_releases_of(each, met.cause) for met in group)]
         tried = self._promised(machine for environment in informed for machine in environment.machines)
         machines = self._promised(machine for met in group for machine in met.machines)
         stakes = worst.start.stakes(self._distribution, cause)
@@ -136,3 +127,11 @@ class Imports:
             return []
         is_package = "/__init__." in self._distribution.modules.paths.get(name, "")
         return code.summary.imported_names(name if is_package else parent_of(name))
+
+
+def _has_releases_of(environment: Environment, cause: Cause) -> bool:
+    for involved in filter(None, (cause.distribution, cause.lacked_by)):
+        installed = environment.by_project.get(involved.project, ())
+        if not any(each.release_name == involved.release_name for each in installed):
+            return False
+    return True
