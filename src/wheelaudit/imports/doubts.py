@@ -114,45 +114,52 @@ def _may_come_from_binary(process: Process, module: Module, name: str) -> bool:
 
 
 def absent_module(process: Process, cause: Cause, parent: Module | None) -> Cause | None:
-    name = cause.name
-    last = name.rpartition(".")[2]
-    if parent and (
-        parent.has_unknown_submodules
-        or parent.has_unknown_folders
-        or _may_come_from_binary(process, parent, last)
-    ):
+    if parent and _may_have_submodule(process, parent, cause.name.rpartition(".")[2]):
         return None
-    if parent and parent.distribution and parent.distribution.modules.has_init_function(last):
-        return None  # One binary holds several modules.
-    entered = [
-        each
-        for each in process.possible_hooks
-        if parent is None or (each.code and each.code.may_make_modules)
+    # A change to `sys.path` adds only top-level modules.
+    possible = [
+        each for each in process.possible_hooks if not parent or (each.code and each.code.may_make_modules)
     ]
-    for hook in (*process.hooks, *entered):
-        is_related = top_of(hook.name) == top_of(name)
-        if parent and name.startswith(f"{hook.name}.") and hook is parent:
+    for hook in (*process.hooks, *possible):
+        if _is_trusted_to_supply(process, hook, cause.name, parent):
             return None
-        if hook.code and hook.code.has_string(last if is_related else name):
-            return None
-        if parent is None and hook.distribution and hook.distribution.modules.has_anywhere(last):
-            return None  # It may have put that folder on the path.
-        if hook in process.hooks:
-            if is_related and hook.distribution is not process.frame.module.distribution:
-                return None  # Another project's package that installs a hook is there to make such modules.
-            names_package = parent and hook.code and hook.code.has(top_of(name), r"""["']{}\.?["']""")
-            if is_related or names_package or (parent is None and hook is process.frame.module):
-                cause = _lowered(cause, hook)
-        elif is_related and hook.distribution and hook.distribution.modules.has_string(last):
-            cause = _lowered(cause, hook)
-    if parent and parent.has_given_its_name and parent.code and parent.code.has_string(last):
-        return None
+        if cause.confidence == "certain" and _may_supply(process, hook, cause.name, parent):
+            remark = f"{hook.name or hook.member} supplies it through a hook"
+            cause = cause._replace(confidence="likely", remark=remark)
     return cause
 
 
-def _lowered(cause: Cause, hook: Module) -> Cause:
-    if cause.confidence != "certain":
-        return cause
-    return cause._replace(
-        confidence="likely", remark=f"{hook.name or hook.member} supplies it through a hook"
-    )
+def _may_have_submodule(process: Process, parent: Module, last_name: str) -> bool:
+    if parent.has_unknown_submodules or parent.has_unknown_folders:
+        return True
+    if parent.has_given_its_name and parent.code and parent.code.has_string(last_name):
+        return True
+    if _may_come_from_binary(process, parent, last_name):
+        return True
+    # One binary may hold several modules.
+    return parent.distribution is not None and parent.distribution.modules.has_init_function(last_name)
+
+
+def _is_trusted_to_supply(process: Process, hook: Module, name: str, parent: Module | None) -> bool:
+    last_name = name.rpartition(".")[2]
+    is_related = top_of(hook.name) == top_of(name)
+    if hook is parent and name.startswith(f"{hook.name}."):
+        return True
+    if hook.code and hook.code.has_string(last_name if is_related else name):
+        return True
+    if parent is None and hook.distribution and hook.distribution.modules.has_anywhere(last_name):
+        return True  # It may have put that folder on the path.
+    # Another project's package that installs a hook is there to make such modules.
+    return is_related and hook in process.hooks and hook.distribution is not process.frame.module.distribution
+
+
+def _may_supply(process: Process, hook: Module, name: str, parent: Module | None) -> bool:
+    is_related = top_of(hook.name) == top_of(name)
+    if hook not in process.hooks:  # It was not seen to install one.
+        holder = hook.distribution
+        return is_related and holder is not None and holder.modules.has_string(name.rpartition(".")[2])
+    if is_related:
+        return True
+    if parent is None:
+        return hook is process.frame.module
+    return hook.code is not None and hook.code.has(top_of(name), r"""["']{}\.?["']""")

@@ -11,17 +11,15 @@ from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Environment, Machine
 from wheelaudit.errors import Malformed
-from wheelaudit.imports import starts
+from wheelaudit.imports import starts, uncalled
 from wheelaudit.imports.code import Code
 from wheelaudit.imports.failures import Cause
 from wheelaudit.imports.finder import Finder
 from wheelaudit.imports.importer import Importer
-from wheelaudit.imports.library import Call
 from wheelaudit.imports.process import Abandoned, Frame, Process
 from wheelaudit.imports.starts import Start
-from wheelaudit.imports.summary import DefineFunction
 from wheelaudit.imports.supply import Supply
-from wheelaudit.imports.values import FilePath, Function, Machines, Module
+from wheelaudit.imports.values import FilePath, Machines, Module
 from wheelaudit.modules import top_of
 from wheelaudit.trace import Nested, Root, Step, Traced
 
@@ -52,7 +50,7 @@ class Followed:
     traces: list[Root] = field(default_factory=list)  # On the first machine.
     reached: dict[str, Reached] = field(default_factory=dict)
     compiled_modules: set[str] = field(default_factory=set)  # Those whose imports are not known.
-    limits_met: dict[str, str] = field(default_factory=dict)  # The reason, by module.
+    cut_short_modules: set[str] = field(default_factory=set)
     untried_modules: set[str] = field(default_factory=set)
 
 
@@ -129,7 +127,7 @@ class _Run:
         self._importer, self._process, self._followed = importer, importer.process, followed
         self._keeps_traces = keeps_traces
         self._met: list[tuple[Distribution, Cause, Start]] = []
-        self._told: set[object] = set()
+        self._reported_sites: set[object] = set()  # As more than a note, for any distribution.
         self._start_up_steps: list[Step | Nested] = []
         self._public_total = 0
         self._public_size: dict[Distribution, int] = {}
@@ -167,11 +165,8 @@ class _Run:
                 self._import(start)
         importer.run_deferred()
         if start.kind == "module":
-            size = sum(
-                len(each.code.data)
-                for each in importer.ran
-                if each.code and each.distribution is distribution
-            )
+            own = (each for each in importer.ran if each.distribution is distribution)
+            size = sum(len(each.code.data) for each in own if each.code)
             self._public_size[distribution] = self._public_size.get(distribution, 0) + size
             self._public_total += size
         if distribution in self._followed:
@@ -180,43 +175,11 @@ class _Run:
             record.clear()
 
     def _look_into_functions(self, distribution: Distribution) -> None:
-        """For the files that they would open. Nothing else in a function that was not called counts."""
-        process = self._process
-        process.judged, self._importer.loads_modules = distribution, False
+        self._process.judged = distribution
         followed = self._followed[distribution]
-        own = [
-            each for each in process.modules.values() if each.name in followed.reached and not each.compiler
-        ]
-        found = [
-            (cause, followed.reached[module.name].start)
-            for module in own
-            for function in _opening_own_files(module)
-            for cause in self._unopened(module, function)
-        ]
-        if not found:
-            return
-        members = {cause.member for cause, _ in found}
-        for module in own:  # Another function may write the file, or test for it.
-            if module.code and (module.member in members or module.code.may_write_files):
-                for function in module.code.functions:
-                    self._unopened(module, function)
-        handled = {cause.site for cause in followed.handled}
-        for cause, start in found:
-            path = f"{distribution.site_packages}/{cause.name}"
-            if cause.site not in handled and not process.may_have_made(path):
-                self._met.append((distribution, cause._replace(chain=()), start))
-
-    def _unopened(self, module: Module, definition: DefineFunction) -> list[Cause]:
-        process = self._process
-        process.main = Module("__main__", Traced(), module.distribution)
-        process.causes = []
-        process.work = 0
-        process.frame = Frame(process.main, {})
-        with contextlib.suppress(Abandoned, RecursionError):
-            self._importer.interpreter.evaluator.follow(
-                Function(definition, module, {}, ()), Call(self._importer, [], {})
-            )
-        return [cause for cause in process.causes if cause.kind == "data" and cause.lacked_by]
+        modules = [each for each in self._process.modules.values() if each.name in followed.reached]
+        for module, cause in uncalled.missing_files(self._importer, modules, followed.handled):
+            self._met.append((distribution, cause, followed.reached[module.name].start))
 
     def _import(self, start: Start) -> None:
         """As installers write a script: `from module import name`."""
@@ -261,8 +224,8 @@ class _Run:
             followed.traces.append(Root(process.main.traced, stakes))
         followed.handled += [cause for cause in process.handled if cause.distribution is distribution]
         for module in self._importer.ran:
-            if module.why_unread:
-                followed.limits_met[module.name] = module.why_unread
+            if module.is_cut_short:
+                followed.cut_short_modules.add(module.name)
             if module.distribution is distribution:
                 reached = Reached(module.member, module.code, start, module.chain)
                 followed.reached.setdefault(module.name, reached)
@@ -270,29 +233,11 @@ class _Run:
                     followed.compiled_modules.add(module.name)
         for cause in process.causes:
             # In an environment, a required distribution's failure is told once: for the one that imports it.
-            is_repeat = start.is_required and cause.site in self._told
+            is_repeat = start.is_required and cause.site in self._reported_sites
             if start.stakes(distribution, cause) != "incidental":
-                self._told.add(cause.site)
+                self._reported_sites.add(cause.site)
             if not is_repeat:
                 self._met.append((distribution, cause, start))
-
-
-def _opening_own_files(module: Module) -> Iterator[DefineFunction]:
-    """The functions that may, unless another of the module seems to call them under a handler."""
-    code = module.code
-    if code is None:
-        return
-    path_names = [name for name, value in module.names.items() if isinstance(value, FilePath)]
-    words = ["resources", "get_data", *path_names]
-    for function in code.functions:
-        if (
-            function.body
-            and function.body.may_open_files
-            and any(word in function.body.text for word in words)
-        ):
-            callers = (text for text in code.function_texts if f"{function.name}(" in text)
-            if not any("except" in text for text in callers):
-                yield function
 
 
 def _ignores_start_files(machine: Machine) -> bool:

@@ -44,6 +44,7 @@ class Importer:
         self.loads_modules = True
         self.compiles_in_full = False  # Whether the judged wheel's modules are also compiled, which is slow.
         self._attempts: dict[str, int] = {}
+        self._undeclared: set[tuple[Distribution, str]] = set()  # Each is reported at its first import only.
 
     def import_module(self, name: str) -> Value:
         """With its parents. Unknown if it failed, or cannot be followed."""
@@ -255,12 +256,11 @@ class Importer:
         cause = process.machines.decide(
             lambda machine: process.supply.of_present(name, holder, judged, machine), key=(name, holder)
         )
-        subject = (judged, "declared", name)
-        if cause and subject not in process.told:
+        if cause and (judged, name) not in self._undeclared:
             if process.guards:  # It is at hand, so the import is followed as for those who have it.
                 process.guesses += 1
             else:
-                process.told.add(subject)
+                self._undeclared.add((judged, name))
                 process.fail(cause)
 
     def _unfollowed(self, name: str) -> Named:
@@ -355,7 +355,7 @@ class Importer:
     def _run_on_enough_stack(self, module: Module, file: File) -> None:
         depth = len(self.process.running)
         if depth >= limits.IMPORT_DEPTH.maximum:
-            module.has_unknown_names, module.why_unread = True, limits.IMPORT_DEPTH.exceeded
+            module.has_unknown_names = module.is_cut_short = True
             self.ran.append(module)
         elif (depth + 1) % _MODULES_ON_A_THREAD:
             self.run(module, file)
@@ -383,7 +383,7 @@ class Importer:
         except Abandoned:
             module.has_unknown_names = True
         except RecursionError:
-            module.has_unknown_names, module.why_unread = True, limits.CODE_DEPTH.exceeded
+            module.has_unknown_names = module.is_cut_short = True
         finally:
             module.is_running, module.has_guesses = False, process.guesses > guesses
             process.running.pop()
@@ -442,8 +442,7 @@ class Importer:
             process.fail(Cause("module", name, lacked_by=module.distribution))
 
     def _leave_unread(self, module: Module, unread: Unread) -> None:
-        module.has_unknown_names = module.has_unknown_submodules = True
-        module.why_unread = unread.reason
+        module.has_unknown_names = module.has_unknown_submodules = module.is_cut_short = True
         self.process.fail(Cause("unread", module.name, "likely", remark=unread.reason))
 
     def _execute(self, module: Module) -> None:

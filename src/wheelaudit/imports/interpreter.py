@@ -83,7 +83,7 @@ class Interpreter:
     def has_time(self) -> bool:
         """Only loops and calls multiply the work, so only they ask."""
         if self._process.work > limits.IMPORT_STEPS.maximum:
-            self._process.current.why_unread = limits.IMPORT_STEPS.exceeded
+            self._process.current.is_cut_short = True
             return False
         return True
 

@@ -113,7 +113,7 @@ class Process:
         self.work = 0  # The statements that the innermost module has run.
         self.causes: list[Cause] = []
         self.handled: list[Cause] = []
-        self.told: set[object] = set()
+        self._met_sites: set[tuple[Distribution, object]] = set()  # Each with the one that was judged.
 
         # What may supply a name or a module that the files do not show.
         self.entered: dict[Module, None] = {}  # Those whose code was called, and not followed.
@@ -228,7 +228,7 @@ class Process:
         """Python would run a module that has failed once more, with the same end."""
         for cause in filter(None, (*module.doubts, module.failure)):
             inner = cause.chain[cause.chain.index(module.name) :] if module.name in cause.chain else ()
-            if (self.judged, cause.site) not in self.told:
+            if (self.judged, cause.site) not in self._met_sites:
                 self.meet(cause._replace(chain=(*(each.name for each in self.running), *inner)))
 
     def meet(self, cause: Cause) -> None:
@@ -247,7 +247,7 @@ class Process:
                 cause = cause._replace(is_explained=True)
         self.guesses += 1
         self.causes.append(cause)
-        self.told.add((self.judged, cause.site))
+        self._met_sites.add((self.judged, cause.site))
         if is_certain:
             for module in self.running:
                 module.failure = module.failure or cause

@@ -43,18 +43,17 @@ class Start(NamedTuple):
     is_required: bool = False  # In an installed environment: whether another distribution requires this one.
 
     def stakes(self, distribution: Distribution, cause: Cause | None = None) -> Stakes:
-        is_whole_package = cause is not None and cause.is_whole_package
-        is_optional = cause is not None and (
-            cause.kind == "extra" or (is_whole_package and cause.is_explained)
-        )
-        is_target = cause is not None and cause.distribution is None
-        is_lazy = cause is not None and cause.is_lazy
+        """With no `cause`, those of an ordinary failure in its own code."""
+        cause = cause or Cause("invalid", self.module, distribution=distribution)
+        is_whole_package = cause.is_whole_package
+        is_optional = cause.kind == "extra" or (is_whole_package and cause.is_explained)
+        is_target = cause.distribution is None
         if self.kind == "package":
-            return "secondary" if self.is_required or is_lazy else "essential"
+            return "secondary" if self.is_required or cause.is_lazy else "essential"
         if self.kind == "plugin":
             return "secondary" if is_target and not is_optional else "incidental"
         if self.kind == "module":
-            is_deliberate = cause is not None and (cause.kind == "raise" or cause.is_explained)
+            is_deliberate = cause.kind == "raise" or cause.is_explained
             if is_whole_package or is_deliberate or is_optional_part(self.module):
                 return "incidental"
             return "secondary"
@@ -62,9 +61,11 @@ class Start(NamedTuple):
             return "incidental"
         if self.kind == "script" and is_target:
             return "essential"
-        if self.kind == "side-package" and cause is not None and cause.kind == "raise":
+        if self.kind == "side-package" and cause.kind == "raise":
             return "incidental"
-        is_secondary = is_whole_package or is_lazy or distribution.is_installed or self.kind == "start-up"
+        is_secondary = (
+            is_whole_package or cause.is_lazy or distribution.is_installed or self.kind == "start-up"
+        )
         return "secondary" if is_secondary else "essential"
 
 

@@ -58,7 +58,7 @@ class Module:
     has_guesses: bool = False  # Some of what it does was not followed.
     has_lost_functions: bool = False  # One went into a table, and may be whatever unknown thing is called.
     has_given_its_name: bool = False  # It passed `__name__` to a package that was not read.
-    why_unread: str = ""  # The limit that it is past.
+    is_cut_short: bool = False  # It was not read, or not followed to its end, as when it is past a limit.
     has_imported_unseen: bool = False  # It imported a module whose name is not known.
     unwound_at: object = None  # The state of the import system when a handler caught its failure.
     rebound_names: set[str] = field(default_factory=set)  # Those that unseen code may bind at any time.

@@ -207,7 +207,7 @@ def _imports_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
         return
     followed = [each for audit in release.audits for each in audit.imports.followed.values()]
     compiled = {module for each in followed for module in each.compiled_modules}
-    past_limits = sorted_unique(module for each in followed for module in each.limits_met)
+    past_limits = sorted_unique(module for each in followed for module in each.cut_short_modules)
     untried = {module for each in followed for module in each.untried_modules}
     parts = []
     if compiled:
