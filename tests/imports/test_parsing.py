@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import wheelaudit
 from support.importing import interpreters
-from support.syntax import CASES, ORDINARY, ask, compiled_by, mutants
+from support.syntax import CASES, ORDINARY, REFUSED, ask, compiled_by, mutants
 from wheelaudit import limits
-from wheelaudit.imports.parsing import UNKNOWN, Invalid, Parsed, Source, Unread, parse_cython
+from wheelaudit.imports.parsing import Invalid, Parsed, Source, Unread, parse_cython
+from wheelaudit.imports.rewriting import UNKNOWN
 
 
 def source(content):
@@ -31,46 +32,6 @@ def pythons(oldest):
 def test_what_some_python_takes_is_parsed(text):
     assert source(text).compile_error() is None
     assert isinstance(source(text).parse(), Parsed)
-
-
-REFUSED = [
-    ("a = 1\nprint 'b'\n", 2, "Python 2"),
-    ("class A(B)\n    pass\n", 1, "colon is missing"),
-    ('"""A\nB"""\ndef f():\nreturn\n', 4, "indented block"),
-    ("if a:\n\tb\n        c\n", 3, "tabs and spaces"),
-    ("a = (\n", 1, "never closed"),
-    ("a = 1\nb = 'c\n", 2, "never closed"),
-    ("<<<<<<< HEAD\na = 1\n=======\n>>>>>>> other\n", 1, "merge conflict"),
-    (b"a = 1\n\nb = 'caf\xe9'\n", 3, "not UTF-8"),
-    (b"# coding: ascii\n# caf\xe9\n", 1, "not ascii"),
-    (b"\xef\xbb\xbf# coding: latin-1\n", 1, "byte order mark"),
-    ("a = 1\n".encode("utf-16"), 1, "UTF-16"),
-    ("a = " + "(" * 5000 + ")" * 5000, 1, "nested too deeply"),
-    ("a = \u201cb\u201d\n", 1, "cannot stand in code"),
-    ('a = "C:\\Users"\n', 1, "invalid escape"),
-    ('a = b"\xe9"\n', 1, "not ASCII"),
-    ('a = f"{}"\n', 1, "invalid"),
-    ('a = f"""{ # b\n}"""\n', 1, "invalid"),
-    ("a = 1\nfrom __future__ import annotations\n", 2, "not at the top"),
-    ("def f():\n    await g()\n", 2, "outside an `async def`"),
-    ("def f(a, a): pass\n", 1, "same name"),
-    ("def f(a=1, b): pass\n", 1, "without a default"),
-    ("f(a=1, a=2)\n", 1, "repeated"),
-    ("return 1\n", 1, "outside a function"),
-    ("try: pass\nfinally: pass\ntry: pass\nfinally:\n    break\n", 5, "outside a loop"),
-    ("def f():\n    nonlocal a\n", 2, "`nonlocal`"),
-    ("def f():\n    from a import *\n", 2, "`import *`"),
-    ("type A = int\ndef f[T](a):\n    return = 1\n", 3, "invalid"),
-    ("def f[T, T](): pass\n", 1, "type parameter"),
-    ("class A[T)(B): pass\n", 1, "type parameter"),
-    ("type A = int,\n", 1, "invalid"),
-    ("a = t'{b}' 'c'\n", 1, "template string"),
-    ("a = t'{await b}'\n", 1, "`await`"),
-    ("def f():\n    lazy import a\n", 2, "lazy import"),
-    ("lazy from a import *\n", 1, "invalid"),
-    ("a[*b for b in c]\n", 1, "invalid"),
-    ("[**a for a in b]\n", 1, "invalid"),
-]
 
 
 @pytest.mark.parametrize(("content", "line", "reason"), REFUSED, ids=lambda value: str(value)[:24])

@@ -5,11 +5,11 @@ import pytest
 from support.environments import plain_venv
 from support.importing import import_error
 from support.platforms import LINUX
+from support.syntax import MATCH, REFUSED
 from support.wheels import make_wheel
 from wheelaudit import limits
 
 INIT = "demo/__init__.py"
-MATCH = "match 1:\n    case 1:\n        pass\n"
 
 
 def test_the_finding_gives_the_line_and_the_bound_to_write(check):
@@ -84,22 +84,7 @@ def test_the_search_of_unreached_modules_says_where_it_stopped(check, monkeypatc
     assert "left out 1 module" in run.out
 
 
-@pytest.mark.parametrize(
-    ("content", "line", "reason"),
-    [
-        ("a = 1\nprint 'b'\n", 2, "Python 2"),
-        ('"""A\nB"""\ndef f():\nreturn\n', 4, "indented block is missing"),
-        ("a = (\n", 1, "never closed"),
-        ("a = 1\nb = 'c\n", 2, "never closed"),
-        ("<<<<<<< HEAD\na = 1\n=======\n>>>>>>> other\n", 1, "merge conflict"),
-        (b"a = 1\n\nb = 'caf\xe9'\n", 3, "not UTF-8"),
-        (b"# coding: ascii\n# caf\xe9\n", 1, "not ascii"),
-        (b"\xef\xbb\xbf# coding: latin-1\n", 1, "byte order mark"),
-        ("a = 1\n".encode("utf-16"), 1, "UTF-16"),
-        ("a = " + "(" * 5000 + ")" * 5000, 1, "nested too deeply"),
-    ],
-    ids=lambda value: str(value)[:20],
-)
+@pytest.mark.parametrize(("content", "line", "reason"), REFUSED, ids=lambda value: str(value)[:24])
 def test_a_module_that_no_python_compiles(check, content, line, reason):
     path = make_wheel(adding={INIT: content})
     assert "Error" in import_error("import demo", path)

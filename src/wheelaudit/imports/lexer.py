@@ -71,7 +71,7 @@ def decode(data: bytes) -> str:
             raise Unreadable(f"it is not {encoding}, as its coding line says") from None
 
     # Before 3.14, Python lets other bytes pass in a comment.
-    code = Code(data.decode(encoding, errors="surrogateescape"))
+    code = Lexed(data.decode(encoding, errors="surrogateescape"))
     undecoded = re.compile("[\udc80-\udcff]")
     for token in re.finditer(r'" *"|[^"\s]+', code.masked):
         if byte := undecoded.search(code.text, *token.span()):
@@ -124,7 +124,7 @@ class Formatted:
     features: set[StringFeature] = field(default_factory=set)
 
 
-class Code:
+class Lexed:
     """Views of one text, in each of which every character keeps its offset.
 
     Each is made on first use, and raises `Unreadable` if a string or a bracket that it needs is not closed.
@@ -221,7 +221,7 @@ class Code:
 class _Scanner:
     """Finds where strings end. Each `skip` method returns the offset after what it skipped."""
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Lexed) -> None:
         self._text = code.text
         self._error = code.error
         self._depth = 0

@@ -17,22 +17,10 @@ from typing import Any, NamedTuple
 from wheelaudit import limits
 from wheelaudit.errors import OverLimit
 from wheelaudit.imports import rewriting
-from wheelaudit.imports.lexer import Code, Span, UnknownEncoding, Unreadable, decode
+from wheelaudit.imports.lexer import Lexed, Span, UnknownEncoding, Unreadable, decode
 from wheelaudit.imports.rewriting import LAZY, UNKNOWN
-from wheelaudit.imports.syntax import NEWEST_SYNTAX, NewSyntax, newest_syntax
+from wheelaudit.imports.syntax import NewSyntax, newest_syntax
 from wheelaudit.words import VersionTuple
-
-__all__ = [
-    "NEWEST_SYNTAX",
-    "UNKNOWN",
-    "Body",
-    "Invalid",
-    "NewSyntax",
-    "Parsed",
-    "Source",
-    "Unread",
-    "parse_cython",
-]
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -64,7 +52,7 @@ class Body:
 
     def parse(self) -> list[ast.stmt] | None:
         try:
-            (function,) = _parse(Code("\n" * (self.line - 1) + f"def _():{self.text}\n")).body
+            (function,) = _parse(Lexed("\n" * (self.line - 1) + f"def _():{self.text}\n")).body
         except (Unreadable, OverLimit, ValueError):
             return None
         return function.body if isinstance(function, ast.FunctionDef) else None
@@ -99,9 +87,9 @@ class Source:
         self._data = data
 
     @cached_property
-    def _code(self) -> Code:
+    def _code(self) -> Lexed:
         limits.SOURCE_SIZE.enforce(len(self._data))
-        return Code(decode(self._data))
+        return Lexed(decode(self._data))
 
     def parse(self) -> Parsed | Invalid | Unread:
         """It sees few errors within functions, and none that only the compiler finds."""
@@ -109,7 +97,7 @@ class Source:
             code = self._code
             _ = self._compilable  # What is past the compiler's limits is unread here, where that can be said.
             bodies = rewriting.function_bodies(code)
-            top_level = Code(rewriting.without_bodies(code, bodies.values()))
+            top_level = Lexed(rewriting.without_bodies(code, bodies.values()))
             parsed = _parse(rewriting.without_tables(top_level))
         except Unreadable:
             return self.compile_error() or Unread("only some versions of Python accept its syntax")
@@ -131,7 +119,7 @@ class Source:
         return None if found and self.compile_error() else found
 
     @cached_property
-    def _compilable(self) -> Code:
+    def _compilable(self) -> Lexed:
         """Cut down if the compiler would need too much memory or time."""
         code = self._code
         if code.bracket_depth > limits.BRACKET_DEPTH.maximum:
@@ -157,19 +145,19 @@ class Source:
         return None
 
 
-def _tokens(code: Code) -> int:
+def _tokens(code: Lexed) -> int:
     fields = sum(end - start for string in code.formatted for start, end in string.fields)
     return len(code.masked.encode().translate(None, _ALL_BUT_TOKENS)) + fields
 
 
-def _most_functions(code: Code) -> int:
+def _most_functions(code: Lexed) -> int:
     """Of one kind. It is quick, and errs only upwards."""
     return max(map(code.masked.count, ("def", "class", "lambda", "for")))
 
 
 class _TooDeep(OverLimit):
     def __init__(self) -> None:
-        super().__init__(f"{limits.CODE_DEPTH.subject} is over the limit of {limits.CODE_DEPTH.maximum}")
+        super().__init__(limits.CODE_DEPTH.exceeded)
 
 
 def _compile(text: str, flags: int = 0) -> Any:
@@ -192,14 +180,14 @@ def _compiles(text: str) -> bool:
     return True
 
 
-def _parse(code: Code) -> Parsed:
+def _parse(code: Lexed) -> Parsed:
     try:
         return _parse_shallow(code)
     except _TooDeep:
         return _parse_shallow(rewriting.flattened(code))
 
 
-def _parse_shallow(code: Code) -> Parsed:
+def _parse_shallow(code: Lexed) -> Parsed:
     text, type_parameters = rewriting.in_old_syntax(code, _compiles)
     try:
         module = _compile(text, ast.PyCF_ONLY_AST)
@@ -257,7 +245,7 @@ def _is_name(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
 
 
-def _check(code: Code) -> None:
+def _check(code: Lexed) -> None:
     """Raises `Unreadable` for what no Python compiles."""
     try:
         _check_shallow(code)
@@ -265,11 +253,11 @@ def _check(code: Code) -> None:
         _check_shallow(rewriting.flattened(code))
 
 
-def _check_shallow(code: Code) -> None:
+def _check_shallow(code: Lexed) -> None:
     if _compiles(rewriting.without_finally(code)[0]):
         return
     # It may only be newer than the host. If not, every host finds the error in the same text.
-    code = Code(rewriting.in_old_syntax(code, _compiles).text)
+    code = Lexed(rewriting.in_old_syntax(code, _compiles).text)
     text, added_lines = rewriting.without_finally(code)
     try:
         _compile(text)
@@ -311,7 +299,7 @@ _DISPUTED = (
 )
 
 
-def _is_disputed(code: Code, message: str, line: int) -> bool:
+def _is_disputed(code: Lexed, message: str, line: int) -> bool:
     if character := re.search(r"character .*U\+(\w+)", message):
         return _may_be_in_later_names(chr(int(character[1], 16)))
     start = sum(len(earlier) + 1 for earlier in code.text.split("\n")[: line - 1])
@@ -352,7 +340,7 @@ _REASONS = {
 }
 
 
-def _reason(code: Code, message: str) -> str:
+def _reason(code: Lexed, message: str) -> str:
     if "\n>>>>>>> " in code.masked:
         return "it has the markers of a merge conflict"
     return next(
@@ -373,12 +361,12 @@ def parse_cython(data: bytes) -> Parsed | Unread:
     try:
         code = Source(data)._code
         limits.CODE_TOKENS.enforce(_tokens(code))
-        return _parse(Code(rewriting.edited(code.text, _cython_edits(code))))
+        return _parse(Lexed(rewriting.edited(code.text, _cython_edits(code))))
     except (Unreadable, UnknownEncoding, OverLimit) as error:
         return Unread(str(error))
 
 
-def _cython_edits(code: Code) -> list[rewriting.Edit]:
+def _cython_edits(code: Lexed) -> list[rewriting.Edit]:
     edits = []
     dropped: int | None = None  # The indentation of the statement whose block is being dropped.
     for line in _CYTHON_LINE.finditer(code.outline):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wheelaudit import limits
 from wheelaudit.imports import syntax
-from wheelaudit.imports.lexer import Code, Formatted, Span
+from wheelaudit.imports.lexer import Formatted, Lexed, Span
 
 UNKNOWN = "__unknown__"  # The name that stands for an expression which was cut out or rewritten.
 LAZY = "__lazy__"  # As a statement of its own, it marks the import after it.
@@ -46,7 +46,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _replace(code: Code, start: int, end: int, text: str) -> Edit:
+def _replace(code: Lexed, start: int, end: int, text: str) -> Edit:
     lost_lines = code.text.count("\n", start, end) - text.count("\n")
     return Edit(start, end, "\\\n" * lost_lines + text)
 
@@ -55,12 +55,12 @@ def _insert(offset: int, text: str) -> Edit:
     return Edit(offset, offset, text)
 
 
-def unknown(code: Code, start: int, end: int, arguments: str = "") -> Edit:
+def unknown(code: Lexed, start: int, end: int, arguments: str = "") -> Edit:
     lost_lines = code.text.count("\n", start, end) - arguments.count("\n")
     return Edit(start, end, f"{UNKNOWN}({arguments}" + "\n" * lost_lines + ")")
 
 
-def function_bodies(code: Code) -> dict[int, Span]:
+def function_bodies(code: Lexed) -> dict[int, Span]:
     """From the colon to the end of the block, by the line of the `def`. Nested functions are within them."""
     masked = code.masked
     bodies = {}
@@ -80,12 +80,12 @@ def function_bodies(code: Code) -> dict[int, Span]:
     return bodies
 
 
-def without_bodies(code: Code, bodies: Iterable[Span]) -> str:
+def without_bodies(code: Lexed, bodies: Iterable[Span]) -> str:
     edits = (Edit(start, end, UNKNOWN + "\n" * code.text.count("\n", start, end)) for start, end in bodies)
     return edited(code.text, edits)
 
 
-def without_tables(code: Code) -> Code:
+def without_tables(code: Lexed) -> Lexed:
     """With the long tables of literals cut out that are assigned to something, except to `__all__`."""
     most = limits.TABLE_ITEMS.maximum
     if code.text.count(",") <= most:
@@ -100,16 +100,16 @@ def without_tables(code: Code) -> Code:
         end = code.closing[start] + 1
         if end <= position and masked.count(",", start, end) > most:
             edits.append(unknown(code, start, end))
-    return Code(edited(code.text, edits)) if edits else code
+    return Lexed(edited(code.text, edits)) if edits else code
 
 
-def flattened(code: Code) -> Code:
+def flattened(code: Lexed) -> Lexed:
     """With very deep expressions cut out, and with the tail of a very long `elif` chain in doubt."""
-    code = Code(edited(code.text, _deep_expressions(code)))
-    return Code(edited(code.text, _late_branches(code)))
+    code = Lexed(edited(code.text, _deep_expressions(code)))
+    return Lexed(edited(code.text, _late_branches(code)))
 
 
-def _deep_expressions(code: Code) -> Iterator[Edit]:
+def _deep_expressions(code: Lexed) -> Iterator[Edit]:
     keywords = r"@|(?:assert|elif|if|match|raise|return|while|with)\b|for\b[^\n:]*?\bin\b"
     part = rf"\s*+(?:{keywords})?[ \t]*+(?P<part>(?>(?:[=!<>]=|(?!\bas\b)[^=:;\n])*))(?:as|[=:;\n]|\Z)"
     for match in re.finditer(part, code.outline):
@@ -123,7 +123,7 @@ def _deep_expressions(code: Code) -> Iterator[Edit]:
             yield unknown(code, start, end)
 
 
-def _depth(code: Code, start: int, end: int) -> int:
+def _depth(code: Lexed, start: int, end: int) -> int:
     """No less than that of the tree: each operator may add a level, and each bracket two."""
     tokens = re.compile(r"[-+*/%&|^~@.,()\[\]{}]|<<|>>|\b(?:await|if|lambda|not)\b")
     operators = inner = deepest = 0
@@ -144,7 +144,7 @@ def _depth(code: Code, start: int, end: int) -> int:
     return max(deepest, operators + inner)
 
 
-def _late_branches(code: Code) -> Iterator[Edit]:
+def _late_branches(code: Lexed) -> Iterator[Edit]:
     """Each becomes an `if` of its own, which may or may not be taken."""
     branches: dict[int, int] = {}  # How many `elif` have come in a row, by indentation.
     for line in re.finditer(r"(?m)^([ \t]*+)(?:(elif|else)\b.*?(:)(?!=)|\S)", code.outline):
@@ -155,7 +155,7 @@ def _late_branches(code: Code) -> Iterator[Edit]:
             yield _insert(line.start(3), ")")
 
 
-def without_finally(code: Code) -> tuple[str, list[int]]:
+def without_finally(code: Lexed) -> tuple[str, list[int]]:
     """For the compiler, which copies a `finally` block for each way out of its `try`, and so can take for ever.
 
     This change alone adds lines, whose numbers it gives.
@@ -175,10 +175,10 @@ class Rewritten(NamedTuple):
     type_parameters: dict[int, tuple[str, ...]]  # By the line of the class or function.
 
 
-def in_old_syntax(code: Code, compiles: Callable[[str], bool]) -> Rewritten:
+def in_old_syntax(code: Lexed, compiles: Callable[[str], bool]) -> Rewritten:
     """In the syntax of the oldest host. `compiles` judges the parts that cannot stay where they are."""
     if "\\N{" in code.text:
-        code = Code(re.sub(r"(?<=\\N\{)[\w -]+(?=\})", _known_character, code.text))
+        code = Lexed(re.sub(r"(?<=\\N\{)[\w -]+(?=\})", _known_character, code.text))
     if not syntax.uses_newer_syntax(code, OLDEST_HOST) and not _may_have_generator_field(code.text):
         return Rewritten(code.text, {})
     rewriter = _Rewriter(code, compiles)
@@ -200,7 +200,7 @@ def _may_have_generator_field(text: str) -> bool:
 
 
 class _Rewriter:
-    def __init__(self, code: Code, compiles: Callable[[str], bool]) -> None:
+    def __init__(self, code: Lexed, compiles: Callable[[str], bool]) -> None:
         self._code = code
         self._compiles = compiles
         self.type_parameters: dict[int, tuple[str, ...]] = {}
@@ -290,7 +290,7 @@ class _Rewriter:
         if string.features - {"self-documenting"}:
             return True
         for start, end in string.expressions:
-            field = Code(f"({self._code.text[start:end]})")
+            field = Lexed(f"({self._code.text[start:end]})")
             if syntax.uses_newer_syntax(field, OLDEST_HOST) or re.search(r"\bfor\b", field.inside(0)):
                 return True
         return False
@@ -317,4 +317,4 @@ class _Rewriter:
         yield unknown(code, start, end, ",".join([literal, *fields]))
 
     def _expression(self, text: str) -> str:
-        return in_old_syntax(Code(f"({text})"), self._compiles).text
+        return in_old_syntax(Lexed(f"({text})"), self._compiles).text

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from wheelaudit.imports.parsing import UNKNOWN as UNKNOWN_NAME
 from wheelaudit.imports.parsing import Body, Parsed
+from wheelaudit.imports.rewriting import UNKNOWN as UNKNOWN_NAME
 
 _LONGEST_DISPLAY = 64  # A longer one keeps its value only if it is all strings, as `__all__` is.
 _LONGEST_STRING = 300

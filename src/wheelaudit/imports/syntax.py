@@ -9,12 +9,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from wheelaudit.imports.lexer import Code, StringFeature, plain_fields
+from wheelaudit.imports.lexer import Lexed, StringFeature, plain_fields
 from wheelaudit.words import VersionTuple
 
-NEWEST_SYNTAX = (3, 15)  # The newest Python whose grammar is known in full.
-
-Finder = Callable[[Code], Iterator[re.Match[str]]]
+Search = Callable[[Lexed], Iterator[re.Match[str]]]
 
 
 class NewSyntax(NamedTuple):
@@ -27,34 +25,34 @@ class Feature(NamedTuple):
     needs: VersionTuple
     description: str
     signs: tuple[str, ...]  # One that begins with ^ begins a line, after its indentation.
-    find: Finder  # The group `use` of each match begins where the feature does.
+    find: Search  # The group `use` of each match begins where the feature does.
 
 
-def _in_code(pattern: str) -> Finder:
+def _in_code(pattern: str) -> Search:
     return lambda code: re.finditer(f"(?P<use>{pattern})", code.masked)
 
 
-def _in_line(pattern: str) -> Finder:
+def _in_line(pattern: str) -> Search:
     """What begins a line of the outline, as a compound statement does."""
     return lambda code: re.finditer(rf"(?m)^[ \t\f]*+(?P<use>{pattern})", code.outline)
 
 
-def _in_statement(pattern: str) -> Finder:
+def _in_statement(pattern: str) -> Search:
     return lambda code: re.finditer(rf"(?m)(?:^|[;:])[ \t\f]*+(?P<use>{pattern})", code.outline)
 
 
-def _holding(find_bracket: Finder, content: str) -> Finder:
+def _holding(find_bracket: Search, content: str) -> Search:
     """Those matches that end in a bracket with this in its outline."""
     return lambda code: (
         match for match in find_bracket(code) if re.search(content, code.inside(match.end() - 1))
     )
 
 
-def _in_index(content: str) -> Finder:
+def _in_index(content: str) -> Search:
     """The square brackets after an operand that have this in their outline."""
     operand = rf'(?:(?<![\w.])\d*{_KEYWORD}|(?P<operand>[\w)\]}}"])){_SPACE}*+\Z'
 
-    def find(code: Code) -> Iterator[re.Match[str]]:
+    def find(code: Lexed) -> Iterator[re.Match[str]]:
         for match in _holding(_in_code(r"\[(?![\w\s.,]*+\])"), content)(code):
             before = re.compile(operand).search(code.masked, max(match.start() - 80, 0), match.start())
             if before and before["operand"]:
@@ -63,7 +61,7 @@ def _in_index(content: str) -> Finder:
     return find
 
 
-def _plus_in_patterns(code: Code) -> Iterator[re.Match[str]]:
+def _plus_in_patterns(code: Lexed) -> Iterator[re.Match[str]]:
     plus = re.compile(r"(?:[(\[{,:|=]|\bcase)\s*+(?P<use>\+)(?=\s*+[\d.])")
     for clause in _in_line(rf"case\b(?!{_SPACE}*+[=.]).*?(?:\bif\b|:)")(code):
         yield from plus.finditer(code.masked, *clause.span("use"))
@@ -236,7 +234,7 @@ _STRING_FEATURES: dict[StringFeature, tuple[VersionTuple, str]] = {
 }
 
 
-def newest_syntax(code: Code, oldest: VersionTuple) -> NewSyntax | None:
+def newest_syntax(code: Lexed, oldest: VersionTuple) -> NewSyntax | None:
     """Of the syntax that this Python lacks, the first use of the newest: that is the bound to declare."""
     uses = list(_uses(code, oldest))
     if not uses:
@@ -246,11 +244,11 @@ def newest_syntax(code: Code, oldest: VersionTuple) -> NewSyntax | None:
     return NewSyntax(newest, description, code.line_at(offset))
 
 
-def uses_newer_syntax(code: Code, oldest: VersionTuple) -> bool:
+def uses_newer_syntax(code: Lexed, oldest: VersionTuple) -> bool:
     return any(_uses(code, oldest))
 
 
-def _uses(code: Code, oldest: VersionTuple) -> Iterator[tuple[VersionTuple, int, str]]:
+def _uses(code: Lexed, oldest: VersionTuple) -> Iterator[tuple[VersionTuple, int, str]]:
     """The version, offset and description of at least the first use of each feature."""
     text = f"\n{code.text}"
     shown = [sign for sign in _signs(oldest) if sign.search(text)]
@@ -272,7 +270,7 @@ def _uses(code: Code, oldest: VersionTuple) -> Iterator[tuple[VersionTuple, int,
             if needs > oldest:
                 yield needs, string.start, description
         for start, end in string.expressions:
-            for needs, offset, description in _uses(Code(f"({code.text[start:end]})"), oldest):
+            for needs, offset, description in _uses(Lexed(f"({code.text[start:end]})"), oldest):
                 yield needs, start + offset - 1, description
 
 
