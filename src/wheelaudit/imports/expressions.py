@@ -29,6 +29,7 @@ from wheelaudit.imports.values import (
     bounded,
     common_value,
     is_constant,
+    lose_sight_of,
 )
 
 if TYPE_CHECKING:
@@ -58,25 +59,6 @@ class Evaluator:
     def value(self, expression: summary.Expression) -> Value:
         return self._methods[type(expression)](expression)
 
-    def items(self, value: Value) -> Sequence[Value] | None:
-        """What a loop over it would be given."""
-        if isinstance(value, Items):
-            may_have_changed = not value.is_complete or value.module in self._process.entered
-            return None if may_have_changed else list(value.values)
-        return value if isinstance(value, tuple | str) else None
-
-    def lose_sight_of(self, values: Iterable[Value]) -> None:
-        """From here on, they may be changed under a name that the importer does not know."""
-        for value in values:
-            if isinstance(value, Namespace):
-                value.module.has_unknown_names = True
-            elif isinstance(value, Items):
-                value.is_complete = False
-            elif isinstance(value, Method):
-                self.lose_sight_of([value.owner])
-            elif isinstance(value, Function):
-                value.module.has_lost_functions = True
-
     def _Constant(self, expression: summary.Constant) -> Value:
         return expression.value
 
@@ -99,20 +81,18 @@ class Evaluator:
 
     def _undefined(self, frame: Frame, name: str) -> None:
         process = self._process
-        is_open = bool(frame.has_unknown_names or frame.enclosing or frame.module.compiler)
-        is_submodule = any(process.finder.candidates(name, frame.module.folders))  # Its import binds it here.
-        is_added = (
-            (is_submodule and frame.module.has_imported_unseen)
-            or name == "_"
-            or doubts.is_assigned_unseen(process, "builtins", name)
-        )  # gettext adds `_`.
-        if (
-            not is_open
-            and not is_added
-            and (cause := doubts.absent_name(process, frame.module, name, is_global=True))
-        ):
-            process.fail(cause)
+        is_open = frame.has_unknown_names or frame.enclosing or frame.module.compiler
+        if not is_open and not self._may_be_added(frame.module, name):
+            cause = doubts.absent_name(process, frame.module, name, is_global=True)
+            if cause:
+                process.fail(cause)
         process.guesses += 1
+
+    def _may_be_added(self, module: Module, name: str) -> bool:
+        """As gettext adds `_` to the built-in names, and the import of a submodule binds it in its package."""
+        if name == "_" or doubts.is_assigned_unseen(self._process, "builtins", name):
+            return True
+        return module.has_imported_unseen and any(self._process.finder.candidates(name, module.folders))
 
     def _Attribute(self, expression: summary.Attribute) -> Value:
         return self.attribute(self.value(expression.owner), expression.name)
@@ -129,7 +109,7 @@ class Evaluator:
             self._process.frame.line = part.line
             value = self.value(part.value)
             if isinstance(value, Namespace | Function | Items):
-                self.lose_sight_of([value])
+                lose_sight_of([value])
         return Special.TABLE if expression.is_table else UNKNOWN
 
     def _Display(self, expression: summary.Display) -> Value:
@@ -137,12 +117,12 @@ class Evaluator:
         is_complete = True
         for item in expression.items:
             if expression.unpacks and isinstance(item, summary.Operation) and item.operator == "Starred":
-                inner = self.items(self.value(item.operands[0]))
+                inner = self._process.items_of(self.value(item.operands[0]))
                 values += inner or ()
                 is_complete = is_complete and inner is not None and len(values) < LONGEST_LIST
             else:
                 values.append(self.value(item))
-        self.lose_sight_of(value for value in values if isinstance(value, Function))
+        lose_sight_of(value for value in values if isinstance(value, Function))
         if expression.is_list:
             return Items(values[:LONGEST_LIST], is_complete)
         return bounded(tuple(values)) if is_complete else UNKNOWN
@@ -165,7 +145,7 @@ class Evaluator:
         if truth is not None:
             return self.value(expression.if_true if truth else expression.if_false)
         values = [self._maybe(expression.if_true), self._maybe(expression.if_false)]
-        self.lose_sight_of(values)
+        lose_sight_of(values)
         return common_value(values)
 
     def _Shortcut(self, expression: summary.Shortcut) -> Value:
@@ -174,7 +154,7 @@ class Evaluator:
         if truth is not None:
             return first if truth == expression.stops_at else self.value(expression.rest)
         rest = self._maybe(expression.rest)
-        self.lose_sight_of([first, rest])
+        lose_sight_of([first, rest])
         if self._machines.truth(rest) == expression.stops_at:
             return Special.TRUTHY if expression.stops_at else Special.FALSY
         return UNKNOWN
@@ -192,33 +172,26 @@ class Evaluator:
             is_same = self._is_same(*operands)
             return UNKNOWN if is_same is None else is_same == (operator == "Is")
         if operator == "Subscript" and not is_constant(first) and not isinstance(first, Varying):
-            is_list = isinstance(first, Items)
-            return library.item(
-                self._process, tuple(self.items(first) or ()) if is_list else first, operands[1]
-            )
+            if isinstance(first, Items):
+                first = tuple(self._process.items_of(first) or ())
+            return library.item(self._process, first, operands[1])
         if operator == "BitOr" and any(isinstance(each, str) for each in operands):
             self._quoted_union(operands)
         if operator == "BitOr" and all(map(self._is_type, operands)):
             return self._union()
         if operator == "Add" and any(isinstance(operand, Items) for operand in operands):
             return self._joined(operands)
-        if (
-            operator == "Mod"
-            and isinstance(first, str)
-            and first.startswith("%s")
-            and isinstance(operands[1], FilePath)
-        ):
-            return library.path_operation(
-                "Add", operands[1], [first[2:] if "%" not in first[2:] else UNKNOWN]
-            )
+        is_template = operator == "Mod" and isinstance(first, str) and first.startswith("%s")
+        if is_template and isinstance(operands[1], FilePath):
+            ending = str(first).removeprefix("%s")
+            return UNKNOWN if "%" in ending else library.path_operation("Add", operands[1], [ending])
         if isinstance(first, FilePath):
-            return library.path_operation(
-                operator, first, [self._machines.settled(each) for each in operands[1:]]
-            )
+            others = [self._machines.settled(each) for each in operands[1:]]
+            return library.path_operation(operator, first, others)
         if operator in ("In", "NotIn") and isinstance(expression.operands[1], summary.Display):
-            operands[1] = tuple(self.items(operands[1]) or [UNKNOWN])
+            operands[1] = tuple(self._process.items_of(operands[1]) or [UNKNOWN])
         if operator == "Starred":
-            self.lose_sight_of(each for each in operands if isinstance(each, Namespace))
+            lose_sight_of(each for each in operands if isinstance(each, Namespace))
         value = self._machines.compute(OPERATORS[operator], operands) if operator in OPERATORS else UNKNOWN
         self._process.guesses += value is UNKNOWN
         return value
@@ -251,8 +224,10 @@ class Evaluator:
         """As in `__all__ += [...]`."""
         joined = Items([])
         for operand in operands:
-            joined.values += operand.values if isinstance(operand, Items) else self.items(operand) or ()
-            joined.is_complete &= self.items(operand) is not None
+            joined.values += (
+                operand.values if isinstance(operand, Items) else self._process.items_of(operand) or ()
+            )
+            joined.is_complete &= self._process.items_of(operand) is not None
         self._process.work += len(joined.values) // 16
         if len(joined.values) > LONGEST_LIST:
             return Items([], is_complete=False)
@@ -304,27 +279,15 @@ class Evaluator:
 
     def follow(self, function: Function, call: Call) -> Value:
         """ABSENT if calling it does not run its body, as with a generator."""
-        process, definition = self._process, function.definition
-        parsed = definition.body.summary if definition.body else None
-        positional = [parameter.name for parameter in definition.parameters if parameter.is_positional]
-        names = {
-            parameter.name: function.defaults.get(parameter.name, UNKNOWN)
-            for parameter in definition.parameters
-        }
-        if (
-            parsed is None
-            or len(call.arguments) > len(positional)
-            or not call.keywords.keys() <= names.keys()
-        ):
+        process, body = self._process, function.definition.body
+        if body is None or body.summary is None:
             return ABSENT
-        given = {*positional[: len(call.arguments)], *call.keywords, *function.defaults}
-        process.guesses += not given.issuperset(positional)
-        block, local_names, global_names = parsed
-        names |= dict(zip(positional, call.arguments, strict=False)) | call.keywords
-        outer, frame = (
-            process.frame,
-            Frame(function.module, names, function.closure, local_names, global_names),
-        )
+        names = self._bind_arguments(function, call)
+        if names is None:
+            return ABSENT
+        block, local_names, global_names = body.summary
+        outer = process.frame
+        frame = Frame(function.module, names, function.closure, local_names, global_names)
         process.current.called.add(function.module)
         process.frame = frame
         self._calling.append((process.current, function))
@@ -336,9 +299,22 @@ class Evaluator:
         values = frame.returned if flow and flow.is_certain else [*frame.returned, None]
         value = common_value(values or [UNKNOWN])
         if value is UNKNOWN:
-            self.lose_sight_of(values)
+            lose_sight_of(values)
             return Made(function.module)
         return value
+
+    def _bind_arguments(self, function: Function, call: Call) -> dict[str, Value] | None:
+        """None if some go to `*args` or `**kwargs`, or to no parameter at all."""
+        parameters = function.definition.parameters
+        positional = [each.name for each in parameters if each.is_positional]
+        names = {each.name: function.defaults.get(each.name, UNKNOWN) for each in parameters}
+        if len(call.arguments) > len(positional) or not call.keywords.keys() <= names.keys():
+            return None
+        given = dict(zip(positional, call.arguments, strict=False)) | call.keywords
+        self._process.guesses += any(
+            name not in given and name not in function.defaults for name in positional
+        )
+        return names | given
 
     def _unfollowed(self, function: Value, call: Call) -> Value:
         process = self._process
@@ -349,12 +325,11 @@ class Evaluator:
             process.enter(owner.module)
         elif function is UNKNOWN and process.frame.module.has_lost_functions:
             process.enter(process.frame.module)
-        for value in _flattened(
-            (function, *call.arguments, *call.keywords.values()), self._interpreter.has_time
-        ):
+        passed = (function, *call.arguments, *call.keywords.values())
+        for value in _flattened(passed, looks_inside=self._interpreter.has_time):
             process.work += 1
             if isinstance(value, Namespace | Items | Method):
-                self.lose_sight_of([value])
+                lose_sight_of([value])
             elif isinstance(value, Module) and (not is_standard or function in _WRITES_TO_ARGUMENT):
                 value.has_unknown_names = True
             elif isinstance(value, Function):

@@ -1,6 +1,6 @@
 """Where Python finds a module or a file among the distributions of one environment. Paths are as installed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from wheelaudit.distribution import Distribution
@@ -33,7 +33,7 @@ class Finder:
             for top in distribution.modules.tops:
                 self._holders.setdefault((distribution.site_packages, top), []).append(distribution)
 
-    def candidates(self, name: str, folders: Sequence[str]) -> tuple[list[File], tuple[str, ...] | None]:
+    def candidates(self, name: str, folders: Iterable[str]) -> tuple[list[File], tuple[str, ...] | None]:
         """The files that may be the module with this last name, and its folders if it is a package."""
         portions = []
         for folder in folders:

@@ -2,7 +2,6 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from wheelaudit import limits
 from wheelaudit.distribution import Distribution
@@ -26,20 +25,14 @@ from wheelaudit.trace import Traced
 # Each nested import takes dozens of the host's frames, and a new thread has none in use.
 _MODULES_ON_A_THREAD = 12
 _MOST_ATTEMPTS = 3  # Of a module that failed in a cycle, and may work later.
-
-
-class Deferred(NamedTuple):
-    """A lazy import, which runs when its name is first used."""
-
-    module: Module
-    statement: Import | ImportFrom
+_FIRST_NAMES = dict.fromkeys(stdlib.ALWAYS_THERE - {"__dict__"} | {"__builtins__", "__cached__"}, UNKNOWN)
 
 
 class Importer:
     def __init__(self, process: Process) -> None:
         self.process = process
         self.interpreter = Interpreter(self)
-        self._deferred: list[Deferred] = []
+        self._deferred: list[tuple[Module, Import | ImportFrom]] = []
         self.ran: list[Module] = []
         self.loads_modules = True
         self.compiles_in_full = False  # Whether the judged wheel's modules are also compiled, which is slow.
@@ -61,7 +54,8 @@ class Importer:
         return module
 
     def defer(self, module: Module, statement: Import | ImportFrom) -> None:
-        self._deferred.append(Deferred(module, statement))
+        """A lazy import runs when its name is first used."""
+        self._deferred.append((module, statement))
 
     def run_deferred(self) -> None:
         """The import has worked without them, so a failure stops only those who use the name."""
@@ -213,10 +207,7 @@ class Importer:
         is_plain = len(files) == 1 and files[0].path.endswith(".py")
         file = files[0] if is_plain else process.machines.decide(lambda machine: preferred(files, machine))
         if file is None and (files or package_folders is None):
-            is_written = any(f"{folder}/{last}.py" in process.touched_paths for folder in folders)
-            if is_written or any(
-                process.finder.is_unlisted(folder, last, as_module=True) for folder in folders
-            ):
+            if any(self._is_unseen_in(folder, last) for folder in folders):
                 return self._unfollowed(name)
             return self._absent_module(name, parent)
         if file is None and process.finder.is_unlisted(f"{folders[0]}/{last}", "__init__", as_module=True):
@@ -224,6 +215,11 @@ class Importer:
         if file and (parent is None or parent.is_namespace):
             self._require_declared(name, file.distribution)
         return self._load(name, file, package_folders, parent)
+
+    def _is_unseen_in(self, folder: str, last_name: str) -> bool:
+        """Whether the import may have written the module, or it lies on disk although no RECORD has it."""
+        is_written = f"{folder}/{last_name}.py" in self.process.touched_paths
+        return is_written or self.process.finder.is_unlisted(folder, last_name, as_module=True)
 
     @property
     def _state(self) -> object:
@@ -233,10 +229,11 @@ class Importer:
     def _is_shadowed(self, name: str) -> bool:
         """Whether a folder was put before the standard library, and has a module of this name."""
         finder = self.process.finder
-        first_folders = list(
-            itertools.takewhile(lambda folder: folder not in finder.sites, self.process.path.paths)
+        first_folders = itertools.takewhile(
+            lambda folder: folder not in finder.sites, self.process.path.paths
         )
-        return bool(finder.candidates(name, first_folders)[0])
+        files, _ = finder.candidates(name, first_folders)
+        return bool(files)
 
     def _imported_again(self, module: Module) -> Module:
         process = self.process
@@ -313,10 +310,7 @@ class Importer:
         self, name: str, file: File | None, folders: tuple[str, ...] | None, parent: Module | None
     ) -> Module:
         process = self.process
-        module = Module(name, Traced())
-        module.names.update(
-            dict.fromkeys(stdlib.ALWAYS_THERE - {"__dict__"} | {"__builtins__", "__cached__"}, UNKNOWN)
-        )
+        module = Module(name, Traced(), names=dict(_FIRST_NAMES))
         module.names.update(__name__=name, __package__=name if folders else parent_of(name))
         module.names["__file__"] = FilePath(file.path) if file else UNKNOWN
         if folders:

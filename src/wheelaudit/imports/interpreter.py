@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wheelaudit import limits
+from wheelaudit.environment.model import Machine
 from wheelaudit.imports import library, summary
 from wheelaudit.imports.expressions import Evaluator
 from wheelaudit.imports.failures import Cause
@@ -27,6 +28,7 @@ from wheelaudit.imports.values import (
     Suppress,
     Value,
     common_value,
+    lose_sight_of,
 )
 from wheelaudit.modules import top_of
 
@@ -145,12 +147,13 @@ class Interpreter:
             if len(causes) == len(sides) and len({cause.site for cause in causes}) == 1:
                 self._process.meet(causes[0])
             raise Abandoned
-        for key, names in {key: names for side in working for key, (names, _) in side.values.items()}.items():
+        written = {key: names for side in working for key, (names, _) in side.values.items()}
+        for key, names in written.items():
             before = names.get(key[1], ABSENT)
             values = [side.values[key][1] if key in side.values else before for side in working]
             merged = common_value(values)
             if merged is UNKNOWN:
-                self.evaluator.lose_sight_of(values)
+                lose_sight_of(values)
             self._process.bind(names, key[1], merged)
         flows = [side.flow for side in working]
         if all(flow == flows[0] for flow in flows):
@@ -164,7 +167,7 @@ class Interpreter:
         return self.block(statement.body if truth else statement.otherwise)
 
     def _For(self, statement: summary.For) -> Flow | None:
-        items = self.evaluator.items(self._value(statement.items))
+        items = self._process.items_of(self._value(statement.items))
         if items is None or len(items) > _LONGEST_LOOP:
             return self._unknown_loop(statement)
         for item in items:
@@ -185,9 +188,8 @@ class Interpreter:
         body = (summary.Assign(statement.line, (statement.target,), summary.Opaque()), *statement.body)
         unsure = [(frame.names, name) for name in bound_names(body)]
         flows = [self._merge([self._side(body, unsure), _Side({})]), self.either(statement.otherwise, ())]
-        return next(
-            (Flow("return", is_certain=False) for flow in flows if flow and flow.how == "return"), None
-        )
+        may_return = any(flow and flow.how == "return" for flow in flows)
+        return Flow("return", is_certain=False) if may_return else None
 
     def _Leave(self, statement: summary.Leave) -> Flow:
         if statement.how == "return":
@@ -302,7 +304,7 @@ class Interpreter:
     def _Annotations(self, statement: summary.Annotations) -> None:
         """The Pythons that defer them are told apart only once one fails."""
         process, frame = self._process, self._process.frame
-        if process.machines.current[0].python.version >= _DEFERRED_ANNOTATIONS or frame.module.compiler:
+        if process.machines.oldest >= _DEFERRED_ANNOTATIONS or frame.module.compiler:
             return
         guesses, has_unknown_names = process.guesses, frame.has_unknown_names
         frame.has_unknown_names = False
@@ -316,9 +318,7 @@ class Interpreter:
             finally:
                 process.guards.pop()
             process.guesses = guesses
-            if cause and process.machines.decide(
-                lambda machine: machine.python.version < _DEFERRED_ANNOTATIONS
-            ):
+            if cause and process.machines.decide(_evaluates_annotations):
                 process.meet(cause)
         frame.has_unknown_names = has_unknown_names
 
@@ -332,7 +332,7 @@ class Interpreter:
             if isinstance(target, summary.Name):
                 self.bind(target.name, ABSENT)
             elif isinstance(target, summary.Operation):
-                self.evaluator.lose_sight_of([self._value(target.operands[0])])
+                lose_sight_of([self._value(target.operands[0])])
 
     def assign(self, target: summary.Expression, value: Value) -> None:
         if isinstance(target, summary.Name):
@@ -340,7 +340,7 @@ class Interpreter:
         elif isinstance(target, summary.Attribute):
             library.set_attribute(self._process, self._value(target.owner), target.name, value)
         elif isinstance(target, summary.Display):
-            values = self.evaluator.items(self._process.machines.settled(value))
+            values = self._process.items_of(self._process.machines.settled(value))
             if values is None or target.unpacks or len(values) != len(target.items):
                 values = [UNKNOWN] * len(target.items)
                 self._process.guesses += 1
@@ -369,13 +369,10 @@ class Interpreter:
         defaults = {
             each.name: self._value(each.default) for each in statement.parameters if each.default is not None
         }
-        enclosing = frame.scopes
         if frame.local_names is not None:  # It may change the lists around it whenever it is called.
-            self.evaluator.lose_sight_of(each for each in frame.names.values() if isinstance(each, Items))
-        self.bind(
-            statement.name,
-            self._decorated(Function(statement, frame.module, defaults, enclosing), decorators),
-        )
+            lose_sight_of(each for each in frame.names.values() if isinstance(each, Items))
+        function = Function(statement, frame.module, defaults, frame.scopes)
+        self.bind(statement.name, self._decorated(function, decorators))
 
     def _DefineClass(self, statement: summary.DefineClass) -> None:
         process, outer = self._process, self._process.frame
@@ -438,12 +435,9 @@ class Interpreter:
         if statement.alias is None and top != statement.module:
             value = library.top_level_of(self._process, value, top)
         elif isinstance(value, Module) and "." in statement.module:
-            parent, _, last = statement.module.rpartition(".")
-            value = (
-                self._process.modules[parent].names.get(last, value)
-                if parent in self._process.modules
-                else value
-            )
+            parent_name, _, last = statement.module.rpartition(".")
+            if parent := self._process.modules.get(parent_name):
+                value = parent.names.get(last, value)
         self.bind(statement.alias or top, value)
 
     def _ImportFrom(self, statement: summary.ImportFrom) -> None:
@@ -471,6 +465,10 @@ class Interpreter:
         if absolute is None:
             self._process.fail(Cause("above-top", "." * level + name))
         return absolute
+
+
+def _evaluates_annotations(machine: Machine) -> bool:
+    return machine.python.version < _DEFERRED_ANNOTATIONS
 
 
 def _furthest(flows: Sequence[Flow | None]) -> Flow:

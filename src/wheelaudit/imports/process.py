@@ -138,6 +138,13 @@ class Process:
         else:
             names[name] = value
 
+    def items_of(self, value: Value) -> Sequence[Value] | None:
+        """What a loop over it would be given."""
+        if isinstance(value, Items):
+            may_have_changed = not value.is_complete or value.module in self.entered
+            return None if may_have_changed else list(value.values)
+        return value if isinstance(value, tuple | str) else None
+
     def guard(self, catchers: Sequence[Catcher] | None) -> Guard:
         """The caller pops it."""
         self.guards.append(Guard(catchers, self.frame, len(self.running), self.guesses))
@@ -175,7 +182,7 @@ class Process:
     def nest(self, module: Module) -> None:
         if self.guards:
             nested = Nested(module.traced, self.is_certain, self.is_guarded("ImportError"))
-        else:
+        else:  # The commonest case, and this is quicker.
             nested = Nested(module.traced, is_certain=True, is_guarded=False)
         self.current.traced.steps.append(nested)
 

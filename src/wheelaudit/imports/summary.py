@@ -273,17 +273,13 @@ _NONE = Constant(None)
 
 
 def summarise(parsed: Parsed) -> ModuleSummary:
-    is_postponed = any(
-        isinstance(node, ast.ImportFrom) and node.module == "__future__" and "annotations" in _names_in(node)
-        for node in parsed.body
+    futures = (
+        node for node in parsed.body if isinstance(node, ast.ImportFrom) and node.module == "__future__"
     )
+    is_postponed = any(alias.name == "annotations" for node in futures for alias in node.names)
     summariser = _Summariser(parsed, evaluates_annotations=not is_postponed)
     body = summariser.block(parsed.body)
     return ModuleSummary(body, tuple(summariser.functions))
-
-
-def _names_in(node: ast.ImportFrom) -> list[str]:
-    return [alias.name for alias in node.names]
 
 
 def absolute_name(name: str, level: int, package: str) -> str | None:
@@ -421,6 +417,17 @@ class _Summariser:
         for name in self._parsed.type_parameters(node) if self._parsed else ():
             yield Assign(node.lineno, (Name(name),), _UNKNOWN)
 
+    def _parameters(
+        self, nodes: Sequence[ast.arg], defaults: Sequence[ast.expr | None], is_positional: bool
+    ) -> list[Parameter]:
+        return [
+            Parameter(node.arg, self._expression(default) if default else None, is_positional)
+            for node, default in zip(nodes, defaults, strict=True)
+        ]
+
+    def _decorators(self, nodes: Iterable[ast.expr]) -> tuple[Evaluate, ...]:
+        return tuple(Evaluate(node.lineno, self._expression(node)) for node in nodes)
+
     # Statements.
 
     def _Expr(self, node: ast.Expr) -> Iterable[Statement]:
@@ -460,13 +467,8 @@ class _Summariser:
         yield For(node.lineno, target, items, self._branch(node.body), self._branch(node.orelse))
 
     def _While(self, node: ast.While) -> Iterator[Statement]:
-        yield For(
-            node.lineno,
-            _UNKNOWN,
-            self._opaque([node.test]),
-            self._branch(node.body),
-            self._branch(node.orelse),
-        )
+        test = self._opaque([node.test])
+        yield For(node.lineno, _UNKNOWN, test, self._branch(node.body), self._branch(node.orelse))
 
     def _Match(self, node: ast.Match) -> Iterator[Statement]:
         yield from self._evaluations([node.subject])
@@ -521,29 +523,19 @@ class _Summariser:
         signature = node.args
         positional = [*signature.posonlyargs, *signature.args]
         starred = [each for each in (signature.vararg, signature.kwarg) if each]
-        defaults = [
-            *[None] * (len(positional) - len(signature.defaults)),
-            *signature.defaults,
-            *signature.kw_defaults,
-        ]
-        parameters = [
-            Parameter(
-                each.arg,
-                self._expression(default) if default else None,
-                is_positional=index < len(positional),
-            )
-            for index, (each, default) in enumerate(
-                zip([*positional, *signature.kwonlyargs], defaults, strict=True)
-            )
-        ]
-        parameters += [Parameter(each.arg, None, is_positional=False) for each in starred]
+        defaults = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults]
+        parameters = (
+            *self._parameters(positional, defaults, is_positional=True),
+            *self._parameters(signature.kwonlyargs, signature.kw_defaults, is_positional=False),
+            *(Parameter(each.arg, None, is_positional=False) for each in starred),
+        )
         body = None
         if isinstance(node, ast.FunctionDef):
             body = (
                 FunctionBody(self._parsed.source_of(node)) if self._parsed else FunctionBody(None, node.body)
             )
-        decorators = tuple(Evaluate(each.lineno, self._expression(each)) for each in node.decorator_list)
-        function = DefineFunction(node.lineno, node.name, decorators, tuple(parameters), body)
+        decorators = self._decorators(node.decorator_list)
+        function = DefineFunction(node.lineno, node.name, decorators, parameters, body)
         self.functions.append(function)
         annotated = (*positional, *signature.kwonlyargs, *starred)
         yield from self._annotations(node.lineno, [*(each.annotation for each in annotated), node.returns])
@@ -553,7 +545,7 @@ class _Summariser:
 
     def _ClassDef(self, node: ast.ClassDef) -> Iterator[Statement]:
         yield from self._type_parameters(node)
-        decorators = tuple(Evaluate(each.lineno, self._expression(each)) for each in node.decorator_list)
+        decorators = self._decorators(node.decorator_list)
         keywords = self._expressions(keyword.value for keyword in node.keywords)
         yield DefineClass(
             node.lineno, node.name, decorators, self._expressions(node.bases), keywords, self.block(node.body)
@@ -566,9 +558,8 @@ class _Summariser:
 
     def _Call(self, node: ast.Call) -> Expression:
         keywords = tuple((keyword.arg or "", self._expression(keyword.value)) for keyword in node.keywords)
-        unpacks = any(isinstance(each, ast.Starred) for each in node.args) or not all(
-            name for name, _ in keywords
-        )
+        has_star = any(isinstance(each, ast.Starred) for each in node.args)
+        unpacks = has_star or any(keyword.arg is None for keyword in node.keywords)
         return Call(self._expression(node.func), self._expressions(node.args), keywords, unpacks)
 
     def _Starred(self, node: ast.Starred) -> Expression:
@@ -583,9 +574,8 @@ class _Summariser:
     def _Compare(self, node: ast.Compare) -> Expression:
         sides = self._expressions([node.left, *node.comparators])
         if any(isinstance(inner, ast.Compare) for side in node.comparators[:-1] for inner in ast.walk(side)):
-            return Opaque(
-                (Evaluate(node.lineno, Display(sides, is_list=False)),)
-            )  # It would be evaluated twice.
+            # The steps would evaluate it twice.
+            return Opaque((Evaluate(node.lineno, Display(sides, is_list=False)),))
         steps = [
             Operation(type(operator).__name__, sides[index : index + 2])
             for index, operator in enumerate(node.ops)
@@ -615,12 +605,9 @@ class _Summariser:
         return Walrus(node.target.id, self._expression(node.value))
 
     def _Lambda(self, node: ast.Lambda) -> Expression:
-        takes_names = any(isinstance(each, ast.Name) and each.id == "globals" for each in ast.walk(node.body))
-        return (
-            Opaque((Evaluate(node.lineno, Call(Name("globals"), (), (), unpacks=False)),))
-            if takes_names
-            else _UNKNOWN
-        )
+        if any(isinstance(each, ast.Name) and each.id == "globals" for each in ast.walk(node.body)):
+            return Opaque((Evaluate(node.lineno, Call(Name("globals"), (), (), unpacks=False)),))
+        return _UNKNOWN
 
     def _Dict(self, node: ast.Dict) -> Expression:
         return self._opaque([*node.keys, *node.values])._replace(is_table=True)

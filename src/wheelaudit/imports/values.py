@@ -5,7 +5,7 @@ Numbers, strings, None and tuples are themselves.
 
 import enum
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -47,9 +47,8 @@ class Module:
     member: str = ""
     code: Code | None = None
     names: dict[str, Value] = field(default_factory=dict)
-    compiler: Literal["cython", "mypyc", "other", None] = (
-        None  # With one, its code is what the compiler was given.
-    )
+    # With a compiler, its code is what that was given.
+    compiler: Literal["cython", "mypyc", "other", None] = None
     chain: tuple[str, ...] | None = None  # The imports that led to it, unless one was in a branch or a `try`.
     is_running: bool = False
     is_namespace: bool = False  # Other distributions may add to it.
@@ -168,6 +167,19 @@ class Varying:
     by_machine: dict[Machine, tuple[object, ...]]
 
 
+def lose_sight_of(values: Iterable[Value]) -> None:
+    """From here on, they may be changed under a name that the importer does not know."""
+    for value in values:
+        if isinstance(value, Namespace):
+            value.module.has_unknown_names = True
+        elif isinstance(value, Items):
+            value.is_complete = False
+        elif isinstance(value, Method):
+            lose_sight_of([value.owner])
+        elif isinstance(value, Function):
+            value.module.has_lost_functions = True
+
+
 class VersionInfo(NamedTuple):
     major: int
     minor: int
@@ -198,9 +210,10 @@ class Machines:
             answer: Answer = self._answers[key]
             return answer
         answers = [question(machine) for machine in self.current]
-        pairs = list(zip(self.current, answers, strict=True))
-        self.left += [machine for machine, answer in pairs if answer != answers[0]]
-        self.current = [machine for machine, answer in pairs if answer == answers[0]]
+        if answers.count(answers[0]) < len(answers):
+            pairs = list(zip(self.current, answers, strict=True))
+            self.left += [machine for machine, answer in pairs if answer != answers[0]]
+            self.current = [machine for machine, answer in pairs if answer == answers[0]]
         self._answers[key] = answers[0]
         return answers[0]
 
@@ -258,23 +271,20 @@ def _safely(function: Callable[..., object], operands: Sequence[Value]) -> Value
         return UNKNOWN
     if isinstance(result, list | tuple) and not isinstance(result, VersionInfo):
         result = bounded(tuple(result))
-    size = (
-        len(result)
-        if isinstance(result, str | bytes | tuple)
-        else result.bit_length()
-        if isinstance(result, int)
-        else 0
-    )
-    return result if size <= _LARGEST_RESULT else UNKNOWN
+    if isinstance(result, str | bytes | tuple) and len(result) > _LARGEST_RESULT:
+        return UNKNOWN
+    if isinstance(result, int) and result.bit_length() > _LARGEST_RESULT:
+        return UNKNOWN
+    return result
 
 
 def is_constant(value: Value) -> bool:
     if isinstance(value, tuple):
-        return weight(value) <= _LARGEST_RESULT and all(map(is_constant, value))
+        return _item_count(value) <= _LARGEST_RESULT and all(map(is_constant, value))
     return value is None or isinstance(value, str | int | float | bytes | slice)
 
 
-def weight(value: tuple[Value, ...]) -> int:
+def _item_count(value: tuple[Value, ...]) -> int:
     """How many items it has, with those of the tuples in it. Counting stops past the largest result."""
     total, waiting = 0, [value]
     while waiting and total <= _LARGEST_RESULT:
@@ -287,7 +297,7 @@ def weight(value: tuple[Value, ...]) -> int:
 def bounded(value: tuple[Value, ...]) -> Value:
     """Doubling a tuple a few times would make comparing it take for ever."""
     is_nested = any(isinstance(item, tuple) for item in value)
-    return UNKNOWN if is_nested and weight(value) > _LARGEST_RESULT // 16 else value
+    return UNKNOWN if is_nested and _item_count(value) > _LARGEST_RESULT // 16 else value
 
 
 def common_value(values: Sequence[Value]) -> Value:

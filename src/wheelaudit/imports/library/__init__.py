@@ -23,14 +23,7 @@ from wheelaudit.imports.library.names import (
     star_name,
     top_level_of,
 )
-from wheelaudit.imports.values import (
-    ABSENT,
-    Items,
-    Method,
-    Named,
-    Namespace,
-    Value,
-)
+from wheelaudit.imports.values import ABSENT, Items, Method, Named, Namespace, Value, lose_sight_of
 
 __all__ = [
     "Call",
@@ -62,7 +55,7 @@ def call(function: Value, arguments: Call) -> Value:
     if function.name in FOLDER_METHODS:
         return add_dll_directory(arguments)
     if isinstance(function.owner, Items | Namespace):
-        arguments.importer.interpreter.evaluator.lose_sight_of([function.owner])
+        lose_sight_of([function.owner])
     elif function.name in STRING_METHODS and not arguments.keywords:
         return string_method(function, arguments)
     return ABSENT

@@ -5,11 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from wheelaudit.environment.model import Machine
 from wheelaudit.imports.process import Process
-from wheelaudit.imports.values import (
-    UNKNOWN,
-    Named,
-    Value,
-)
+from wheelaudit.imports.values import UNKNOWN, Named, Value
 
 if TYPE_CHECKING:
     from wheelaudit.imports.importer import Importer

@@ -1,38 +1,22 @@
 """Paths that are made from `__file__`, and the files that they are used to open."""
 
 import fnmatch
-import functools
 import posixpath
 from collections.abc import Sequence
 from typing import Literal
 
 from wheelaudit.distribution import Distribution
 from wheelaudit.imports.failures import Cause
-from wheelaudit.imports.library.calls import (
-    Call,
-    models_function,
-    models_method,
-)
+from wheelaudit.imports.library.calls import Call, models_function, models_method
 from wheelaudit.imports.process import Process
-from wheelaudit.imports.values import (
-    ABSENT,
-    UNKNOWN,
-    FilePath,
-    Gives,
-    Items,
-    Module,
-    Special,
-    Value,
-)
+from wheelaudit.imports.values import ABSENT, UNKNOWN, FilePath, Gives, Items, Module, Special, Value
 from wheelaudit.names import base_name, folder_of
 
 
 def _joined(start: Value, parts: Sequence[Value]) -> Value:
-    if not isinstance(start, FilePath) or not all(
-        isinstance(part, str) and ":" not in part for part in parts
-    ):
+    if not isinstance(start, FilePath) or not all(isinstance(part, str) for part in parts):
         return UNKNOWN
-    if any(part.startswith(("/", "\\")) for part in parts):
+    if any(":" in part or part.startswith(("/", "\\")) for part in parts):  # It may be an absolute path.
         return UNKNOWN
     return _normalised("/".join([start.path, *parts]))
 
@@ -97,7 +81,7 @@ def _with_name(call: Call) -> Value:
     return _joined(_dirname(call), [call.get(1)])
 
 
-def _exists(call: Call, as_file: bool = True, as_folder: bool = True) -> Value:
+def _test_path(call: Call, as_file: bool, as_folder: bool) -> Value:
     """What is not packed may have been made since."""
     path, finder = _bare(call.get(0)), call.process.finder
     if not isinstance(path, FilePath):
@@ -108,39 +92,47 @@ def _exists(call: Call, as_file: bool = True, as_folder: bool = True) -> Value:
     return as_folder if finder.is_folder(path.path) else UNKNOWN
 
 
-models_function("os.path.exists")(models_method(FilePath, "exists")(_exists))
-models_function("os.path.isfile")(
-    models_method(FilePath, "is_file")(functools.partial(_exists, as_folder=False))
-)
-models_function("os.path.isdir")(models_method(FilePath, "is_dir")(functools.partial(_exists, as_file=False)))
+@models_function("os.path.exists")
+@models_method(FilePath, "exists")
+def _exists(call: Call) -> Value:
+    return _test_path(call, as_file=True, as_folder=True)
 
 
-def _names_in(process: Process, folder: Value) -> list[str] | None:
-    is_packed = isinstance(folder, FilePath) and process.finder.is_folder(folder.path.rstrip("/"))
-    return process.finder.names_in(folder.path.rstrip("/")) or None if is_packed else None
+@models_function("os.path.isfile")
+@models_method(FilePath, "is_file")
+def _is_file(call: Call) -> Value:
+    return _test_path(call, as_file=True, as_folder=False)
+
+
+@models_function("os.path.isdir")
+@models_method(FilePath, "is_dir")
+def _is_folder(call: Call) -> Value:
+    return _test_path(call, as_file=False, as_folder=True)
 
 
 @models_function("os.listdir")
 def _listdir(call: Call) -> Value:
-    require_file(call.process, call.get(0), "data")
-    names = _names_in(call.process, call.get(0))
-    call.process.work += len(names or ()) // 16
-    return ABSENT if names is None else Items(list(names))
+    folder = _bare(call.get(0))
+    require_file(call.process, folder, "data")
+    names = call.process.finder.names_in(folder.path) if isinstance(folder, FilePath) else []
+    call.process.work += len(names) // 16
+    return Items(names) if names else ABSENT
 
 
 @models_function("glob.glob")
 @models_method(FilePath, "glob")
 def _glob(call: Call) -> Value:
     pattern = _join(call)
-    names = (
-        _names_in(call.process, FilePath(folder_of(pattern.path))) if isinstance(pattern, FilePath) else None
-    )
-    if names is None or "**" in pattern.path:
+    if not isinstance(pattern, FilePath) or "**" in pattern.path:
+        return ABSENT
+    folder = folder_of(pattern.path)
+    names = call.process.finder.names_in(folder.rstrip("/"))
+    if not names:
         return ABSENT
     matching = [name for name in names if fnmatch.fnmatchcase(name, base_name(pattern.path))]
     if any(name.startswith(".") for name in matching):
         return ABSENT  # Only some ways of globbing pass over these.
-    return Items([FilePath(f"{folder_of(pattern.path)}/{name}") for name in matching])
+    return Items([FilePath(f"{folder}/{name}") for name in matching])
 
 
 def require_file(process: Process, wanted: Value, kind: Literal["data", "library"]) -> None:

@@ -18,6 +18,8 @@ from wheelaudit.imports.values import (
     Value,
 )
 
+_LONGEST_SORTED = 1000
+
 
 def string_method(method: Method, call: Call) -> Value:
     template, first = method.owner, call.get(0)
@@ -28,7 +30,7 @@ def string_method(method: Method, call: Call) -> Value:
         return path_operation("Add", first, [template[2:]]) if is_plain else ABSENT
     if method.name == "format" and re.search(r"{[^}]*\.", template):
         return ABSENT
-    items = call.importer.interpreter.evaluator.items
+    items = call.process.items_of
     arguments = [
         tuple(items(each) or [UNKNOWN]) if isinstance(each, Items) else each for each in call.arguments
     ]
@@ -41,22 +43,19 @@ def string_method(method: Method, call: Call) -> Value:
 @models_function("builtins.list", "builtins.tuple")
 @models_method(Items, "copy")
 def _copy(call: Call) -> Value:
-    values = call.importer.interpreter.evaluator.items(call.get(0))
+    values = call.process.items_of(call.get(0))
     call.process.work += len(values or ()) // 16
     return UNKNOWN if values is None else Items(list(values))
 
 
 @models_function("builtins.sorted")
 def _sorted(call: Call) -> Value:
-    values = call.importer.interpreter.evaluator.items(call.get(0))
-    is_text = values is not None and not call.keywords and len(values) < 1000
-    if is_text and values and all(isinstance(each, FilePath) for each in values):
+    values = call.process.items_of(call.get(0))
+    if not values or call.keywords or len(values) >= _LONGEST_SORTED:
+        return UNKNOWN
+    if all(isinstance(each, FilePath) for each in values):
         return Items(sorted(values, key=lambda each: each.path))
-    return (
-        Items(sorted(values))
-        if is_text and values and all(isinstance(each, str) for each in values)
-        else UNKNOWN
-    )
+    return Items(sorted(values)) if all(isinstance(each, str) for each in values) else UNKNOWN
 
 
 @models_method(Items, "append")
@@ -74,7 +73,7 @@ def _insert(call: Call) -> Value:
 
 @models_method(Items, "extend")
 def _extend(call: Call) -> Value:
-    values = call.importer.interpreter.evaluator.items(call.get(1))
+    values = call.process.items_of(call.get(1))
     return _add_items(call, [UNKNOWN] if values is None else values, position=None)
 
 

@@ -5,13 +5,7 @@ import posixpath
 from wheelaudit.imports.library.calls import RTLD_GLOBAL, Call, models_function
 from wheelaudit.imports.library.files import require_file
 from wheelaudit.imports.process import Process
-from wheelaudit.imports.values import (
-    UNKNOWN,
-    FilePath,
-    Gives,
-    Method,
-    Value,
-)
+from wheelaudit.imports.values import UNKNOWN, FilePath, Gives, Method, Value
 
 
 def _is_global(mode: Value) -> bool | None:
@@ -21,11 +15,9 @@ def _is_global(mode: Value) -> bool | None:
 def _load(process: Process, library: Value, is_global: bool | None) -> Value:
     if isinstance(library, FilePath):
         require_file(process, library, "library")
-    if library is not None:  # None is the program itself.
-        target = (
-            library.path if isinstance(library, FilePath) else library if isinstance(library, str) else None
-        )
-        process.step("open", target, is_global)
+        process.step("open", library.path, is_global)
+    elif library is not None:  # None is the program itself.
+        process.step("open", library if isinstance(library, str) else None, is_global)
     process.guesses += 1
     return UNKNOWN
 
@@ -36,10 +28,8 @@ def _cdll(call: Call) -> Value:
 
 
 def load_by_method(method: Method, call: Call) -> Value:
-    if (
-        method.name == "load_library" and len(call.arguments) != 1
-    ):  # It is told a name, and finds the file itself.
-        return _load(call.process, UNKNOWN, is_global=None)
+    if method.name == "load_library" and len(call.arguments) != 1:
+        return _load(call.process, UNKNOWN, is_global=None)  # It is told a name, and finds the file itself.
     mode = call.get(1, "flags", default=0) if method.name == "dlopen" else 0
     if isinstance(call.get(0), FilePath) and not posixpath.splitext(call.get(0).path)[1]:
         return _load(call.process, UNKNOWN, _is_global(mode))  # It may add the suffix.
@@ -50,7 +40,7 @@ def load_by_method(method: Method, call: Call) -> Value:
 def _add_existing_dll_directory(call: Call) -> Value:
     """Unlike the functions of Windows itself, it raises for a folder that is not there."""
     if isinstance(folder := call.get(0), FilePath):
-        require_file(call.process, FilePath(folder.path.rstrip("/")), "data")
+        require_file(call.process, folder, "data")
     return add_dll_directory(call)
 
 

@@ -6,15 +6,7 @@ from wheelaudit.imports.failures import Cause
 from wheelaudit.imports.library.calls import SYS_MODULES, Call, ask, models_function
 from wheelaudit.imports.library.names import item, set_attribute, top_level_of
 from wheelaudit.imports.process import Process
-from wheelaudit.imports.values import (
-    UNKNOWN,
-    Items,
-    Made,
-    Module,
-    Named,
-    Namespace,
-    Value,
-)
+from wheelaudit.imports.values import UNKNOWN, Items, Made, Module, Named, Namespace, Value
 from wheelaudit.modules import top_of
 from wheelaudit.policy import stdlib
 from wheelaudit.trace import Traced

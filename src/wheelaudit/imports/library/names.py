@@ -74,31 +74,38 @@ def attribute(process: Process, owner: Value, name: str, raises: str = "") -> Va
     if isinstance(owner, Named) and owner.is_module:
         if ask(process, stdlib.has_name, owner.name, name) is not False:
             return _standard_value(process, owner.name, name)
-        if f"{owner.name}.{name}" not in process.modules and not doubts.is_assigned_unseen(
-            process, owner.name, name
-        ):
-            process.fail(Cause("standard-name", f"{owner.name}.{name}", raises=raises))
+        full_name = f"{owner.name}.{name}"
+        if full_name not in process.modules and not doubts.is_assigned_unseen(process, owner.name, name):
+            process.fail(Cause("standard-name", full_name, raises=raises))
         process.guesses += 1
         return UNKNOWN
     if name in LOADING_METHODS or name in FOLDER_METHODS:
         return Method(owner, name)
-    if isinstance(owner, FilePath) and name in ("parent", "parents", "name"):
-        return {"parent": FilePath(folder_of(owner.path)), "parents": _parents(owner)}.get(
-            name, base_name(owner.path)
-        )
+    if isinstance(owner, FilePath) and name in _PATH_ATTRIBUTES:
+        return _PATH_ATTRIBUTES[name](owner.path)
     if isinstance(owner, Varying | VersionInfo) and name in VersionInfo._fields:
         return process.machines.compute(getattr, [owner, name])
     if isinstance(owner, str | Varying | FilePath | Items | Namespace):
         process.guesses += isinstance(owner, str | Varying) and name not in STRING_METHODS
         return Method(owner, name)
     process.guesses += 1
+    if isinstance(owner, Named) and owner.is_standard:
+        return _standard_value(process, owner.name, name)
     if isinstance(owner, Named):
-        return (
-            _standard_value(process, owner.name, name)
-            if owner.is_standard
-            else Named(f"{owner.name}.{name}", False)
-        )
+        return Named(f"{owner.name}.{name}", is_standard=False)
     return Made(owner.module) if isinstance(owner, Made) else UNKNOWN
+
+
+def _parents(path: str) -> tuple[FilePath, ...]:
+    parts = path.split("/")
+    return tuple(FilePath("/".join(parts[:end])) for end in range(len(parts) - 1, 1, -1))
+
+
+_PATH_ATTRIBUTES: dict[str, Callable[[str], Value]] = {
+    "name": base_name,
+    "parent": lambda path: FilePath(folder_of(path)),
+    "parents": _parents,
+}
 
 
 def _version_info(variables: dict[str, str]) -> VersionInfo:
@@ -198,9 +205,9 @@ def set_attribute(process: Process, owner: Value, name: Value, value: Value) -> 
     if isinstance(value, Namespace):
         value.module.has_unknown_names = True
     if owner is UNKNOWN and not isinstance(name, str) and process.frame.local_names is None:
-        process.frame.module.has_unknown_names |= process.frame.module.code is not None and (
-            process.frame.module.code.has("getmodule") or process.frame.module.code.has("sys.modules")
-        )
+        module = process.frame.module
+        if module.code and (module.code.has("getmodule") or module.code.has("sys.modules")):
+            module.has_unknown_names = True
     if isinstance(owner, Module):
         if not isinstance(name, str) or name == "__class__":
             owner.has_unknown_names = True
@@ -314,8 +321,3 @@ def _getattr(call: Call) -> Value:
     call.process.guesses += 1
     value = _found_attribute(call)
     return call.get(2) if value is ABSENT else value
-
-
-def _parents(path: FilePath) -> tuple[FilePath, ...]:
-    parts = path.path.split("/")
-    return tuple(FilePath("/".join(parts[:end])) for end in range(len(parts) - 1, 1, -1))
