@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from support.environments import package, plain_venv
 from support.wheels import make_wheel
 
 INIT = "demo/__init__.py"
@@ -67,3 +68,34 @@ def test_the_remedies_are_for_a_user(installed, wheelaudit):
     assert "demo.cli, which is not installed" in text
     assert "reinstall demo" in text
     assert "install the project that has it" in text
+
+
+@pytest.mark.parametrize(
+    ("asked", "severity"),
+    [("base", "error"), ("base[fast-io]", "warning"), ("base[Fast_IO]", "warning"), ("base[all]", "warning")],
+)
+def test_a_package_that_an_extra_brings_counts_as_required(env, asked, severity):
+    extras = ['broken; extra == "fast-io"', 'base[fast-io,all]; extra == "all"']
+    site = plain_venv(
+        "venv",
+        package("app", requires=[asked]),
+        package("base", requires=extras),
+        package("broken", {"broken/__init__.py": "import broken.gone\n"}),
+    )
+    assert env(site).only("module-missing")["severity"] == severity
+
+
+def test_each_part_of_a_shared_namespace_is_found_in_its_own_distribution(env):
+    def part(name, text):
+        return package(f"space-cloud-{name}", {f"space/cloud/{name}/__init__.py": text})
+
+    site = plain_venv(
+        "venv",
+        part("first", "from space.cloud import second, single\nimport space.cloud.second.added\n"),
+        part("second", "import space.cloud.second.gone\n"),
+        package("single", {"space/cloud/single.py": "", "space/cloud/second/added.py": ""}),
+    )
+    run = env(site)
+    assert run.rules == {"module-missing": "error"}
+    assert "space.cloud.second.gone" in run.out
+    assert "added" not in run.out

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from packaging.utils import canonicalize_name
+
 from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.environment.model import Environment, Machine
@@ -109,13 +111,16 @@ def _planned(judged: Sequence[Distribution], environment: Environment) -> list[t
 
 def _required_projects(environment: Environment) -> set[str]:
     python, platform = environment.machines[0][:2]
-    lines = [line for each in environment.distributions for line in each.requirements_on(python, platform)]
-    for line in list(lines):
-        if required := environment.find(line.name):
-            lines += [
-                each for extra in line.extras for each in required.requirements_on(python, platform, extra)
-            ]
-    return {line.name for line in lines}
+    waiting = [(each, "") for each in environment.distributions]
+    seen, required = set(waiting), set()
+    for distribution, extra in waiting:
+        for line in distribution.requirements_on(python, platform, extra):
+            required.add(line.name)
+            if found := environment.find(line.name):
+                extras = {(found, canonicalize_name(name)) for name in line.extras}
+                waiting += extras - seen
+                seen |= extras
+    return required
 
 
 class _Run:
