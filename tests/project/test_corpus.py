@@ -10,5 +10,8 @@ from published import PINS, fetch
 def test_published_wheel_has_only_its_confirmed_errors(check, name):
     # Many of these projects have a raised size limit.
     findings = check(fetch(name), "--ignore", "pypi-size").json["findings"]
-    errors = {each["rule"]: len(each["members"]) for each in findings if each["severity"] == "error"}
-    assert errors == PINS["errors"].get(name, {})
+    members = {}
+    for finding in findings:
+        if finding["severity"] == "error":
+            members.setdefault(finding["rule"], set()).update(finding["members"])
+    assert {rule: len(each) for rule, each in members.items()} == PINS["errors"].get(name, {})

@@ -4,6 +4,7 @@ import base64
 import gzip
 import io
 import json
+import random
 import tarfile
 import zipfile
 
@@ -224,6 +225,7 @@ SEEDS = {
         bytes([number]) + text.encode() for number, text in enumerate(CONTENTS.values())
     ],
     "python": _python,
+    "importer": lambda scratch: [random.Random(number).randbytes(400) for number in range(50)],
     "listings": _listings,
     "settings": lambda scratch: [
         _SETTINGS.encode(),

@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from programs import package_from
 from seeds import CONTENTS, attestation_of
 
 from support.wheels import binary, make_sdist, make_wheel
@@ -161,6 +162,11 @@ def _python(data):
         _judge(_scan(make_wheel(".", members, requires_python=">=3.6")))
 
 
+def _importer(data):
+    """The input only makes the choices for a valid package. Few mutations of source text would get past the parser."""
+    _judge(_scan(make_wheel(".", package_from(data), requires_python=">=3.8", requires=["base"])))
+
+
 def _device_code(backend, section_name, data):
     """What is collected in passing, in pieces of any size, may spare work but never change the answer."""
 
@@ -259,6 +265,7 @@ TARGETS = {
     "distinfo": _distinfo,
     "contents": _contents,
     "python": _python,
+    "importer": _importer,
     "listings": _listings,
     "settings": _settings,
     "attestation": _attestation,

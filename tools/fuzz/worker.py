@@ -13,7 +13,7 @@ import atheris
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 
-_TEXT_TARGETS = ("distinfo", "python", "listings", "settings", "attestation")
+_TEXT_TARGETS = ("distinfo", "python", "importer", "listings", "settings", "attestation")
 _LAYERS = ("sources", "binary", "metadata", "imports", "linking", "gpu", "provenance", "release", "rules")
 
 

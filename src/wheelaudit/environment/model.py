@@ -223,18 +223,14 @@ class Dependencies(NamedTuple):
     unread: set[str]  # The projects that may hold anything, for they are not here or could not be read.
 
 
-class LookupKey(NamedTuple):
-    """A loader passes over files of another format or CPU."""
-
-    format: str
-    arch: str
-    name: str
+# A format, a CPU and a name, since a loader passes over other files. Loaders make too many for a named tuple.
+LookupKey = tuple[str, str, str]
 
 
 def lookup_key(binary: Loadable, name: str) -> LookupKey:
     """The key under which a library of this name or path would suit `binary`. Windows ignores case."""
     image = binary.image
-    return LookupKey(image.format, image.arch, name.lower() if image.format == "pe" else name)
+    return image.format, image.arch, name.lower() if image.format == "pe" else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -289,12 +285,8 @@ class Environment(Catalog):
         found = (self.library_at(path, binary) for binary in self._one_of_each_kind)
         return [binary for binary in found if binary]
 
-    def libraries_named(self, name: str, importer: Loadable) -> list[Loadable]:
-        """The files with this file name or soname, in whichever folder, that `importer` could load."""
-        return [each for files in self.libraries_by_owner(name, importer).values() for each in files]
-
     def libraries_by_owner(self, name: str, importer: Loadable) -> _ByOwner:
-        """The same files. Many distributions may each have their own copy."""
+        """The files with this file name or soname, in whichever folder, that `importer` could load."""
         return self._by_name.get(lookup_key(importer, base_name(name)), {})
 
     @cached_property

@@ -76,16 +76,13 @@ def _plan_and_install(planners: Sequence[Planner], uv: Uv, installer: Installer)
 
 
 def _suppliers(wheel: Distribution, environment: Environment) -> set[str]:
-    libraries = [
-        library
-        for loadable in wheel.native
-        for need in loadable.image.needs
-        if not any(
-            environment.owner(each) is wheel for each in environment.libraries_named(need.name, loadable)
-        )
-        for library in environment.libraries_named(need.name, loadable)
-    ]
-    return {owner.project for library in libraries if (owner := environment.owner(library))}
+    suppliers = set()
+    for loadable in wheel.native:
+        for need in loadable.image.needs:
+            owners = environment.libraries_by_owner(need.name, loadable)
+            if wheel not in owners:
+                suppliers |= {owner.project for owner in owners if owner}
+    return suppliers
 
 
 def _audit(

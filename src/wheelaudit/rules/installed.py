@@ -183,10 +183,10 @@ def _install_once(distribution: Distribution) -> str:
 
 def _clobbered_fault(clobbered: Clobbered) -> Fault:
     lost = clobbered.lost
-    rivals = join_words(rival.distribution.name for rival in clobbered.rivals)
     if winners := join_words(winner.name for winner in clobbered.winners):
         message = f"was overwritten by {winners}, whose bytes are there now"
     else:
+        rivals = join_words(rival.distribution.name for rival in clobbered.rivals)
         message = f"is also claimed by {rivals}, with the bytes of neither there"
     remedy = "uninstall both, since removing one deletes the shared files, and install the one that you need"
     if clobbered.is_superseded:

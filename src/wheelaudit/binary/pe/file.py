@@ -134,5 +134,5 @@ class PeFile:
                 if not row[last_lacks]:
                     return rows
                 rows.append(row)
-                limits.HEADER_ENTRIES.enforce(len(rows))
+            limits.HEADER_ENTRIES.enforce(len(rows))
             offset += count * row_size
