@@ -164,7 +164,9 @@ def _python(data):
 
 def _importer(data):
     """The input only makes the choices for a valid package. Few mutations of source text would get past the parser."""
-    _judge(_scan(make_wheel(".", package_from(data), requires_python=">=3.8", requires=["base"])))
+    wheel = _scan(make_wheel(".", package_from(data), requires_python=">=3.8", requires=["base"]))
+    for failure in Audit(Distribution(wheel, Settings())).imports.failures:
+        assert failure.message
 
 
 def _device_code(backend, section_name, data):
