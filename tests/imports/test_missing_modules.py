@@ -244,7 +244,7 @@ def test_the_chain_and_the_line_are_given(check, wheelaudit):
     assert "demo -> demo.core -> demo.parts" in wheelaudit("check", path).out
 
 
-@pytest.mark.parametrize(("length", "words"), [(150, "demo -> ... -> demo.m146"), (3000, "(past a limit)")])
+@pytest.mark.parametrize(("length", "words"), [(150, "demo -> ... -> demo.m146"), (3000, "past a limit)")])
 def test_a_long_chain_is_shortened_and_meets_a_limit(wheelaudit, length, words):
     members = {f"demo/m{number}.py": f"from .m{number + 1} import a\n" for number in range(length)}
     run = wheelaudit("check", make_wheel(adding={INIT: "import demo.m0\n", **members}))

@@ -144,8 +144,8 @@ def test_new_syntax_keeps_its_meaning_and_its_lines():
     text = "import a\nlazy import b\nclass C[T,\n  *U]: pass\ntype D = (\n  e)\nf = t'{g}'\nimport h\n"
     parsed = source(text).parse()
     eager, lazy, generic, alias, template, last = parsed.body
-    assert [parsed.is_lazy(node) for node in (eager, lazy, last)] == [False, True, False]
-    assert parsed.type_parameters(generic) == ("T", "U")
+    assert [node in parsed.lazy_imports for node in (eager, lazy, last)] == [False, True, False]
+    assert parsed.type_parameters[generic.lineno] == ("T", "U")
     assert unparsed([alias, template]) == f"D = {UNKNOWN}\nf = {UNKNOWN}"
     assert last.lineno == 8
 

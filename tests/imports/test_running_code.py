@@ -273,7 +273,7 @@ def test_loops_and_calls_meet_a_limit(wheelaudit):
     loops = "".join(f"{' ' * depth}for a{depth} in '0123456789':\n" for depth in range(12))
     run = wheelaudit("check", make_wheel(adding={INIT: f"{loops}{' ' * 12}b = 1\nimport demo.gone\n"}))
     assert "demo.gone" in run.out
-    assert "all of demo (past a limit)" in " ".join(run.out.split())
+    assert "all of demo (unreadable, or past a limit)" in " ".join(run.out.split())
 
 
 def test_a_public_module_for_another_system(check):

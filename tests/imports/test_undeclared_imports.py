@@ -102,6 +102,19 @@ def test_look_alikes_that_import(check, members):
     assert check(path).findings("import-undeclared") == []
 
 
+@pytest.mark.parametrize(("platform", "expected"), [("win_amd64", []), ("manylinux_2_17_x86_64", ["error"])])
+def test_a_backslash_in_a_pth_file_parts_folders_on_windows(check, platform, expected):
+    members = {INIT: "import other\n", "demo.pth": "extra\\lib\r\n", "extra/lib/other.py": ""}
+    assert severities(check(make_wheel(adding=members, platform=platform))) == expected
+
+
+def test_find_spec_of_a_package_that_is_only_at_hand_stays_a_test(check, project):
+    code = "import importlib.util\nif importlib.util.find_spec('base'):\n    import base\n"
+    wheel = make_wheel(adding={INIT: code}, requires=["base; extra == 'all'"])
+    base = make_wheel(project / "with", {"base/__init__.py": ""}, name="base")
+    assert severities(check(wheel, "--with", base)) == []
+
+
 def test_a_sibling_is_not_importable_by_its_bare_name(check):
     path = make_wheel(adding={INIT: "import other\n", "demo/other.py": ""})
     assert "No module named 'other'" in import_error("import demo", path)

@@ -50,6 +50,12 @@ def test_a_dll_named_like_one_that_python_has_loaded(check, name, rules):
 HEAD = "import ctypes, glob, os\nHERE = os.path.dirname(__file__)\nLIB = os.path.join(HERE, 'lib')\n"
 ADD = "os.add_dll_directory(LIB)\n"
 ON_PATH = "os.environ['PATH'] += ';' + LIB\n"
+BESIDE_MODULE = """
+import importlib.util
+spec = importlib.util.find_spec('demo.demo')
+if spec is not None and spec.origin:
+    os.add_dll_directory(os.path.join(os.path.dirname(spec.origin), '{}'))
+"""
 PATCH = """
 def _patch():
     import os
@@ -67,6 +73,8 @@ _patch()
         (f"with os.add_dll_directory(LIB):\n    {IMPORT}", None),
         ("ctypes.WinDLL(os.path.join(LIB, 'API.dll'))\n" + IMPORT, None),
         ("for dll in glob.glob(os.path.join(LIB, '*.dll')):\n    ctypes.WinDLL(dll)\n" + IMPORT, None),
+        (BESIDE_MODULE.format("lib") + IMPORT, None),
+        (BESIDE_MODULE.format(".") + IMPORT, "error"),
         ("os.add_dll_directory(os.environ['SDK'])\n" + IMPORT, "warning"),
         (IMPORT + ADD, "error"),
         ("os.add_dll_directory(HERE)\n" + IMPORT, "error"),

@@ -78,6 +78,11 @@ def test_an_sbom_that_cannot_be_read(check, wheelaudit, text):
     assert "libreadline 8.2" in wheelaudit("show", wheel).out
 
 
+def test_an_sbom_that_is_too_large_to_read_is_noted(check):
+    wheel = bundling({SBOM: cyclonedx().ljust(9 << 20)})
+    assert check(wheel).verdicts("sbom-invalid") == [("note", SBOM)]
+
+
 @pytest.mark.parametrize(
     "members",
     [

@@ -128,3 +128,18 @@ def test_a_copy_is_identified_under_its_own_name(project, content, order):
         [member for members, _ in alone for member in members],
         {error for _, errors in alone for error in errors},
     )
+
+
+def test_python_files_that_differ_in_line_ends_are_each_judged(check):
+    sources = {
+        "py311-none": "a = 1\nb = c\n",
+        "py312-none": "a = 1\r\nb = c\r\n",
+        "py313-none": "a = 1\r\nb = a\r\n",
+    }
+    wheels = [
+        make_wheel("dist", {"demo/__init__.py": source.encode()}, python=python, platform=LINUX)
+        for python, source in sources.items()
+    ]
+    assert errors(check(*wheels)) == {
+        ("import-fails", wheel.name, "demo/__init__.py") for wheel in wheels[:2]
+    }

@@ -133,7 +133,7 @@ class Code:
     def may_bind(self, name: str) -> bool:
         return name in self.bound_names or "*" in self.bound_names
 
-    @cached_property
+    @property
     def function_texts(self) -> list[str]:
         return [each.body.text for each in self.functions if each.body and each.name != "__getattr__"]
 

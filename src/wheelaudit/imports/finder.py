@@ -128,16 +128,20 @@ def _is_code(file_name: str) -> bool:
     return file_name.endswith((".py", ".pyc", ".so", ".pyd"))
 
 
+def can_import_file(extension: File, machine: Machine) -> bool:
+    _, dot, suffix = base_name(extension.path).partition(".")
+    return can_import(machine.python, machine.platform, dot + suffix)
+
+
 def preferred(files: Sequence[File], machine: Machine) -> File | None:
     """The one that this Python takes. An extension for another is the last resort: the rules on tags report it."""
 
     def rank(file: File) -> int:
         if file.kind != "extension":
             return 2 if file.kind == "source" else 3
-        _, dot, suffix = base_name(file.path).partition(".")
-        if not can_import(machine.python, machine.platform, dot + suffix):
+        if not can_import_file(file, machine):
             return 4
-        return 0 if "." in suffix else 1
+        return 0 if base_name(file.path).count(".") > 1 else 1
 
     is_windows = machine.platform.system == "windows"
     return min(

@@ -218,6 +218,8 @@ class _Run:
                 process.nest(runner)
                 self._importer.run(runner, None)
             elif line.strip() and not line.startswith("#") and not is_start_file:
+                if "\\" in line and process.machines.decide(_is_windows):
+                    line = line.replace("\\", "/")
                 folder = posixpath.join(distribution.site_packages, line.rstrip())
                 process.path.values.append(FilePath(posixpath.normpath(folder)))
 
@@ -243,6 +245,10 @@ class _Run:
                 self._reported_sites.add(cause.site)
             if not is_repeat:
                 self._met.append((distribution, cause, start))
+
+
+def _is_windows(machine: Machine) -> bool:
+    return machine.platform.system == "windows"
 
 
 def _ignores_start_files(machine: Machine) -> bool:

@@ -10,8 +10,8 @@ import threading
 import unicodedata
 import warnings
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from wheelaudit import limits
@@ -43,12 +43,20 @@ class Unread(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
-    """The source of a function's body, from the colon on."""
+_decoded = lru_cache(maxsize=8)(decode)
 
-    text: str
+
+class Body(NamedTuple):
+    """Where a function's body is, from the colon on. A copy of each would take as much memory as the files."""
+
+    file: bytes
+    start: int
+    end: int
     line: int
+
+    @property
+    def text(self) -> str:
+        return _decoded(self.file)[self.start : self.end]
 
     def parse(self) -> list[ast.stmt] | None:
         try:
@@ -58,26 +66,20 @@ class Body:
         return function.body if isinstance(function, ast.FunctionDef) else None
 
 
+@dataclass(frozen=True)
 class Parsed:
     """What runs at import. The body of each function is the name UNKNOWN, and is parsed only on demand."""
 
-    def __init__(self, body: list[ast.stmt], type_parameters: dict[int, tuple[str, ...]]) -> None:
-        self.body = body
-        self._type_parameters = type_parameters
-        self._lazy: set[ast.AST] = set()
-        self._text = ""
-        self._bodies: dict[int, Span] = {}
+    body: list[ast.stmt]
+    type_parameters: dict[int, tuple[str, ...]]  # By the line of the class or function.
+    lazy_imports: set[ast.AST] = field(default_factory=set)
+    file: bytes = b""
+    bodies: dict[int, Span] = field(default_factory=dict)  # By the line of the function.
 
     def source_of(self, function: Function) -> Body:
         """For a function of this tree, not one from `Body.parse`, which is whole."""
-        start, end = self._bodies[function.lineno]
-        return Body(self._text[start:end], function.body[0].lineno)
-
-    def type_parameters(self, node: Function | ast.ClassDef) -> tuple[str, ...]:
-        return self._type_parameters.get(node.lineno, ())
-
-    def is_lazy(self, node: ast.Import | ast.ImportFrom) -> bool:
-        return node in self._lazy
+        start, end = self.bodies[function.lineno]
+        return Body(self.file, start, end, function.body[0].lineno)
 
 
 class Source:
@@ -103,8 +105,7 @@ class Source:
             return self.compile_error() or Unread("only some versions of Python accept its syntax")
         except (UnknownEncoding, OverLimit) as error:
             return Unread(str(error))
-        parsed._text, parsed._bodies = code.text, bodies
-        return parsed
+        return replace(parsed, file=self._data, bodies=bodies)
 
     def compile_error(self) -> Invalid | None:
         """What `compile()` refuses on every Python. None also for a file that `parse` leaves unread."""
@@ -197,7 +198,7 @@ def _parse_shallow(code: Lexed) -> Parsed:
         raise _TooDeep
     parsed = Parsed(module.body, type_parameters)
     if f"{UNKNOWN}(" in text or LAZY in text:
-        _Markers(parsed._lazy).visit(module)
+        _Markers(parsed.lazy_imports).visit(module)
     return parsed
 
 

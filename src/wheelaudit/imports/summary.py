@@ -183,13 +183,18 @@ class FunctionBody:
     def __init__(self, source: Body | None, parsed: Sequence[ast.stmt] = ()) -> None:
         self._source, self._parsed = source, parsed
 
-    @cached_property
+    @property
     def text(self) -> str:
-        return self._source.text if self._source else "\n".join(map(ast.unparse, self._parsed))
+        return self._source.text if self._source else self._unparsed
+
+    @cached_property
+    def _unparsed(self) -> str:
+        return "\n".join(map(ast.unparse, self._parsed))
 
     @cached_property
     def may_open_files(self) -> bool:
-        return any(word in self.text for word in ("open(", "read_text(", "read_bytes(", "get_data("))
+        text = self.text
+        return "open(" in text or "read_text(" in text or "read_bytes(" in text or "get_data(" in text
 
     @cached_property
     def summary(self) -> tuple[Block, frozenset[str], frozenset[str]] | None:
@@ -414,7 +419,7 @@ class _Summariser:
     def _type_parameters(
         self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     ) -> Iterator[Assign]:
-        for name in self._parsed.type_parameters(node) if self._parsed else ():
+        for name in self._parsed.type_parameters.get(node.lineno, ()) if self._parsed else ():
             yield Assign(node.lineno, (Name(name),), _UNKNOWN)
 
     def _parameters(
@@ -457,7 +462,7 @@ class _Summariser:
         yield ImportFrom(node.lineno, node.module or "", node.level, names, self._is_lazy(node))
 
     def _is_lazy(self, node: ast.Import | ast.ImportFrom) -> bool:
-        return self._parsed is not None and self._parsed.is_lazy(node)
+        return self._parsed is not None and node in self._parsed.lazy_imports
 
     def _If(self, node: ast.If) -> Iterator[Statement]:
         yield If(node.lineno, self._expression(node.test), self._branch(node.body), self._branch(node.orelse))

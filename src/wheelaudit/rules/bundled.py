@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
+from wheelaudit import limits
 from wheelaudit.distribution import Distribution
 from wheelaudit.errors import Malformed
 from wheelaudit.inspection import bundled_files, license_files, sbom_files
@@ -61,6 +62,14 @@ def sbom_invalid(wheel: Distribution) -> Iterator[Fault]:
     """
     contents = wheel.contents
     for sbom in sbom_files(contents):
+        if sbom.size > limits.TEXT_MEMBER_SIZE.maximum:
+            yield Fault(
+                message=f"was not read: {limits.TEXT_MEMBER_SIZE.exceeded}",
+                remedy="validate it with its format's own tool",
+                member=sbom.name,
+                noun="SBOM",
+                severity="note",
+            )
         if (data := contents.read_small(sbom)) is None:
             continue
         try:

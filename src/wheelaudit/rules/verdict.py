@@ -207,13 +207,13 @@ def _imports_left_out(judgement: Judgement, release: Release) -> Iterator[str]:
         return
     followed = [each for audit in release.audits for each in audit.imports.followed.values()]
     compiled = {module for each in followed for module in each.compiled_modules}
-    past_limits = sorted_unique(module for each in followed for module in each.cut_short_modules)
+    cut_short = sorted_unique(module for each in followed for module in each.cut_short_modules)
     untried = {module for each in followed for module in each.untried_modules}
     parts = []
     if compiled:
         parts.append(counted(len(compiled), "compiled module"))
-    if past_limits:
-        parts.append(f"all of {join_words(past_limits)} (past a limit)")
+    if cut_short:
+        parts.append(f"all of {join_words(cut_short)} (unreadable, or past a limit)")
     if untried:
         parts.append(f"{counted(len(untried), 'module')} that no package imports (past a limit)")
     if parts:

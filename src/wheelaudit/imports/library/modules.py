@@ -1,12 +1,15 @@
 """Calls that import, that change how modules are found, or that ask what is installed."""
 
+from functools import partial
+
 from packaging.utils import canonicalize_name
 
 from wheelaudit.imports.failures import Cause
+from wheelaudit.imports.finder import can_import_file
 from wheelaudit.imports.library.calls import SYS_MODULES, Call, ask, models_function
 from wheelaudit.imports.library.names import item, set_attribute, top_level_of
 from wheelaudit.imports.process import Process
-from wheelaudit.imports.values import UNKNOWN, Items, Made, Module, Named, Namespace, Value
+from wheelaudit.imports.values import ABSENT, UNKNOWN, FilePath, Items, Made, Module, Named, Namespace, Value
 from wheelaudit.modules import top_of
 from wheelaudit.policy import stdlib
 from wheelaudit.trace import Traced
@@ -92,6 +95,24 @@ def _import_unknown(process: Process) -> Value:
     process.current.has_imported_unseen = True
     process.step("open", None, is_global=None, is_certain=False)
     return UNKNOWN
+
+
+@models_function("importlib.util.find_spec")
+def _find_spec(call: Call) -> Value:
+    """Code finds its own files this way. Whether another distribution is there depends on the user."""
+    name, process = call.get(0, "name"), call.process
+    if not isinstance(name, str):
+        return ABSENT
+    parent_name, _, last_name = name.rpartition(".")
+    parent = process.modules.get(parent_name)
+    if parent_name and not parent:
+        return ABSENT
+    files, _ = process.finder.candidates(last_name, parent.folders if parent else process.path.paths)
+    if len(files) != 1 or files[0].distribution is not process.frame.module.distribution:
+        return ABSENT
+    if files[0].kind == "extension" and not process.machines.decide(partial(can_import_file, files[0])):
+        return ABSENT
+    return Module("", Traced(), names={"origin": FilePath(files[0].path)}, has_unknown_names=True)
 
 
 @models_function("pkgutil.extend_path")
