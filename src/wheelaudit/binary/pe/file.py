@@ -7,6 +7,8 @@ pefile's `PE` takes a millisecond for the headers alone, and its directory parse
 import bisect
 import struct
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pefile
@@ -130,9 +132,10 @@ class PeFile:
         while True:
             require_inside(self.view, offset, row_size)
             count = min(_ROWS_AT_ONCE, (self.view.size - offset) // row_size)
-            for row in struct.iter_unpack(layout, self.view.read(offset, count * row_size)):
-                if not row[last_lacks]:
-                    return rows
-                rows.append(row)
+            batch = struct.iter_unpack(layout, self.view.read(offset, count * row_size))
+            found = list(takewhile(itemgetter(last_lacks), batch))
+            rows += found
             limits.HEADER_ENTRIES.enforce(len(rows))
+            if len(found) < count:
+                return rows
             offset += count * row_size
