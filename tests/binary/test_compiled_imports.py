@@ -1,5 +1,8 @@
 """What Cython and mypyc modules state of themselves. Each is really built, and really imported."""
 
+import gc
+import tracemalloc
+
 import pytest
 
 from support.compiler import HOST_TAG, SUFFIX, module, needs
@@ -64,6 +67,20 @@ def test_a_cython_module_states_what_it_cimports_and_nothing_conditional(flags):
     assert error_without("nothing", binaries, "demo.user") is None
     for name in ("demo.shapes", "demo.sums"):
         assert f"No module named '{name}'" in error_without(name, binaries, "demo.user")
+
+
+def test_a_cython_modules_code_is_freed_without_a_garbage_collection():
+    data = cython_modules(CYTHON, "-O2")[f"demo/user{SUFFIX}"]
+    stated(data)  # Imports the reader.
+    gc.disable()
+    tracemalloc.start()
+    try:
+        stated(data)
+        largest_kept = max((trace.size for trace in tracemalloc.take_snapshot().traces), default=0)
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert largest_kept < 4096
 
 
 def test_a_mypyc_shim_states_its_library():

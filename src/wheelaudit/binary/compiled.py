@@ -104,8 +104,9 @@ class _Cimports:
 
     def __init__(self, code: Code, strings: _Strings) -> None:
         self._code, self._strings = code, strings
-        # Thousands of calls go to a few helpers, so each of those is read once.
-        self._type_complaint = functools.cache(self._find_type_complaint)
+        # Thousands of calls go to a few helpers, so each of those is read once. A cache of a method would refer back
+        # to this object, and keep the module's code in memory until the next garbage collection.
+        self._type_complaint = functools.cache(functools.partial(_find_type_complaint, code, strings))
         self._first_call = functools.cache(lambda address: next(code.calls_from(address), None))
 
     def names(self) -> set[str]:
@@ -131,14 +132,6 @@ class _Cimports:
         complaint = self._type_complaint(address)
         return complaint is not None and not set(first.loaded).isdisjoint(complaint.loaded)
 
-    def _find_type_complaint(self, address: int) -> Call | None:
-        for number, call in enumerate(self._code.calls_from(address)):
-            if number == 0 and call.target is not None:
-                break
-            if _NOT_A_TYPE in map(self._strings.at, call.loaded):
-                return call
-        return None
-
     def _takes_pointer(self, address: int, at_once: bool) -> bool:
         """Whether the table of a module's C functions and variables is asked for before any other string is used.
 
@@ -157,3 +150,12 @@ class _Cimports:
             if call and call.target is not None:
                 call = self._first_call(call.target)
         return call is not None and _C_API in map(self._strings.at, call.loaded)
+
+
+def _find_type_complaint(code: Code, strings: _Strings, address: int) -> Call | None:
+    for number, call in enumerate(code.calls_from(address)):
+        if number == 0 and call.target is not None:
+            break
+        if _NOT_A_TYPE in map(strings.at, call.loaded):
+            return call
+    return None
