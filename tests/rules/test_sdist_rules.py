@@ -155,9 +155,7 @@ def test_a_file_that_the_build_names(release, case):
         {"setup.py": "open('version.txt', 'w')"},
         {"setup.py": "Extension('demo.ext', ['demo/ext.c'])", "demo/ext.pyx": ""},
         {"setup.py": "setup(ext_modules=[Extension('demo.x', ['x.c'])], cmdclass=commands)"},
-        {"setup.py": "print 'not Python 3'"},
-        {"pyproject.toml": "not = [TOML"},
-        {"pyproject.toml": "project.readme = 'absent'\n" + "a." * 1000 + "a = 1"},
+        {"setup.py": "open('setup.cfg')", "setup.cfg": "[metadata]\n"},
         {"pyproject.toml": "project = 1\nbuild-system = [1]\n"},
         {
             "pyproject.toml": backend("scikit_build_core.build"),
@@ -189,6 +187,26 @@ def test_a_build_file_that_is_too_large_to_parse_is_noted(release, case, path):
     run = release(files | {path: LONG_COMMENT + files[path]})
     assert run.verdicts("sdist-incomplete") == [("note", path)]
     assert run.only("sdist-incomplete")["details"] == ["over 256 KiB"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "reason"),
+    [
+        ("setup.py", "print 'not Python 3'", "syntax that is invalid"),
+        ("pyproject.toml", "not = [TOML", "invalid TOML"),
+        (
+            "pyproject.toml",
+            "project.readme = 'absent'\n" + "a." * 1000 + "a = 1",
+            "a line with over 200 dots",
+        ),
+    ],
+    ids=["Python 2", "no TOML", "a long dotted key"],
+)
+def test_a_build_file_that_cannot_be_parsed_is_noted(release, path, text, reason):
+    run = release({path: text})
+    assert run.verdicts("sdist-incomplete") == [("note", path)]
+    (detail,) = run.only("sdist-incomplete")["details"]
+    assert detail.startswith(reason)
 
 
 def test_a_large_build_file_that_the_build_does_not_use(release):

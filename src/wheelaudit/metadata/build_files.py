@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from wheelaudit import limits
+from wheelaudit.errors import Malformed
 from wheelaudit.names import base_name, folder_of
 
 COMPILED_SUFFIXES = (
@@ -21,6 +22,8 @@ COMPILED_SUFFIXES = (
 _BUILD_FILES = frozenset(
     {"pyproject.toml", "setup.py", "setup.cfg", "CMakeLists.txt", "meson.build", "Makefile", "build.rs"}
 )
+_FIRST_READ = ("pyproject.toml", "setup.py")
+_READ_IF_NAMED = ("CMakeLists.txt", "meson.build")
 _MOST_DOTS = 200  # In one line. tomllib's memory grows with the square of a dotted key's length.
 _PLAIN_PATH = re.compile(r"[\w.][\w./+-]*")
 
@@ -43,30 +46,45 @@ def is_build_file(path: str) -> bool:
 
 def named_files(read: Callable[[str], str]) -> Iterator[NamedFile]:
     """`read` gives the text of a build file by its path, or nothing if it is absent."""
-    waiting = ["pyproject.toml", "setup.py"]
+    waiting = list(_FIRST_READ)
     seen = set(waiting)
     while waiting:
         build_file = waiting.pop()
         text = read(build_file)
         if len(text) > limits.BUILD_FILE_SIZE.maximum:
             continue
-        for name in _READERS[base_name(build_file)](text):
+        try:
+            names = names_in(build_file, text)
+        except Malformed:
+            continue
+        for name in names:
             path = posixpath.normpath(posixpath.join(folder_of(build_file), name))
             if not _PLAIN_PATH.fullmatch(name) or path in seen:
                 continue
             seen.add(path)
             yield NamedFile(path, build_file)
-            if base_name(path) in ("CMakeLists.txt", "meson.build"):
+            if base_name(path) in _READ_IF_NAMED:
                 waiting.append(path)
+
+
+def used_build_files(read: Callable[[str], str]) -> list[str]:
+    """Those in which `named_files` looks."""
+    named = (each.path for each in named_files(read))
+    return [*_FIRST_READ, *(path for path in named if base_name(path) in _READ_IF_NAMED)]
+
+
+def names_in(build_file: str, text: str) -> list[str]:
+    """From the build file's own folder. Raises `Malformed` if it cannot be parsed."""
+    return list(_READERS[base_name(build_file)](text))
 
 
 def _in_pyproject(text: str) -> Iterator[str]:
     if any(line.count(".") > _MOST_DOTS for line in text.split("\n")):
-        return
+        raise Malformed(f"a line with over {_MOST_DOTS} dots")
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError):
-        return
+        raise Malformed("invalid TOML") from None
 
     def texts(keys: str) -> list[str]:
         return [value for value in _values(document, keys.split()) if isinstance(value, str)]
@@ -108,7 +126,7 @@ def _in_setup_script(text: str) -> Iterator[str]:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
+        raise Malformed("syntax that is invalid, or too new for the Python that runs wheelaudit") from None
     if "chdir" in text:
         return
     has_own_build = "cmdclass" in text

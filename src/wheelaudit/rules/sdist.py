@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from wheelaudit import limits
 from wheelaudit.distribution import Distribution
-from wheelaudit.metadata.build_files import is_build_file, named_files
+from wheelaudit.errors import Malformed
+from wheelaudit.metadata.build_files import names_in, used_build_files
 from wheelaudit.metadata.filenames import version_of
 from wheelaudit.release.changes import declarations
 from wheelaudit.release.model import Release
@@ -70,7 +71,7 @@ def sdist_incomplete(release: Release) -> Iterator[Fault]:
     It has no `pyproject.toml` or `setup.py`, lacks a file that its build files name outright, or has no source at
     all for the wheels' extension modules. Or it states other requirements than the wheels, in a field that is not
     `Dynamic`. Users without a wheel, and distributions' packagers, build from it. A note names each build file that
-    was not parsed, such as one over 256 KiB.
+    was not parsed, such as one that is invalid or over 256 KiB.
     """
     for sdist in release.sdists:
         for fault in (*_absent_files(sdist), *_unparsed_build_files(sdist), *_other_requirements(sdist)):
@@ -106,9 +107,7 @@ def _absent_files(sdist: Sdist) -> Iterator[Fault]:
 
 
 def _unparsed_build_files(sdist: Sdist) -> Iterator[Fault]:
-    """Only those that the build is known to use."""
-    used = ["pyproject.toml", "setup.py", *(named.path for named in named_files(sdist.text))]
-    for path in filter(is_build_file, used):
+    for path in used_build_files(sdist.text):
         if reason := _why_unparsed(sdist, path):
             yield Fault(
                 message="was not parsed, so the files that it names were not looked for",
@@ -131,7 +130,13 @@ def _why_unparsed(sdist: Sdist, path: str) -> str | None:
     size = len(sdist.text(path)) if is_kept else member.size
     if size > limits.BUILD_FILE_SIZE.maximum:
         return f"over {format_size(limits.BUILD_FILE_SIZE.maximum)}"
-    return None if is_kept else f"past {format_size(limits.SDIST_BUILD_FILES_SIZE.maximum)} of build files"
+    if not is_kept:
+        return f"past {format_size(limits.SDIST_BUILD_FILES_SIZE.maximum)} of build files"
+    try:
+        names_in(path, sdist.text(path))
+    except Malformed as error:
+        return str(error)
+    return None
 
 
 def _other_requirements(sdist: Sdist) -> Iterator[Fault]:
