@@ -55,9 +55,13 @@ def many_symbols(count):
 
 
 def many_modules(count):
-    """One chain of imports, so that every module is reached."""
-    body = "".join(f"def function{k}(value):\n    return value + {k}\n" for k in range(100))
-    members = {f"demo/module{n}.py": f"from . import module{(n + 1) % count}\n{body}" for n in range(count)}
+    """Each module imports two others. A single chain would stop at the limit on imports within one another."""
+    body = "".join(f"def function{k}(value):\n    return value + {k}\n" for k in range(20))
+    members = {}
+    for n in range(count):
+        children = range(2 * n + 1, min(2 * n + 3, count))
+        imports = "".join(f"from . import module{child}\n" for child in children)
+        members[f"demo/module{n}.py"] = f"NUMBER = {n}\n{imports}{body}"
     members["demo/__init__.py"] = "from . import module0\n"
     return "check", "--strict", make_wheel(".", members, requires_python=">=3.9")
 
