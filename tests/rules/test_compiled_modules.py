@@ -6,7 +6,7 @@ import pytest
 
 from support.compiler import HOST_TAG, SUFFIX, needs
 from support.environments import pip_venv
-from support.extensions import cython_modules, mypyc_modules
+from support.extensions import cython_bundle, cython_modules, mypyc_modules
 from support.importing import import_error
 from support.wheels import make_sdist, make_wheel
 
@@ -123,3 +123,42 @@ def test_a_handler_around_the_compiled_module_is_respected(check, build):
     path = wheel(members, without="helpers")
     assert import_error("import demo", path) is None
     assert errors(check(path)) == []
+
+
+BUNDLE = """\
+#include <Python.h>
+PyObject *PyInit__core(void), *PyInit__shapes(void);
+static PyObject *create(PyObject *self, PyObject *spec) {
+    int is_core = !PyUnicode_CompareWithASCIIString(PyObject_GetAttrString(spec, "name"), "demo._core");
+    return PyModule_FromDefAndSpec((PyModuleDef *)(is_core ? PyInit__core() : PyInit__shapes()), spec);
+}
+static PyObject *execute(PyObject *self, PyObject *module) {
+    return PyModule_ExecDef(module, PyModule_GetDef(module)) ? NULL : Py_NewRef(Py_None);
+}
+static PyMethodDef methods[] = {{"create", create, METH_O}, {"execute", execute, METH_O}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_bundle", 0, -1, methods};
+PyMODINIT_FUNC PyInit__bundle(void) { return PyModule_Create(&definition); }
+"""
+BUNDLE_FINDER = """\
+import sys
+from importlib.machinery import ModuleSpec
+from . import _bundle
+class Finder:
+    create_module, exec_module = _bundle.create, _bundle.execute
+    def find_spec(self, name, path, target=None):
+        if name.startswith("demo._"):
+            return ModuleSpec(name, self)
+sys.meta_path.append(Finder())
+from ._core import area
+"""
+
+
+def test_modules_that_are_linked_into_one_binary_do_not_start_with_it(check):
+    bundle = cython_bundle(CYTHON | {"demo/_bundle.c": BUNDLE}, "demo/_bundle")
+    path = wheel({INIT: BUNDLE_FINDER, **HELPERS, **bundle})
+    assert import_error("import demo", path) is None
+    assert check(path, "--ignore=build-path-leak").rules == {}
+
+    path = wheel({INIT: f"from .lost import name\n{BUNDLE_FINDER}", **HELPERS, **bundle})
+    assert "No module named 'demo.lost'" in import_error("import demo", path)
+    assert_one_error(check(path), "module-missing", "demo.lost")

@@ -14,10 +14,23 @@ from pathlib import Path
 
 from support.compiler import SUFFIX
 
+_GCC = ["gcc", "-shared", "-fPIC", "-s", "-DNDEBUG", f"-I{sysconfig.get_path('include')}"]
+
 
 def cython_modules(sources, flags="-O2"):
     """One module for each `.pyx` file. The sources should include the `.pxd` and `__init__.py` files."""
     return dict(_cython_modules(tuple(sources.items()), flags))
+
+
+def cython_bundle(sources, stem):
+    """The `.pyx` files linked into the module of `stem`.c, which alone exports its init function."""
+    names = [member for member in sources if member.endswith(".pyx")]
+    c_files = [f"{stem}.c", *(name.removesuffix(".pyx") + ".c" for name in names)]
+    exports = f"{{ global: PyInit_{Path(stem).name}; local: *; }};"
+    with _folder_of([*sources.items(), ("exports.map", exports)]) as folder:
+        _run(folder, sys.executable, "-m", "cython", "-3", *names)
+        _run(folder, *_GCC, "-O2", "-Wl,--version-script=exports.map", *c_files, "-o", stem + SUFFIX)
+        return _built(folder)
 
 
 def mypyc_modules(sources, separate=False):
@@ -49,11 +62,10 @@ def _built(folder):
 @functools.cache
 def _cython_modules(sources, flags):
     stems = [member.removesuffix(".pyx") for member, _ in sources if member.endswith(".pyx")]
-    options = ["-shared", "-fPIC", "-s", "-DNDEBUG", *flags.split(), f"-I{sysconfig.get_path('include')}"]
     with _folder_of(sources) as folder:
         _run(folder, sys.executable, "-m", "cython", "-3", *(f"{stem}.pyx" for stem in stems))
         for stem in stems:
-            _run(folder, "gcc", *options, f"{stem}.c", "-o", stem + SUFFIX)
+            _run(folder, *_GCC, *flags.split(), f"{stem}.c", "-o", stem + SUFFIX)
         return _built(folder)
 
 

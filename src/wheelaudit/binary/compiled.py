@@ -32,6 +32,8 @@ _MYPYC = b"__mypyc_attrs__"
 _MYPYC_CAPSULE = re.compile(rb"__mypyc\.(?:init|exec)_")
 
 _CYTHON = b"cython_runtime\0"
+# Each module in a binary has this complaint, after its own name.
+_CYTHON_MODULE = re.compile(rb"' has already been imported\. Re-initialisation")
 # The helpers that take a function, a variable or a type from a cimported module use these.
 _C_API = b"__pyx_capi__"
 _NOT_A_TYPE = b"%.200s.%.200s is not a type object"
@@ -80,6 +82,8 @@ def with_compiler(image: Image, view: View, read_sections: Callable[[], Sequence
     strings = _Strings({section.address: view.read(section.offset, section.size) for section in constants})
 
     if _CYTHON in strings:
+        if not _is_one_module(image, strings):
+            return image
         names: set[str] = set()
         if _C_API in strings or _NOT_A_TYPE in strings:
             code = code_of(image.arch, view.read(texts[0].offset, texts[0].size), texts[0].address)
@@ -89,6 +93,15 @@ def with_compiler(image: Image, view: View, read_sections: Callable[[], Sequence
     if library and not writes_tracebacks:
         return image._replace(compiler="mypyc", compiled_imports=(f"{library}__mypyc",))
     return image._replace(compiler="mypyc") if library or _MYPYC in strings else image
+
+
+def _is_one_module(image: Image, strings: _Strings) -> bool:
+    """Cython modules may be linked together, or into a hand-written one. Starting one does not start the others."""
+    modules = set(strings.names_before(_CYTHON_MODULE))
+    exports = image.symbols.exports
+    return len(modules) <= 1 and all(
+        exports.defines(f"PyInit_{name}") or exports.defines(f"PyModExport_{name}") for name in modules
+    )
 
 
 def _named(view: View, sections: Sequence[Section], names: Sequence[str]) -> list[Section]:
