@@ -344,6 +344,29 @@ def test_a_package_that_was_given_is_no_longer_suspected(check):
     assert not run.findings("symbol-undefined")
 
 
+@with_gcc
+def test_a_package_for_one_library_may_have_the_binarys_others(check):
+    needed = ["libplayer.so", "libobjects.so"]
+    wheel = linking_to(needed, requires=["demo-player"], rpath=None, init="import demo_player\n")
+    findings = check(wheel).findings("library-missing")
+    assert [finding["severity"] for finding in findings] == ["warning"]
+    assert findings[0]["message"].endswith("unless demo-player does")
+
+    lacking = supplying({"libplayer.so": library(soname="libplayer.so")}, name="demo_player")
+    finding = check(wheel, "--with", lacking).only("library-missing")
+    assert (finding["severity"], "libobjects.so" in finding["message"]) == ("error", True)
+
+
+@with_gcc
+@pytest.mark.parametrize("needed", [["libobjects.so"], ["libplayer.so", "libobjects-0a1b2c3d.so"]])
+def test_a_package_does_not_excuse_an_unrelated_binary_or_a_repaired_library(check, needed):
+    wheel = linking_to(needed, requires=["demo-player"], rpath=None, init="")
+    findings = check(wheel).findings("library-missing")
+    errors = [finding["message"] for finding in findings if finding["severity"] == "error"]
+    assert len(errors) == 1
+    assert needed[-1] in errors[0]
+
+
 def test_a_damaged_library_is_one_finding(check):
     members = {"demo/demo.so": binary("elf/ext-api.so"), "demo/libapi.so": binary("elf/libapi-new.so")[:300]}
     assert check(make_wheel("dist", members, tag=TAGS["elf"])).rules == {"binary-unreadable": "error"}

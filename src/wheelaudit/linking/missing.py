@@ -240,6 +240,8 @@ class _Finder:
             return MissingLibrary(importer, link, "absolute-path")
         if kind == "sibling" and (suspects := self._suspects(link)):
             return MissingLibrary(importer, link, "unconfirmed", suspects=suspects)
+        if kind == "missing" and not link.was_bundled and (suspects := self._unread_suppliers(importer)):
+            return MissingLibrary(importer, link, "unconfirmed", suspects=suspects)
         if kind in ("missing", "sibling"):
             return MissingLibrary(
                 importer, link, "preloaded" if self._may_be_preloaded(link) else "unprovided"
@@ -286,6 +288,13 @@ class _Finder:
         if likeliest in unread or not self._linkage.dependencies.present:
             return (likeliest,)
         return tuple(sorted(unread))
+
+    def _unread_suppliers(self, importer: Loadable) -> tuple[str, ...]:
+        """A requirement that brings one of the binary's libraries may bring what that one is built on."""
+        guessed = [link for link in self._linkage.links_of[importer] if link.provider.kind == "sibling"]
+        unread = {link.provider.name for link in guessed if link.provider.name in self._suspects(link)}
+        required = {line.name for line in self._linkage.distribution.requirements}
+        return tuple(sorted(unread & required))
 
     def _lacking_in_dependency(self, link: Link) -> MissingLibrary | None:
         dependencies = [each for each in self._linkage.dependencies.present.values() if each.is_read_in_full]
