@@ -111,6 +111,14 @@ def _literal_fragments(glob: str) -> set[str]:
     return fragments
 
 
+def init_functions(module: str) -> tuple[str, ...]:
+    """The functions, of which one is enough, through which Python 3 starts an extension module."""
+    if module.isascii():
+        return f"PyInit_{module}", f"PyModExport_{module}"
+    encoded = module.encode("punycode").decode().replace("-", "_")
+    return f"PyInitU_{encoded}", f"PyModExportU_{encoded}"
+
+
 def demangle(symbol: str) -> str:
     """The name as its source spells it. A C name stays as it is, even one such as `f` that is also a type's code."""
     if not symbol.startswith(("_Z", "?")):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 from wheelaudit.binary.model import Image
-from wheelaudit.names import base_name, folder_of, without_repair_hash
+from wheelaudit.names import base_name, folder_of, init_functions, without_repair_hash
 from wheelaudit.policy.platforms import Platform, parse_platform
 from wheelaudit.sources.model import Member
 
@@ -97,14 +97,6 @@ class Loadable:
     def is_entry_point(self) -> bool:
         """Whether loading starts from it: it is a program or an extension module."""
         return self.image.is_program or self.module is not None
-
-
-def init_functions(module: str) -> tuple[str, ...]:
-    """The functions, of which one is enough, through which Python 3 starts an extension module."""
-    if module.isascii():
-        return f"PyInit_{module}", f"PyModExport_{module}"
-    encoded = module.encode("punycode").decode().replace("-", "_")
-    return f"PyInitU_{encoded}", f"PyModExportU_{encoded}"
 
 
 def installed_path(member: str, site_packages: str = SITE_PACKAGES) -> str:

@@ -12,6 +12,7 @@ from itertools import islice
 from wheelaudit.binary.calls import Call, Code, code_of
 from wheelaudit.binary.model import Image
 from wheelaudit.binary.view import Section, View
+from wheelaudit.names import init_functions
 from wheelaudit.words import KIB, MIB
 
 _CODE_SECTIONS = (".text", "__text")
@@ -98,10 +99,9 @@ def with_compiler(image: Image, view: View, read_sections: Callable[[], Sequence
 def _is_one_module(image: Image, strings: _Strings) -> bool:
     """Cython modules may be linked together, or into a hand-written one. Starting one does not start the others."""
     modules = set(strings.names_before(_CYTHON_MODULE))
-    exports = image.symbols.exports
-    return len(modules) <= 1 and all(
-        exports.defines(f"PyInit_{name}") or exports.defines(f"PyModExport_{name}") for name in modules
-    )
+    if len(modules) != 1:
+        return not modules
+    return any(map(image.symbols.exports.defines, init_functions(modules.pop())))
 
 
 def _named(view: View, sections: Sequence[Section], names: Sequence[str]) -> list[Section]:

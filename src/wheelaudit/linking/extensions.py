@@ -8,8 +8,8 @@ from wheelaudit.failures import NAMES, Confidence
 from wheelaudit.linking.failure import LoadFailure
 from wheelaudit.linking.linkage import Link, Linkage
 from wheelaudit.modules import module_name
-from wheelaudit.names import base_name, folder_of
-from wheelaudit.placement import Loadable, init_functions, without_platform_words
+from wheelaudit.names import base_name, folder_of, init_functions
+from wheelaudit.placement import Loadable, without_platform_words
 from wheelaudit.policy.platforms import Platform
 from wheelaudit.policy.pythons import Python, can_import, has_dll
 from wheelaudit.words import join_words
